@@ -1,0 +1,124 @@
+//! The one entry point: a tool call in, effects out.
+
+use crate::data::Data;
+use crate::disk::Disk;
+use crate::effect::{Change, Effect, Op};
+use crate::inline::{self, Language};
+use crate::state::{Site, State};
+use crate::tracer::{Look, Tracer};
+use crate::{patch, programs, shell};
+
+/// The parser recurses once for each command of a list. Pages are only used when touched.
+const STACK: usize = 512 << 20;
+
+/// What a tool was asked to do, whichever client it belongs to.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Input {
+    Shell {
+        command: String,
+    },
+    Code {
+        language: Language,
+        source: String,
+    },
+    Read {
+        path: String,
+    },
+    /// Prints the lines that match `pattern` in a file or folder.
+    Search {
+        path: String,
+        pattern: String,
+    },
+    Write {
+        path: String,
+        content: String,
+    },
+    Append {
+        path: String,
+        content: String,
+    },
+    /// Changes part of a file; `added` is the new text.
+    Edit {
+        path: String,
+        added: String,
+    },
+    Delete {
+        path: String,
+    },
+    /// A patch in `apply_patch` or unified form.
+    Patch {
+        text: String,
+    },
+    /// Any other tool. `text` holds the strings of its arguments, which leave the machine if `sends`.
+    Other {
+        name: String,
+        text: String,
+        sends: bool,
+    },
+}
+
+/// Where a call runs.
+#[derive(Debug, Clone, Copy)]
+pub struct Place<'a> {
+    pub cwd: &'a str,
+    pub project: &'a str,
+}
+
+/// The effects of a call, in the order they would happen.
+pub fn effects_of(input: &Input, place: Place, disk: &dyn Disk) -> Vec<Effect> {
+    stacker::grow(STACK, || {
+        let quick = trace(input, place, disk, Look::Quick);
+        if quick.wants_close_look() {
+            drop(quick);
+            return trace(input, place, disk, Look::Close).effects;
+        }
+        quick.effects
+    })
+}
+
+fn trace<'a>(input: &Input, place: Place<'a>, disk: &'a dyn Disk, look: Look) -> Tracer<'a> {
+    let mut tracer = Tracer::new(disk, place.project, look);
+    let state = State::new(place.cwd, Site::Local);
+    let expand_home = |path: &str| match (path.strip_prefix("~/"), disk.variable("HOME")) {
+        (Some(rest), Some(home)) => crate::path::join(&home, rest),
+        _ => path.to_owned(),
+    };
+    let mut write = |path: &str, change, content: &str| {
+        tracer.write(&state, &expand_home(path), change, &Data::new(content));
+        Data::default()
+    };
+    let output = match input {
+        Input::Write { path, content } if content.trim().is_empty() => {
+            write(path, Change::Truncate, content)
+        }
+        Input::Write { path, content } => write(path, Change::Rewrite, content),
+        Input::Append { path, content } => write(path, Change::Append, content),
+        Input::Edit { path, added } => write(path, Change::Edit, added),
+        Input::Shell { command } => shell::run_call(&mut tracer, command, state),
+        Input::Code { language, source } => {
+            inline::run(&mut tracer, *language, &Data::new(source), &inline::Setting::new(&state))
+        }
+        Input::Read { path } => tracer.read(&state, &expand_home(path), false),
+        Input::Search { path, pattern } => {
+            let words = ["rg", "-e", pattern, "--", &expand_home(path)].map(Data::new);
+            programs::spawn(&mut tracer, &state, &words, None)
+        }
+        Input::Delete { path } => {
+            tracer.delete(&state, &expand_home(path), true);
+            Data::default()
+        }
+        Input::Patch { text } => {
+            patch::apply(&mut tracer, &state, text, 1);
+            Data::default()
+        }
+        Input::Other { name, text, sends } => {
+            tracer.emit(&state, Op::Tool { name: name.clone() });
+            if *sends {
+                tracer.send(&state, name, &Data::new(text));
+            }
+            Data::default()
+        }
+    };
+    tracer.show(&output);
+    tracer
+}

@@ -1,0 +1,99 @@
+//! Git's subcommands, reduced to what they discard, keep or publish.
+
+mod discards;
+mod hooks;
+mod queries;
+mod records;
+
+use super::{Process, spawn};
+use crate::data::Data;
+use crate::effect::{Git, GitAction, Op};
+use crate::options::Options;
+use crate::text::among;
+use crate::tracer::Tracer;
+use crate::{path, shell};
+
+/// Subcommands that cannot be an alias and that lose nothing.
+const HARMLESS: &str = "status log blame grep fetch remote describe shortlog bisect reflog gc fsck \
+    cat-file ls-tree ls-remote rev-list show-ref for-each-ref check-ignore merge-base format-patch \
+    notes help version archive count-objects symbolic-ref lfs sparse-checkout credential prune";
+
+pub(super) fn git(t: &mut Tracer, p: &Process) -> Option<Data> {
+    let global = p.leading_options("-C -c --git-dir --work-tree --namespace --config-env");
+    let (verb, args) = global.operands.split_first()?;
+    let mut state = p.state.clone();
+    let work_tree = global.value("--work-tree").or(p.state.get("GIT_WORK_TREE"));
+    for folder in global.values("-C").chain(work_tree) {
+        state.cwd = t.target(&state, folder, true)?.path.into();
+    }
+    if args.first().is_some_and(|first| among(first, "-h --help")) || global.asks_for_help() {
+        return None;
+    }
+    let p = &Process { name: verb, args, state: &state, stdin: p.stdin };
+    hooks::check(t, p, &global);
+    match p.name {
+        "reset" => discards::reset(t, p),
+        "checkout" | "switch" => discards::checkout(t, p),
+        "restore" => discards::restore(t, p),
+        "checkout-index" | "read-tree" => discards::plumbing(t, p),
+        "clean" => discards::clean(t, p),
+        "rm" => discards::remove(t, p),
+        "branch" | "update-ref" => discards::branch(t, p),
+        "worktree" => discards::worktree(t, p),
+        "submodule" => discards::submodule(t, p),
+        "stash" => records::stash(t, p),
+        "add" | "stage" => records::add(t, p),
+        "commit" => records::commit(t, p),
+        "tag" => emit(t, p, GitAction::Bookmark),
+        "push" => records::push(t, p),
+        "clone" | "init" => records::create(t, p),
+        "mv" => super::copying::transfer(t, &Process { name: "mv", ..*p }),
+        "apply" | "am" => records::apply(t, p),
+        "rev-parse" | "ls-files" | "diff" | "show" => queries::answer(t, p),
+        "merge" | "rebase" | "pull" | "cherry-pick" | "revert" | "config" => None,
+        verb if among(verb, HARMLESS) => None,
+        _ => alias(t, p, &global),
+    }
+}
+
+fn emit(t: &mut Tracer, p: &Process, action: GitAction) -> Option<Data> {
+    let folder = t.target(p.state, ".", true)?;
+    t.emit(p.state, Op::Git(Git { folder, action }));
+    None
+}
+
+/// Pathspecs as git will see them, asking for a closer look if some are unknown.
+fn pathspecs(t: &mut Tracer, words: &[Data]) -> Vec<String> {
+    words.iter().for_each(|word| t.needs(word));
+    crate::data::texts(words)
+}
+
+/// The output of a read-only git command in the process's folder.
+fn ask(t: &Tracer, p: &Process, args: &[&str]) -> Option<String> {
+    let folder = t.target(p.state, ".", true).filter(|it| !it.remote && it.is_exact())?;
+    t.files.disk.git(&folder.path, args).ok()
+}
+
+fn alias(t: &mut Tracer, p: &Process, global: &Options) -> Option<Data> {
+    let key = format!("alias.{}", p.name);
+    let given = global.values("-c").find_map(|it| it.strip_prefix(&key)?.strip_prefix('='));
+    let definition = given.map(str::to_owned).or_else(|| ask(t, p, &["config", "--get", &key]))?;
+    if t.running.contains(&key) {
+        return None;
+    }
+    t.running.push(key);
+    let output = if let Some(code) = definition.trim().strip_prefix('!') {
+        let args = shlex::try_join(p.args.iter().map(|arg| &**arg)).unwrap_or_default();
+        let mut state = p.state.child();
+        let here = path::normalise(&state.cwd);
+        state.cwd = t.files.disk.work_tree(&here).unwrap_or(here).into();
+        shell::run(t, &Data::new(format!("{code} {args}")), state, p.stdin)
+    } else {
+        let words =
+            ["git".to_owned()].into_iter().chain(shlex::split(&definition).unwrap_or_default());
+        let words: Vec<Data> = words.map(Data::new).chain(p.args.to_vec()).collect();
+        spawn(t, p.state, &words, p.stdin)
+    };
+    t.running.pop();
+    Some(output)
+}

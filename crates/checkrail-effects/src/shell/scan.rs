@@ -1,0 +1,226 @@
+//! Finds where quotes and substitutions end, in one linear pass.
+//!
+//! The parser leaves both inside its words, and its time grows steeply with nesting, so this runs
+//! before it to enforce the limits and after it to take words apart.
+
+use crate::text::among;
+
+/// Brackets, substitutions and quotes within each other.
+pub const MAX_NESTING: usize = 40;
+/// Commands and operators in one piece of shell code. Quoted text and heredocs do not count.
+pub const MAX_COMMANDS: usize = 100_000;
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub(super) enum Limit {
+    #[error("it nests brackets more than {MAX_NESTING} deep")]
+    Nesting,
+    #[error("it has more than {MAX_COMMANDS} commands")]
+    Commands,
+}
+
+pub(super) fn check_limits(source: &str) -> Result<(), Limit> {
+    Scanner::at(source, 0).commands(None, false)
+}
+
+/// The offset just past the escape, quote or substitution that starts at `start`, or past the one
+/// ordinary byte there. What is never closed runs to the end.
+pub(super) fn end_of(source: &str, start: usize, in_quotes: bool) -> usize {
+    let mut scanner = Scanner::at(source, start);
+    let result = if scanner.eat("(") {
+        scanner.nest(|scanner| scanner.commands(Some(b')'), false))
+    } else {
+        scanner.item(in_quotes)
+    };
+    result.map_or(source.len(), |()| source.ceil_char_boundary(scanner.position))
+}
+
+struct Scanner<'a> {
+    source: &'a [u8],
+    position: usize,
+    depth: usize,
+    commands: usize,
+}
+
+struct HereDocument {
+    delimiter: Vec<u8>,
+    strips_tabs: bool,
+}
+
+impl<'a> Scanner<'a> {
+    fn at(source: &'a str, position: usize) -> Self {
+        Self { source: source.as_bytes(), position, depth: 0, commands: 0 }
+    }
+
+    fn rest(&self) -> &'a [u8] {
+        self.source.get(self.position..).unwrap_or_default()
+    }
+
+    fn eat(&mut self, text: &str) -> bool {
+        let found = self.rest().starts_with(text.as_bytes());
+        if found {
+            self.position += text.len();
+        }
+        found
+    }
+
+    fn skip_to(&mut self, byte: u8) {
+        self.position += memchr::memchr(byte, self.rest()).unwrap_or(self.rest().len());
+    }
+
+    fn nest(&mut self, inner: impl FnOnce(&mut Self) -> Result<(), Limit>) -> Result<(), Limit> {
+        self.depth += 1;
+        if self.depth > MAX_NESTING {
+            return Err(Limit::Nesting);
+        }
+        inner(self)?;
+        self.depth -= 1;
+        Ok(())
+    }
+
+    /// Skips one escape, quote or substitution, or else one byte.
+    fn item(&mut self, in_quotes: bool) -> Result<(), Limit> {
+        match self.rest() {
+            [b'\\', ..] => self.position += 2,
+            [b'`', ..] => self.escaped_until(1, b'`'),
+            [b'$', b'\'', ..] if !in_quotes => self.escaped_until(2, b'\''),
+            [b'\'', ..] if !in_quotes => {
+                self.position += 1;
+                self.skip_to(b'\'');
+                self.position += 1;
+            }
+            [b'"', ..] => return self.items_until(1, b'"', true),
+            [b'$', b'{', ..] => return self.items_until(2, b'}', in_quotes),
+            [b'$', b'[', ..] => return self.items_until(2, b']', in_quotes),
+            [b'$', b'(', after @ ..] => {
+                self.position += 2;
+                return self.nest(|scanner| scanner.commands(Some(b')'), after.starts_with(b"(")));
+            }
+            _ => self.position += 1,
+        }
+        Ok(())
+    }
+
+    fn escaped_until(&mut self, opening: usize, close: u8) {
+        self.position += opening;
+        while let Some(&byte) = self.rest().first() {
+            self.position += if byte == b'\\' { 2 } else { 1 };
+            if byte == close {
+                break;
+            }
+        }
+    }
+
+    fn items_until(&mut self, opening: usize, close: u8, in_quotes: bool) -> Result<(), Limit> {
+        self.position += opening;
+        self.nest(|scanner| {
+            while scanner.rest().first().is_some_and(|&byte| byte != close) {
+                scanner.item(in_quotes)?;
+            }
+            scanner.position += 1;
+            Ok(())
+        })
+    }
+
+    fn word(&mut self) -> Result<&'a [u8], Limit> {
+        let start = self.position;
+        while self.rest().first().is_some_and(|byte| !b" \t\n;&|()<>".contains(byte)) {
+            self.item(false)?;
+        }
+        Ok(self.source.get(start..self.position).unwrap_or_default())
+    }
+
+    /// Skips commands up to and including `close`. In `arithmetic`, `<<` is a shift.
+    fn commands(&mut self, close: Option<u8>, arithmetic: bool) -> Result<(), Limit> {
+        let mut pending = Vec::new();
+        let mut open_cases = 0_usize;
+        let mut starts_command = true;
+        while let Some(&byte) = self.rest().first() {
+            match byte {
+                b'#' if !arithmetic => self.skip_to(b'\n'),
+                b'(' => {
+                    self.position += 1;
+                    let arithmetic = arithmetic || self.rest().starts_with(b"(");
+                    self.nest(|scanner| scanner.commands(Some(b')'), arithmetic))?;
+                    starts_command = true;
+                }
+                b')' if close.is_some() && open_cases == 0 => {
+                    self.position += 1;
+                    break;
+                }
+                b'<' if self.eat("<<<") => {}
+                b'<' if !arithmetic && self.eat("<<") => pending.push(self.here_document()?),
+                b' ' | b'\t' | b'<' | b'>' => self.position += 1,
+                b'\n' | b';' | b'&' | b'|' | b')' => {
+                    self.position += 1;
+                    starts_command = true;
+                    self.commands += 1;
+                    if byte == b'\n' {
+                        pending.drain(..).for_each(|body| self.skip_body(&body, close.is_some()));
+                    }
+                }
+                _ => {
+                    let word = str::from_utf8(self.word()?).unwrap_or_default();
+                    match word {
+                        "case" if starts_command => open_cases += 1,
+                        "esac" if starts_command => open_cases = open_cases.saturating_sub(1),
+                        _ => {}
+                    }
+                    starts_command &= among(word, "if then elif else while until do time ! {");
+                    self.commands += usize::from(starts_command || word == "!");
+                }
+            }
+            if self.commands > MAX_COMMANDS {
+                return Err(Limit::Commands);
+            }
+        }
+        Ok(())
+    }
+
+    fn here_document(&mut self) -> Result<HereDocument, Limit> {
+        let strips_tabs = self.eat("-");
+        while self.eat(" ") || self.eat("\t") {}
+        let unquoted = self.word()?.iter().filter(|byte| !b"'\"\\".contains(byte));
+        Ok(HereDocument { delimiter: unquoted.copied().collect(), strips_tabs })
+    }
+
+    fn skip_body(&mut self, body: &HereDocument, in_brackets: bool) {
+        while !self.rest().is_empty() {
+            while body.strips_tabs && self.eat("\t") {}
+            if let Some(after) = self.rest().strip_prefix(body.delimiter.as_slice())
+                && after.first().is_none_or(|&next| next == b'\n' || in_brackets && next == b')')
+            {
+                self.position += body.delimiter.len() + usize::from(after.starts_with(b"\n"));
+                return;
+            }
+            self.skip_to(b'\n');
+            self.position += 1;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_substitution_ends_where_bash_ends_it() {
+        for inner in [
+            "echo ')' \")\" \\)",
+            "case a in b) c;; esac",
+            "cat <<'E'\n1) don't\nE\n",
+            "ls # it's )\n",
+            "(1 << 2)",
+            "echo case",
+        ] {
+            let source = format!("$({inner})) tail");
+            assert_eq!(end_of(&source, 0, false), inner.len() + 3, "{inner}");
+        }
+    }
+
+    #[test]
+    fn brackets_in_text_are_not_nesting() {
+        let brackets = "$(".repeat(500);
+        assert_eq!(check_limits(&brackets), Err(Limit::Nesting));
+        assert_eq!(check_limits(&format!("cat <<'E'\n{brackets}\nE\necho '{brackets}'")), Ok(()));
+    }
+}
