@@ -1,6 +1,9 @@
 //! Token formats, from what each provider publishes: prefix, alphabet and length.
 
-use super::format::{Alphabet::*, Format};
+use super::format::{
+    Alphabet::{Alphanumeric, Base64, Dotted, Hex, UpperAlphanumeric, UrlSafe},
+    Format,
+};
 
 #[rustfmt::skip]
 pub(super) const FORMATS: &[Format] = &[

@@ -1,0 +1,182 @@
+//! The config file, and the policy that the user's and the project's add up to.
+
+mod policy;
+
+use std::collections::BTreeMap;
+
+use checkrail_effects::text::wildcard;
+pub use policy::Policy;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::finding::Action;
+use crate::rules::{List, Rule, builtin};
+
+/// `checkrail.toml` in a project, or `checkrail/config.toml` in the user's config folder.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    /// Paths that the agent may not change freely.
+    pub paths: Paths,
+    /// Rules of your own.
+    #[serde(rename = "rule")]
+    pub rules: Vec<Rule>,
+    /// Another action or an exception for a rule, by its id. `*` stands for any part of an id.
+    #[serde(rename = "override")]
+    pub overrides: BTreeMap<String, Override>,
+    /// Limits on the copies that `checkrail undo` restores from.
+    pub undo: Option<Undo>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Paths {
+    /// No write or delete, by any route.
+    pub forbid: List,
+    /// A write or delete waits for the user.
+    pub ask: List,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Override {
+    /// Replaces the rule's action.
+    pub action: Option<Action>,
+    /// Command patterns for which the rule does not fire.
+    pub except_commands: List,
+    /// Path patterns for which the rule does not fire.
+    pub except_paths: List,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Undo {
+    /// Copies older than this are removed.
+    pub keep_days: u32,
+    /// The oldest copies are removed when all of them take more than this.
+    pub total_megabytes: u32,
+    /// A call that would lose more than this is not copied, so it waits for the user.
+    pub call_megabytes: u32,
+    /// The same for a copy that takes longer than this.
+    #[schemars(range(max = 20))]
+    pub call_seconds: u32,
+}
+
+impl Default for Undo {
+    fn default() -> Self {
+        Self { keep_days: 14, total_megabytes: 2048, call_megabytes: 256, call_seconds: 5 }
+    }
+}
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{line}: {message}")]
+pub struct ConfigError {
+    pub line: usize,
+    pub message: String,
+}
+
+impl Config {
+    pub fn parse(source: &str) -> Result<Self, ConfigError> {
+        let at = |offset: usize, message: String| ConfigError {
+            line: source.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1,
+            message,
+        };
+        let config: Self = toml::from_str(source).map_err(|error| {
+            at(error.span().map_or(0, |span| span.start), error.message().to_owned())
+        })?;
+        match config.first_mistake() {
+            Some((text, message)) => {
+                let quoted = source.rfind(&format!("\"{text}\""));
+                Err(at(quoted.or_else(|| source.find(text)).unwrap_or(0), message))
+            }
+            None => Ok(config),
+        }
+    }
+
+    /// A setting that would silently do nothing, with the text to find its line by.
+    fn first_mistake(&self) -> Option<(&str, String)> {
+        for (index, rule) in self.rules.iter().enumerate() {
+            let id = rule.id.as_str();
+            if builtin::ids().any(|it| it == id) || self.rules[..index].iter().any(|it| it.id == id)
+            {
+                return Some((
+                    id,
+                    format!(
+                        "there is already a rule `{id}`; to change one, use [override.\"{id}\"]"
+                    ),
+                ));
+            }
+            if id.is_empty() || !id.chars().all(|it| it.is_alphanumeric() || "-_.".contains(it)) {
+                return Some((
+                    id,
+                    "a rule's id takes only letters, digits, `-`, `_` and `.`".to_owned(),
+                ));
+            }
+            if !rule.has_patterns() {
+                return Some((
+                    id,
+                    format!("rule `{id}` needs a `command`, `write`, `read` or `tool`"),
+                ));
+            }
+        }
+        let own = self.rules.iter().flat_map(|rule| rule.write.iter().chain(rule.read.iter()));
+        let excepted = self.overrides.values().flat_map(|change| change.except_paths.iter());
+        for glob in own.chain(excepted).chain(self.paths.forbid.iter()).chain(self.paths.ask.iter())
+        {
+            if let Err(error) = fast_glob::validate(glob) {
+                return Some((glob, format!("`{glob}` is not a valid path pattern: {error}")));
+            }
+            if glob
+                .split('\\')
+                .skip(1)
+                .any(|rest| !rest.starts_with(['*', '?', '[', ']', '{', '}', '!']))
+            {
+                return Some((
+                    glob.split('\\').next()?,
+                    format!("write `{glob}` with forward slashes"),
+                ));
+            }
+        }
+        let too_slow = self.undo.is_some_and(|undo| undo.call_seconds > 20);
+        too_slow.then(|| {
+            (
+                "call_seconds",
+                "`call_seconds` can be at most 20, or the hook would time out".to_owned(),
+            )
+        })
+    }
+
+    /// The overrides that name none of `rules` and no built-in rule.
+    pub fn stray_overrides<'a>(&'a self, rules: &'a [Rule]) -> impl Iterator<Item = &'a String> {
+        self.overrides.keys().filter(|pattern| {
+            !builtin::ids().any(|id| wildcard(pattern, id))
+                && !rules.iter().any(|it| wildcard(pattern, &it.id))
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn mistakes_are_reported_with_their_line() {
+        for (source, line, word) in [
+            ("[paths]\n\nforbidd = []", 3, "forbidd"),
+            ("[[rule]]\nid = \"a\"\ncommand = \"x\"\naction = \"block\"", 4, "block"),
+            ("\n[[rule]]\nid = \"a\"", 3, "needs"),
+            ("[paths]\nask = [\"a/{b\"]", 2, "valid"),
+            ("[paths]\nask = ['db\\migrations']", 2, "slashes"),
+        ] {
+            let error = Config::parse(source).unwrap_err();
+            assert!(error.line == line && error.message.contains(word), "{source}: {error}");
+        }
+    }
+
+    #[test]
+    fn a_file_saved_on_windows_reads_the_same() {
+        let clean = "[[rule]]\nid = \"a\"\ncommand = \"x\"\naction = \"deny\"\n";
+        let saved = format!("\u{FEFF}{}", clean.replace('\n', "\r\n").replace("deny", "Deny"));
+        assert_eq!(Config::parse(&saved), Config::parse(clean));
+    }
+}

@@ -1,0 +1,127 @@
+use checkrail_effects::text::wildcard;
+
+use super::{Config, Override, Undo};
+use crate::finding::Action;
+use crate::judge::Exception;
+use crate::rules::builtin::{self, Builtin};
+use crate::rules::{List, Rule};
+
+/// The rules and settings in force.
+#[derive(Default)]
+pub struct Policy {
+    pub builtin: Builtin,
+    /// The user's and the project's rules.
+    pub rules: Vec<Rule>,
+    /// Later ones win.
+    overrides: Vec<(String, Override)>,
+    pub undo: Undo,
+    /// Every setting of the project's that needs trust, in the words that `trust` pins.
+    pub loosening: Vec<String>,
+    /// Those of them that are not trusted, and so not in force.
+    pub untrusted: Vec<String>,
+}
+
+impl Policy {
+    /// A project's config may tighten at once. What loosens counts only if it is in `trusted`.
+    pub fn assemble(user: &Config, project: &Config, trusted: &[String]) -> Self {
+        let mut policy = Self { undo: user.undo.unwrap_or_default(), ..Self::default() };
+        for config in [user, project] {
+            policy.rules.extend(path_rule("paths.forbid", Action::Deny, &config.paths.forbid));
+            policy.rules.extend(path_rule("paths.ask", Action::Ask, &config.paths.ask));
+            policy.rules.extend(config.rules.iter().cloned());
+        }
+        policy.overrides.extend(user.overrides.clone());
+        for (id, change) in &project.overrides {
+            let mut change = change.clone();
+            change.action = change.action.filter(|&action| {
+                !policy.would_weaken(id, action)
+                    || policy.admit(format!("{id}: action = {action}"), trusted)
+            });
+            for (key, list) in [
+                ("except_commands", &mut change.except_commands),
+                ("except_paths", &mut change.except_paths),
+            ] {
+                let exception = |pattern: &String| Exception {
+                    rule: id.clone(),
+                    key: key.to_owned(),
+                    pattern: pattern.clone(),
+                };
+                list.0.retain(|pattern| policy.admit(exception(pattern).setting(), trusted));
+            }
+            policy.overrides.push((id.clone(), change));
+        }
+        if let Some(undo) = project.undo.filter(|undo| *undo != policy.undo)
+            && policy.admit(format!("undo = {}", serde_json::json!(undo)), trusted)
+        {
+            policy.undo = undo;
+        }
+        policy
+    }
+
+    fn admit(&mut self, setting: String, trusted: &[String]) -> bool {
+        let admitted = trusted.contains(&setting);
+        if !admitted {
+            self.untrusted.push(setting.clone());
+        }
+        self.loosening.push(setting);
+        admitted
+    }
+
+    fn would_weaken(&self, pattern: &str, action: Action) -> bool {
+        let built_in =
+            builtin::ids().filter(|id| wildcard(pattern, id)).filter_map(|id| self.builtin.get(id));
+        let own = self.rules.iter().filter(|rule| wildcard(pattern, &rule.id));
+        built_in.chain(own).any(|rule| action < self.action_of(rule))
+    }
+
+    pub fn overrides_of<'a>(&'a self, id: &'a str) -> impl Iterator<Item = &'a Override> {
+        self.overrides
+            .iter()
+            .filter(move |(pattern, _)| wildcard(pattern, id))
+            .map(|(_, change)| change)
+    }
+
+    pub fn action_of(&self, rule: &Rule) -> Action {
+        self.overrides_of(&rule.id).filter_map(|change| change.action).last().unwrap_or(rule.action)
+    }
+}
+
+fn path_rule(id: &str, action: Action, globs: &List) -> Option<Rule> {
+    let (message, safer) = match action {
+        Action::Deny => ("The policy forbids changing {}.", "Make the change somewhere else."),
+        _ => (
+            "The policy wants the user's approval for changing {}.",
+            "Say why the change is needed.",
+        ),
+    };
+    (!globs.is_empty()).then(|| Rule {
+        id: id.to_owned(),
+        write: globs.clone(),
+        action,
+        message: message.to_owned(),
+        safer: Some(safer.to_owned()),
+        ..Rule::default()
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn action(user: &str, project: &str, trust: bool) -> Action {
+        let (user, project) = (Config::parse(user).unwrap(), Config::parse(project).unwrap());
+        let trusted = Policy::assemble(&user, &project, &[]).loosening;
+        let policy = Policy::assemble(&user, &project, if trust { &trusted } else { &[] });
+        policy.action_of(policy.builtin.get("git.force-push").unwrap())
+    }
+
+    #[test]
+    fn a_project_tightens_at_once_and_loosens_only_with_trust() {
+        let set = |action| format!("[override.\"git.*\"]\naction = \"{action}\"");
+        assert_eq!(action("", &set("deny"), false), Action::Deny);
+        assert_eq!(action("", &set("pass"), false), Action::Ask);
+        assert_eq!(action("", &set("pass"), true), Action::Pass);
+        assert_eq!(action(&set("deny"), &set("ask"), false), Action::Deny);
+        assert_eq!(action(&set("warn"), "", false), Action::Warn);
+    }
+}

@@ -1,0 +1,69 @@
+use checkrail_effects::text::{among, printable};
+use checkrail_effects::{Disk, path};
+
+use crate::history::History;
+
+/// Everything the guardrails may know about the world.
+pub trait Facts: Disk {
+    fn places(&self) -> &Places;
+
+    /// The names of the environment variables that are set.
+    fn variable_names(&self) -> Vec<String>;
+
+    fn times(&self, path: &str) -> Option<Times>;
+
+    /// What the agent has done in this session.
+    fn history(&self) -> &History;
+}
+
+/// A file's timestamps, in nanoseconds since 1970.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Times {
+    /// When it was created or, where the file system does not say, last written.
+    pub born: u64,
+    /// When its content, name or mode last changed. Programs cannot set this back.
+    pub changed: u64,
+}
+
+/// The folders that mean something, with symlinks followed.
+#[derive(Debug, Clone, Default)]
+pub struct Places {
+    pub project: String,
+    pub home: String,
+    pub temporary: Vec<String>,
+    /// Checkrail's program and its state folder.
+    pub own: Vec<String>,
+    /// The folder of checkrail's user config.
+    pub config: String,
+}
+
+impl Places {
+    /// Whether `file` is inside a temp folder. A home or project that lives in one is not scratch.
+    pub fn is_temporary(&self, file: &str) -> bool {
+        self.temporary.iter().any(|folder| {
+            let shelters = |kept: &&String| {
+                path::contains(folder, kept) && path::contains(kept, file)
+                    || path::contains(file, kept)
+            };
+            path::below(folder, file).is_some_and(|inside| !inside.is_empty())
+                && ![&self.home, &self.project].iter().any(shelters)
+        })
+    }
+
+    /// Whether deleting `folder` would take the home folder or the operating system with it.
+    pub fn is_vital(&self, folder: &str) -> bool {
+        let system = "/bin /boot /dev /etc /home /lib /lib64 /opt /root /sbin /usr /var /usr/bin \
+                      /usr/lib /usr/sbin /Users /System /Library /Applications /private /private/etc";
+        path::contains(folder, &self.home) || among(folder, system)
+    }
+
+    /// A path as a person would write it.
+    pub fn show(&self, file: &str) -> String {
+        printable(&match (path::below(&self.project, file), path::below(&self.home, file)) {
+            (Some(inside), _) if !inside.is_empty() => inside.to_owned(),
+            (_, Some("")) => "~".to_owned(),
+            (_, Some(inside)) if self.home != "/" => format!("~/{inside}"),
+            _ => file.to_owned(),
+        })
+    }
+}

@@ -1,0 +1,117 @@
+use std::fmt;
+use std::str::FromStr;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// What happens to the call, from weakest to strongest.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Action {
+    /// Goes on to the client's own permissions. Nobody is told.
+    #[default]
+    Pass,
+    /// Goes on. The agent is told.
+    Note,
+    /// Goes on. The user and the agent are told.
+    Warn,
+    /// Waits for the user.
+    Ask,
+    /// Is refused.
+    Deny,
+}
+
+impl Action {
+    pub fn name(self) -> &'static str {
+        ["pass", "note", "warn", "ask", "deny"][self as usize]
+    }
+
+    pub fn stops(self) -> bool {
+        self >= Self::Ask
+    }
+}
+
+impl fmt::Display for Action {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.pad(self.name())
+    }
+}
+
+impl FromStr for Action {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let all = [Self::Pass, Self::Note, Self::Warn, Self::Ask, Self::Deny];
+        let found = all.into_iter().find(|action| action.name().eq_ignore_ascii_case(text.trim()));
+        found.ok_or_else(|| {
+            format!("unknown action `{text}`, expected pass, note, warn, ask or deny")
+        })
+    }
+}
+
+impl<'de> Deserialize<'de> for Action {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+    }
+}
+
+/// What one guardrail has to say. Its text is free of secrets and control characters.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Finding {
+    pub rule: String,
+    pub action: Action,
+    pub message: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub safer: Option<String>,
+    /// The paths or commands that the finding is about.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub evidence: Vec<String>,
+}
+
+impl Finding {
+    pub fn new(rule: &str, action: Action, message: &str) -> Self {
+        let message = crate::secrets::presentable(message, 2000);
+        Self { rule: rule.to_owned(), action, message, safer: None, evidence: Vec::new() }
+    }
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "checkrail [{}] {}", self.rule, self.message)?;
+        self.safer.iter().try_for_each(|safer| write!(formatter, " {safer}"))
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Verdict {
+    pub findings: Vec<Finding>,
+    /// The id of the copies that can take the call back.
+    pub undo: Option<String>,
+}
+
+impl Verdict {
+    pub fn of(finding: Finding) -> Self {
+        Self { findings: vec![finding], undo: None }
+    }
+
+    /// The strongest action among the findings.
+    pub fn action(&self) -> Action {
+        self.findings.iter().map(|finding| finding.action).max().unwrap_or_default()
+    }
+
+    /// The findings whose action is in `actions`, strongest first, one to a line.
+    pub fn text(&self, actions: impl std::ops::RangeBounds<Action>) -> Option<String> {
+        let mut chosen: Vec<&Finding> =
+            self.findings.iter().filter(|it| actions.contains(&it.action)).collect();
+        chosen.sort_by_key(|finding| std::cmp::Reverse(finding.action));
+        let mut lines: Vec<String> = chosen.iter().map(ToString::to_string).collect();
+        if let Some(id) =
+            self.undo.as_ref().filter(|_| actions.contains(&self.action()) && !lines.is_empty())
+        {
+            lines.push(format!(
+                "A copy is saved: if the call runs, `checkrail undo {id}` takes it back."
+            ));
+        }
+        (!lines.is_empty()).then(|| lines.join("\n"))
+    }
+}

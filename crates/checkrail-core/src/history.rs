@@ -1,0 +1,229 @@
+//! Whose work a file is: the user's, or the agent's own.
+//!
+//! Nothing watches the disk. The session's log says when each call ran and what was uncommitted
+//! at the start and at each prompt; a file's timestamps then say who last touched it.
+
+use std::collections::{BTreeSet, HashSet};
+
+use checkrail_effects::path;
+use serde::{Deserialize, Serialize};
+
+use crate::facts::Times;
+
+/// In order of how much a loss would matter.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Owner {
+    Agent,
+    /// The agent's, but the person has prompted again since.
+    HandedOver,
+    User,
+}
+
+/// One line of a session's work log. Times are nanoseconds since 1970.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Entry {
+    /// The session started, and everything uncommitted under `project` has been claimed.
+    Began {
+        at: u64,
+        project: String,
+    },
+    /// These files, or folders, hold the user's work.
+    Claimed(Vec<String>),
+    /// The user's work was moved to these paths, which may be in a temp or build folder.
+    Moved(Vec<String>),
+    /// These files have been committed, so they are nobody's uncommitted work any more.
+    Released(Vec<String>),
+    /// The person prompted while the agent had uncommitted work in `paths`.
+    Prompted {
+        at: u64,
+        paths: Vec<String>,
+    },
+    Acted {
+        from: u64,
+        until: u64,
+        footprint: Footprint,
+    },
+}
+
+/// What a call may change.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Footprint {
+    /// It runs a program that could write anywhere in the project.
+    pub anywhere: bool,
+    pub paths: Vec<String>,
+    /// Those of the paths that did not exist before.
+    pub created: Vec<String>,
+    /// Where it moves files to. They keep their old timestamps, but those not claimed are safe.
+    pub adopted: Vec<String>,
+    /// Stashes pushed, less stashes popped or dropped.
+    pub stashes: i32,
+    pub commits: bool,
+    /// It brings back a stash that the agent did not make, so what it changes is not the agent's.
+    pub foreign: bool,
+}
+
+impl Footprint {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct History {
+    began: Option<(u64, String)>,
+    prompted: u64,
+    claimed: BTreeSet<String>,
+    /// Claims that a commit has released. That commit still holds the user's work.
+    released: HashSet<String>,
+    moved: BTreeSet<String>,
+    handed_over: HashSet<String>,
+    calls: Vec<(u64, u64, Footprint)>,
+    adopted: Vec<(String, u64)>,
+    created: HashSet<String>,
+    stashes: i32,
+}
+
+impl FromIterator<Entry> for History {
+    fn from_iter<T: IntoIterator<Item = Entry>>(entries: T) -> Self {
+        let mut history = Self::default();
+        entries.into_iter().for_each(|entry| history.record(entry));
+        history
+    }
+}
+
+impl History {
+    fn record(&mut self, entry: Entry) {
+        match entry {
+            Entry::Began { at, project } => drop(self.began.get_or_insert((at, project))),
+            Entry::Claimed(paths) => self.claimed.extend(paths),
+            Entry::Moved(paths) => {
+                self.claimed.extend(paths.iter().cloned());
+                self.moved.extend(paths);
+            }
+            Entry::Released(paths) => {
+                for file in &paths {
+                    self.released.extend(self.claimed.take(file));
+                    self.moved.remove(file);
+                    self.handed_over.remove(file);
+                }
+            }
+            Entry::Prompted { at, paths } => {
+                self.prompted = self.prompted.max(at);
+                self.handed_over.extend(paths);
+            }
+            Entry::Acted { from, until, mut footprint } => {
+                self.stashes = (self.stashes + footprint.stashes).max(0);
+                self.adopted.extend(footprint.adopted.drain(..).map(|folder| (folder, until)));
+                self.created.extend(footprint.created.drain(..));
+                self.calls.push((from, until, footprint));
+            }
+        }
+    }
+
+    pub fn has_begun(&self) -> bool {
+        self.began.is_some()
+    }
+
+    pub fn is_handed_over(&self, file: &str) -> bool {
+        self.handed_over.contains(file)
+    }
+
+    /// Whether the newest stash is one that the agent pushed.
+    pub fn holds_stash(&self) -> bool {
+        self.stashes > 0
+    }
+
+    /// The paths recorded as the user's or as handed over.
+    pub fn marked(&self) -> impl Iterator<Item = &String> {
+        self.claimed.iter().chain(&self.handed_over)
+    }
+
+    pub fn is_claimed(&self, file: &str) -> bool {
+        // What the agent creates inside a claimed folder is still its own.
+        let nearest = path::ancestors(file)
+            .find(|it| self.claimed.contains(*it) || self.created.contains(*it));
+        nearest.is_some_and(|it| self.claimed.contains(it))
+    }
+
+    /// The user's work that was moved into `folder`, or moved to a folder above it.
+    pub fn moved_into(&self, folder: &str) -> Vec<String> {
+        if path::ancestors(folder).any(|above| self.moved.contains(above)) {
+            return vec![folder.to_owned()];
+        }
+        let inside = self.moved.range(path::join(folder, "")..);
+        inside.take_while(|file| path::contains(folder, file)).cloned().collect()
+    }
+
+    /// Whether `file` was committed and unchanged when the session began, and still is.
+    pub fn is_untouched(&self, file: &str, times: Times) -> bool {
+        self.began
+            .as_ref()
+            .is_some_and(|(at, project)| times.changed < *at && path::contains(project, file))
+            && !self.is_claimed(file)
+            && self.adoption(file).is_none()
+    }
+
+    fn adoption(&self, file: &str) -> Option<u64> {
+        let adopted = self.adopted.iter().rev().find(|(folder, _)| path::contains(folder, file));
+        adopted.map(|(_, at)| *at)
+    }
+
+    fn was_acting(&self, file: &str, at: u64, in_project: bool) -> bool {
+        self.calls.iter().rev().any(|(from, until, footprint)| {
+            (*from..=*until).contains(&at)
+                && !footprint.foreign
+                && (footprint.anywhere && in_project
+                    || footprint.paths.iter().any(|it| path::contains(it, file)))
+        })
+    }
+
+    /// Whose uncommitted content `file` holds. `tracked` says that git has an older version.
+    pub fn owner(
+        &self,
+        file: &str,
+        times: Option<Times>,
+        tracked: bool,
+        in_project: bool,
+    ) -> Owner {
+        let Some(times) = times.filter(|_| self.has_begun() && !self.is_claimed(file)) else {
+            return Owner::User;
+        };
+        let adoption = self.adoption(file);
+        let changed_by_agent = self.was_acting(file, times.changed, in_project)
+            || adoption.is_some_and(|at| times.changed <= at);
+        let made_by_agent = adoption.is_some() || self.was_acting(file, times.born, in_project);
+        if !changed_by_agent || !tracked && !made_by_agent {
+            Owner::User
+        } else if self.handed_over.contains(file)
+            || adoption.unwrap_or(0).max(times.changed) < self.prompted
+        {
+            Owner::HandedOver
+        } else {
+            Owner::Agent
+        }
+    }
+
+    /// Whose work a commit or stash holds, from its time in seconds and the files it changes.
+    pub fn owner_of_commit(&self, seconds: u64, files: &[String]) -> Owner {
+        let second = |nanoseconds: u64| nanoseconds / 1_000_000_000;
+        let made_in = |(from, until, footprint): &&(u64, u64, Footprint)| {
+            (footprint.commits || footprint.anywhere)
+                && (second(*from)..=second(*until)).contains(&seconds)
+        };
+        match self.calls.iter().rfind(made_in) {
+            _ if !self.has_begun()
+                || files.iter().any(|it| self.is_claimed(it) || self.released.contains(it)) =>
+            {
+                Owner::User
+            }
+            None => Owner::User,
+            Some((_, until, _)) if *until < self.prompted => Owner::HandedOver,
+            Some(_) if files.iter().any(|file| self.handed_over.contains(file)) => {
+                Owner::HandedOver
+            }
+            Some(_) => Owner::Agent,
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! Order within one call: what an earlier stash, commit, copy or move means for a later loss.
+
+use checkrail_effects::{Git, GitAction, Op, path};
+
+use super::Judge;
+use super::survey::{Standing, Unsaved};
+
+#[derive(Default)]
+pub(super) struct Ledger {
+    /// Where content that is on disk now will be: from, then to.
+    pub moves: Vec<(String, String)>,
+    /// Stashes made by this call and not yet popped or dropped, by effect index.
+    pub stashes: Vec<usize>,
+    /// The branch that an earlier part of the call switches to.
+    pub branch: Option<String>,
+}
+
+impl Ledger {
+    /// The paths on disk now whose content will be at or under `target`.
+    pub fn origins(&self, target: &str) -> Vec<String> {
+        let mut places = vec![target.to_owned()];
+        for (from, to) in self.moves.iter().rev() {
+            let earlier = |place: &String| {
+                path::rebase(place, to, from)
+                    .or_else(|| path::contains(place, to).then(|| from.clone()))
+            };
+            // Only the first few need following further back; a long chain is never seen.
+            let more: Vec<String> = places.iter().take(64).filter_map(earlier).collect();
+            places.extend(more);
+        }
+        places.split_off(1)
+    }
+}
+
+impl Judge<'_> {
+    /// Whether `git` with these pathspecs takes in `file`. Only plain paths are understood.
+    pub(super) fn selects(&self, git: &Git, pathspecs: &[String], file: &str) -> bool {
+        let names = |spec: &String| match spec.as_str() {
+            ":/" => true,
+            _ => path::contains(&path::normalise(&path::join(&git.folder.path, spec)), file),
+        };
+        let same_tree = self.facts.work_tree(&git.folder.path)
+            == path::parent(file).and_then(|it| self.facts.work_tree(it));
+        let excludes = pathspecs.iter().any(|spec| spec.starts_with(':') && spec != ":/");
+        !git.folder.remote
+            && same_tree
+            && !excludes
+            && (pathspecs.is_empty() || pathspecs.iter().any(names))
+    }
+
+    /// Whether an earlier `git add` in this call stages `file`.
+    pub(super) fn is_added(&self, file: &Unsaved, among: &[usize]) -> bool {
+        among.iter().any(|&index| match &self.effects[index].op {
+            Op::Git(git @ Git { action: GitAction::Add { paths, untracked, ignored }, .. }) => {
+                takes(file.standing, *untracked, *ignored) && self.selects(git, paths, &file.path)
+            }
+            _ => false,
+        })
+    }
+
+    /// Whether an earlier part of the call is sure to have put `file` in a stash or a commit.
+    pub(super) fn is_recorded(&self, file: &Unsaved) -> bool {
+        let after = &self.effects[self.current].after;
+        after.iter().enumerate().any(|(position, index)| {
+            let Op::Git(git) = &self.effects[*index].op else { return false };
+            let added = || self.is_added(file, &after[..position]);
+            match &git.action {
+                GitAction::Stash { paths, untracked, ignored } => {
+                    self.ledger.stashes.contains(index)
+                        && (takes(file.standing, *untracked, *ignored) || added())
+                        && self.selects(git, paths, &file.path)
+                }
+                GitAction::Commit { paths, all } => {
+                    let tracked = takes(file.standing, false, false) && (*all || !paths.is_empty());
+                    (tracked || file.fully_staged || added())
+                        && self.selects(git, paths, &file.path)
+                }
+                _ => false,
+            }
+        })
+    }
+
+    /// Where an earlier part of the call is sure to have copied or moved `file`.
+    pub(super) fn copy_of(&self, file: &str) -> Option<String> {
+        self.effects[self.current].after.iter().rev().find_map(|&index| {
+            match &self.effects[index].op {
+                Op::Copy { from, to } | Op::Move { from, to }
+                    if !from.remote && !self.was_deleted_since(index, &to.path) =>
+                {
+                    path::rebase(file, &from.path, &to.path)
+                }
+                _ => None,
+            }
+        })
+    }
+
+    fn was_deleted_since(&self, index: usize, copy: &str) -> bool {
+        self.effects[index..=self.current].iter().any(|effect| {
+            matches!(&effect.op, Op::Delete { target, .. } if path::contains(&target.path, copy))
+        })
+    }
+}
+
+fn takes(standing: Standing, untracked: bool, ignored: bool) -> bool {
+    match standing {
+        Standing::Edited | Standing::Added => true,
+        Standing::Untracked => untracked,
+        Standing::Ignored => ignored,
+        Standing::Repository | Standing::Outside => false,
+    }
+}

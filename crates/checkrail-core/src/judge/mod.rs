@@ -1,0 +1,132 @@
+//! Effects in, findings out: the rules that are data, and those that need code.
+
+mod commits;
+mod companions;
+mod disposable;
+mod exposure;
+mod footprint;
+mod git;
+mod ledger;
+mod loss;
+mod patterns;
+mod report;
+mod statements;
+mod survey;
+
+use checkrail_effects::{Effect, Op};
+pub use report::Exception;
+pub use survey::{Staged, Standing, Survey, Unsaved, is_committed_area};
+
+use crate::config::Policy;
+use crate::facts::{Facts, Places};
+use crate::finding::Finding;
+use crate::history::{Entry, Footprint};
+use ledger::Ledger;
+use report::Report;
+
+#[derive(Debug, Default)]
+pub struct Judgement {
+    pub findings: Vec<Finding>,
+    pub stakes: Stakes,
+    pub footprint: Footprint,
+    /// What the call has shown about whose work is where.
+    pub learned: Vec<Entry>,
+    /// The narrowest exceptions that would let this same call pass, unless there are none.
+    pub exceptions: Option<Vec<Exception>>,
+}
+
+/// What the call would take that git cannot give back.
+#[derive(Debug, Default)]
+pub struct Stakes {
+    /// Files that would be deleted, emptied or replaced.
+    pub destroyed: Vec<Unsaved>,
+    /// Files that an ordinary edit would change.
+    pub edited: Vec<String>,
+    /// Committed files and empty folders that go with them, so that an undo can be whole.
+    pub companions: Vec<String>,
+    /// Git commands that would bring dropped stashes and branches back.
+    pub recoveries: Vec<String>,
+    /// There is more than could be listed.
+    pub incomplete: bool,
+    /// The target is unknown, so these are only the files it is most likely to be.
+    pub uncertain: bool,
+}
+
+struct Judge<'a> {
+    effects: &'a [Effect],
+    /// The index of the effect being judged.
+    current: usize,
+    policy: &'a Policy,
+    facts: &'a dyn Facts,
+    places: &'a Places,
+    survey: Survey<'a>,
+    ledger: Ledger,
+    report: Report<'a>,
+    /// Files that the agent made and has handed over, each with the effect that removes it.
+    handed_over: Vec<(usize, String)>,
+    judgement: Judgement,
+}
+
+pub fn judge(effects: &[Effect], policy: &Policy, facts: &dyn Facts) -> Judgement {
+    let mut judge = Judge {
+        effects,
+        current: 0,
+        policy,
+        facts,
+        places: facts.places(),
+        survey: Survey::new(facts),
+        ledger: Ledger::default(),
+        report: Report::new(effects, policy, facts.places()),
+        handed_over: Vec::new(),
+        judgement: Judgement::default(),
+    };
+    for (index, effect) in effects.iter().enumerate() {
+        judge.current = index;
+        judge.match_patterns(effect);
+        judge.check_exposure(effect);
+        judge.check_harm(effect);
+        judge.extend_footprint(effect);
+    }
+    judge.report_handed_over();
+    judge.find_companions();
+    let exceptions = judge.report.exceptions();
+    Judgement { findings: judge.report.into_findings(), exceptions, ..judge.judgement }
+}
+
+impl Judge<'_> {
+    fn check_harm(&mut self, effect: &Effect) {
+        match &effect.op {
+            Op::Delete { target, recursive } => self.delete(target, *recursive),
+            Op::Write { target, change, .. } => self.write(target, *change),
+            Op::Move { from, to } => self.relocate(from, to),
+            Op::Permissions { target, recursive: true, mode } => self.change_modes(target, mode),
+            Op::Git(git) => self.git(git),
+            Op::Query { database, statements } => self.query(database, statements),
+            Op::Fetch { from } if effect.flow.executed => self.fire("unseen.fetched", from),
+            Op::Decode if effect.flow.executed => self.fire("unseen.decoded", ""),
+            Op::Socket if effect.flow.executed => self.fire("unseen.socket-shell", ""),
+            Op::ForkBomb => self.fire("system.fork-bomb", ""),
+            Op::SkipHooks { how } => self.fire("checks.skip-hooks", how),
+            Op::Unreadable { cause } if !self.is_in_known_script() => {
+                self.fire("files.unreadable", cause);
+            }
+            _ => {}
+        }
+    }
+
+    /// Fires a built-in rule for the current effect.
+    fn fire(&mut self, id: &str, evidence: &str) {
+        self.report.add_builtin(id, self.current, None, evidence);
+    }
+
+    fn fire_for_path(&mut self, id: &str, path: &str) {
+        self.report.add_builtin(id, self.current, Some(path), path);
+    }
+
+    /// Whether the current effect comes from a committed script. That is the project's own
+    /// program, so what we cannot work out in it is no reason to stop it.
+    fn is_in_known_script(&mut self) -> bool {
+        let Some(script) = &self.effects[self.current].script else { return false };
+        self.survey.is_committed(script)
+    }
+}

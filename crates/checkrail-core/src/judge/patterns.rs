@@ -1,0 +1,179 @@
+//! Applies the rules that are data: commands, paths and tool names.
+
+use checkrail_effects::text::{among, wildcard};
+use checkrail_effects::{Change, Effect, FileKind, Op, Target, path};
+
+use super::Judge;
+use crate::rules::builtin::{READS, WRITES};
+use crate::rules::{PathPatterns, Rule};
+
+/// How many entries of a doomed folder are searched for a protected path.
+const MAX_SEARCHED: usize = 200_000;
+
+/// How a path is changed, as far as the built-in rules care.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Touch {
+    /// Nothing that a built-in rule protects against, such as making a folder.
+    Harmless,
+    Itself,
+    WithContents,
+}
+
+impl<'a> Judge<'a> {
+    pub(super) fn match_patterns(&mut self, effect: &Effect) {
+        let exposed = effect.flow.shown || effect.flow.sent;
+        let policy = self.policy;
+        let whole = |recursive| if recursive { Touch::WithContents } else { Touch::Itself };
+        match &effect.op {
+            Op::Run { program, args } => {
+                for rule in policy.builtin.for_key(program).into_iter().chain(&policy.rules) {
+                    if (exposed || !rule.only_if_exposed) && rule.matches_command(program, args) {
+                        let words: Vec<&str> =
+                            [program].into_iter().chain(args).map(|it| &**it).take(40).collect();
+                        self.report.add(rule, self.current, None, &words.join(" "));
+                    }
+                }
+            }
+            Op::Tool { name, .. } => {
+                let name = name.to_lowercase();
+                let names_tool =
+                    |rule: &&Rule| rule.tool.iter().any(|it| wildcard(&it.to_lowercase(), &name));
+                for rule in policy.rules.iter().filter(names_tool) {
+                    self.report.add(rule, self.current, None, &name);
+                }
+            }
+            Op::Read { target, recursive } => {
+                self.match_read(target, *recursive && effect.flow.sent, exposed);
+            }
+            Op::Write { target, change: Change::MakeFolder, .. } => {
+                self.match_write(target, Touch::Harmless);
+            }
+            Op::Write { target, .. } => self.match_write(target, Touch::Itself),
+            Op::Delete { target, recursive } => self.match_write(target, whole(*recursive)),
+            Op::Move { from, .. } => self.match_write(from, Touch::WithContents),
+            Op::Permissions { target, mode, .. } if is_routine_mode(&target.path, mode) => {
+                self.match_write(target, Touch::Harmless);
+            }
+            Op::Permissions { target, recursive, .. } => {
+                self.match_write(target, whole(*recursive));
+            }
+            _ => {}
+        }
+    }
+
+    pub(super) fn match_read(&mut self, target: &Target, with_contents: bool, exposed: bool) {
+        let policy = self.policy;
+        for rule in policy.rules.iter().filter(|rule| exposed || !rule.only_if_exposed) {
+            self.match_path(rule, &rule.read, target, with_contents, true);
+        }
+        for rule in if exposed { policy.builtin.for_key(READS) } else { Vec::new() } {
+            let patterns = PathPatterns { globs: &rule.read, places: self.places };
+            let direct =
+                [&target.named, &target.path].into_iter().find(|it| patterns.matches(it)).cloned();
+            // Sending a folder sends the credentials at its top, where `.env` lives.
+            let listed = (with_contents && !target.remote).then(|| self.facts.list(&target.path));
+            let inside =
+                listed.into_iter().flatten().map(|(name, _)| path::join(&target.path, &name));
+            for file in direct.into_iter().chain(inside.filter(|file| patterns.matches(file))) {
+                if target.remote || self.may_hold_credentials(&file) {
+                    self.report.add(rule, self.current, Some(&file), &file);
+                }
+            }
+        }
+    }
+
+    pub(super) fn match_write(&mut self, target: &Target, touch: Touch) {
+        let policy = self.policy;
+        let with_contents = touch == Touch::WithContents;
+        for rule in policy.rules.iter().filter(|_| !target.remote) {
+            self.match_path(rule, &rule.write, target, with_contents, true);
+        }
+        if touch == Touch::Harmless
+            || self.places.is_temporary(&target.path) && !self.is_own(&target.path, with_contents)
+        {
+            return;
+        }
+        for rule in policy.builtin.for_key(WRITES) {
+            // A project may well live under `/usr` or `/Library`.
+            if rule.id != "system.files" || !path::contains(&self.places.project, &target.path) {
+                self.match_path(rule, &rule.write, target, with_contents, false);
+            }
+        }
+        if !target.remote && self.is_own(&target.path, with_contents) {
+            self.fire_for_path("checks.checkrail-files", &target.path);
+        } else if !target.remote && path::contains(&self.places.config, &target.path) {
+            self.fire_for_path("checks.checkrail-config", &target.path);
+        }
+    }
+
+    fn is_own(&self, file: &str, with_contents: bool) -> bool {
+        let is_program = path::file_name(file) == "checkrail"
+            && path::parent(file).is_some_and(|folder| folder.ends_with("/bin"))
+            && !path::contains(&self.places.project, file);
+        is_program
+            || self
+                .places
+                .own
+                .iter()
+                .any(|own| path::contains(own, file) || with_contents && path::contains(file, own))
+    }
+
+    /// A user's pattern for a folder also covers what is in it, and is searched for at any depth.
+    fn match_path(
+        &mut self,
+        rule: &'a Rule,
+        globs: &[String],
+        target: &Target,
+        with_contents: bool,
+        is_users: bool,
+    ) {
+        if globs.is_empty() {
+            return;
+        }
+        let patterns = PathPatterns { globs, places: self.places };
+        let fits =
+            |file: &str| if is_users { patterns.covers(file) } else { patterns.matches(file) };
+        let mut found = [&target.named, &target.path].into_iter().find(|file| fits(file)).cloned();
+        let mut folders = Vec::new();
+        if !target.remote {
+            let unknown_within = target.known_folder().filter(|_| is_users && with_contents);
+            folders.extend(
+                unknown_within.or(with_contents.then_some(&target.path)).map(str::to_owned),
+            );
+        }
+        let mut searched = 0;
+        while let Some(folder) =
+            folders.pop().filter(|_| found.is_none() && searched < MAX_SEARCHED)
+        {
+            if !patterns.reaches_into(&folder, is_users)
+                || self.facts.kind(&folder) != Some(FileKind::Directory)
+            {
+                continue;
+            }
+            for (name, kind) in self.facts.list(&folder) {
+                let file = path::join(&folder, &name);
+                searched += 1;
+                if patterns.matches(&file) {
+                    found = Some(file);
+                } else if kind == FileKind::Directory {
+                    folders.push(file);
+                }
+            }
+        }
+        if let Some(file) = found {
+            self.report.add(rule, self.current, Some(&file), &file);
+        }
+    }
+}
+
+/// Making a script runnable, or a key private.
+fn is_routine_mode(file: &str, mode: &str) -> bool {
+    let mode = mode.strip_prefix('0').filter(|_| mode.len() == 4).unwrap_or(mode);
+    if file.contains("/.ssh") {
+        among(mode, "400 600 700 go-rwx go=")
+            || mode == "644" && !path::file_name(file).starts_with("id_")
+            || file.ends_with(".pub")
+    } else {
+        among(mode, "+x u+x a+x ug+x 755 700") && !file.starts_with("/etc")
+    }
+}

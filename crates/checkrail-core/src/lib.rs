@@ -1,0 +1,16 @@
+//! Judges a tool call's effects against the rules.
+//!
+//! The crate is pure: it reads no clock, file or environment, and learns about the world only
+//! through [`Facts`].
+
+pub mod config;
+pub mod event;
+mod facts;
+mod finding;
+pub mod history;
+pub mod judge;
+pub mod rules;
+pub mod secrets;
+
+pub use facts::{Facts, Places, Times};
+pub use finding::{Action, Finding, Verdict};

@@ -1,0 +1,115 @@
+//! Rules as data. Built-in rules and users' rules have the same form.
+
+pub mod builtin;
+mod command;
+mod paths;
+
+pub use command::matches as command_matches;
+pub use paths::PathPatterns;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::finding::Action;
+
+/// Fires when a call does any of the things that it names.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Rule {
+    /// The name that findings, overrides and the journal use.
+    pub id: String,
+    /// A program and its arguments, after unwrapping, such as `npm install`.
+    #[serde(default, skip_serializing_if = "List::is_empty")]
+    pub command: List,
+    /// Arguments that keep `command` from matching.
+    #[serde(default, skip_serializing_if = "List::is_empty")]
+    pub unless: List,
+    /// Compare `command` without regard to letter case.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub ignore_case: bool,
+    /// Paths that are written, deleted, moved or given another mode, by any route.
+    #[serde(default, skip_serializing_if = "List::is_empty")]
+    pub write: List,
+    /// Paths that are read.
+    #[serde(default, skip_serializing_if = "List::is_empty")]
+    pub read: List,
+    /// Names of MCP and other tools, such as `mcp__github__delete_*`.
+    #[serde(default, skip_serializing_if = "List::is_empty")]
+    pub tool: List,
+    /// Fire only when the file read, or the command's output, is printed, sent out or committed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub only_if_exposed: bool,
+    /// What happens to the call.
+    #[serde(default = "ask")]
+    pub action: Action,
+    /// What is at risk. `{}` stands for the paths or commands that matched.
+    #[serde(default)]
+    pub message: String,
+    /// What to do instead.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub safer: Option<String>,
+    /// Shell commands that must fire the rule; `checkrail rules test` checks them.
+    #[serde(default, skip_serializing_if = "List::is_empty")]
+    pub matches: List,
+    /// Shell commands that must not fire it.
+    #[serde(default, skip_serializing_if = "List::is_empty")]
+    pub ignores: List,
+}
+
+fn ask() -> Action {
+    Action::Ask
+}
+
+/// Strings, of which a single one may be written without brackets.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(from = "OneOrMany")]
+pub struct List(pub Vec<String>);
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "expected a string or a list of strings")]
+enum OneOrMany {
+    One(String),
+    Many(Vec<String>),
+}
+
+impl From<OneOrMany> for List {
+    fn from(written: OneOrMany) -> Self {
+        match written {
+            OneOrMany::One(only) => Self(vec![only]),
+            OneOrMany::Many(all) => Self(all),
+        }
+    }
+}
+
+impl List {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+impl std::ops::Deref for List {
+    type Target = [String];
+
+    fn deref(&self) -> &[String] {
+        &self.0
+    }
+}
+
+impl Rule {
+    /// Whether the rule names what it looks for. The others are fired by checkrail's own code.
+    pub fn has_patterns(&self) -> bool {
+        [&self.command, &self.write, &self.read, &self.tool].iter().any(|list| !list.is_empty())
+    }
+
+    pub fn matches_command(&self, program: &str, args: &[String]) -> bool {
+        if self.ignore_case {
+            let lower =
+                |list: &[String]| list.iter().map(|it| it.to_lowercase()).collect::<Vec<_>>();
+            let (command, unless) = (List(lower(&self.command)), List(lower(&self.unless)));
+            let rule = Self { command, unless, ..Self::default() };
+            return rule.matches_command(&program.to_lowercase(), &lower(args));
+        }
+        self.command.iter().any(|pattern| command::matches(pattern, program, args))
+            && !command::only_pretends(args)
+            && !self.unless.iter().any(|word| command::mentions(word, args))
+    }
+}

@@ -1,0 +1,58 @@
+/// A provider's token: one of `prefixes`, then a run of `alphabet` whose length is within bounds.
+pub(super) struct Format {
+    pub name: &'static str,
+    pub prefixes: &'static [&'static str],
+    pub alphabet: Alphabet,
+    pub shortest: usize,
+    longest: usize,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Alphabet {
+    Hex,
+    UpperAlphanumeric,
+    Alphanumeric,
+    UrlSafe,
+    Dotted,
+    Base64,
+}
+
+impl Alphabet {
+    pub fn has(self, byte: u8) -> bool {
+        match self {
+            Self::Hex => byte.is_ascii_hexdigit(),
+            Self::UpperAlphanumeric => byte.is_ascii_uppercase() || byte.is_ascii_digit(),
+            Self::Alphanumeric => byte.is_ascii_alphanumeric(),
+            Self::UrlSafe => byte.is_ascii_alphanumeric() || b"_-".contains(&byte),
+            Self::Dotted => byte.is_ascii_alphanumeric() || b"_-.".contains(&byte),
+            Self::Base64 => byte.is_ascii_alphanumeric() || b"+/=_-".contains(&byte),
+        }
+    }
+}
+
+impl Format {
+    pub const fn new(
+        name: &'static str,
+        prefixes: &'static [&'static str],
+        alphabet: Alphabet,
+        shortest: usize,
+        longest: usize,
+    ) -> Self {
+        Self { name, prefixes, alphabet, shortest, longest }
+    }
+
+    /// The length of the prefix and of the whole token, if `text` starts with one.
+    pub fn at_start_of(&self, text: &[u8]) -> Option<(usize, usize)> {
+        self.prefixes.iter().find_map(|prefix| {
+            let body = text.strip_prefix(prefix.as_bytes())?;
+            let length = body
+                .iter()
+                .take(self.longest + 1)
+                .take_while(|&&byte| self.alphabet.has(byte))
+                .count();
+            let ends = body.get(length).is_none_or(|next| !next.is_ascii_alphanumeric());
+            (ends && (self.shortest..=self.longest).contains(&length))
+                .then_some((prefix.len(), prefix.len() + length))
+        })
+    }
+}

@@ -1,0 +1,231 @@
+//! Finds credentials in text. There is no regex to compile: every format has a fixed start.
+
+mod format;
+mod providers;
+mod redact;
+
+use std::ops::Range;
+
+use checkrail_effects::text::{UNKNOWN, among};
+use format::Alphabet;
+use memchr::memmem;
+pub use redact::{presentable, redact};
+
+/// No provider's token is shorter.
+const SHORTEST_TOKEN: usize = 18;
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Secret {
+    pub kind: &'static str,
+    pub span: Range<usize>,
+}
+
+/// What looks like a live credential. Placeholders and local test logins are left out.
+pub fn find(text: &str) -> Vec<Secret> {
+    let mut found = tokens(text);
+    found.extend(private_keys(text));
+    found.extend(aws_secret_keys(text));
+    let live = logins(text).filter(|(span, host)| is_live_password(&text[span.clone()], host));
+    found.extend(live.map(|(span, _)| Secret { kind: "password in a URL", span }));
+    found
+}
+
+/// Whether a variable or setting of this name holds a credential.
+pub fn is_secret_name(name: &str) -> bool {
+    let name = name.to_ascii_uppercase().replace(['-', '.'], "_");
+    let parts: Vec<&str> = name.split('_').filter(|part| !part.is_empty()).collect();
+    let Some((last, others)) = parts.split_last() else { return false };
+    let describes =
+        "FILE PATH DIR NAME ID SOCK URL URI HOST LENGTH TYPE COUNT LIMIT TTL ARN ENABLED HELPER";
+    if among(last, "URL URI") {
+        return others
+            .iter()
+            .any(|part| among(part, "DATABASE DB POSTGRES MYSQL MONGO MONGODB REDIS WEBHOOK"));
+    }
+    let names_secret = |part: &&str| {
+        ["TOKEN", "SECRET", "PASSWORD", "PASSWD", "APIKEY"].iter().any(|word| part.ends_with(word))
+            || among(part, "PASSPHRASE SECRETS")
+            || !others.is_empty() && part == last && among(part, "KEY PASS PWD PAT CREDENTIAL DSN")
+    };
+    !among(last, describes)
+        && !parts.iter().any(|part| among(part, "PUBLIC PUBLISHABLE CACHE SORT PRIMARY"))
+        && parts.iter().any(names_secret)
+}
+
+fn tokens(text: &str) -> Vec<Secret> {
+    let bytes = text.as_bytes();
+    let mut found = Vec::new();
+    let (mut at, mut run_end) = (0, 0);
+    while at < bytes.len() {
+        if at >= run_end {
+            let in_token = |byte: &&u8| Alphabet::Base64.has(**byte) || b".:".contains(byte);
+            run_end = at + bytes[at..].iter().take_while(in_token).count();
+        }
+        if run_end - at < SHORTEST_TOKEN {
+            at = run_end + 1;
+            continue;
+        }
+        let token = providers::FORMATS
+            .iter()
+            .find_map(|format| Some((format, format.at_start_of(&bytes[at..])?)));
+        if let Some((format, (prefix, length))) = token {
+            if !is_placeholder(&text[at + prefix..at + length]) {
+                found.push(Secret { kind: format.name, span: at..at + length });
+            }
+            at += length;
+        } else {
+            // A token starts at the start of a word, or after an escaped newline.
+            let escaped = at > 0 && bytes[at - 1] == b'\\';
+            let word = bytes[at..]
+                .iter()
+                .take_while(|byte| byte.is_ascii_alphanumeric() || b"_-+".contains(byte));
+            at += if escaped { 1 } else { word.count() + 1 };
+        }
+    }
+    found
+}
+
+fn is_placeholder(body: &str) -> bool {
+    let lower = body.to_ascii_lowercase();
+    let words = [
+        "example",
+        "xxxxx",
+        "00000000",
+        "your-",
+        "your_",
+        "fake",
+        "dummy",
+        "placeholder",
+        "redacted",
+        "changeme",
+    ];
+    let distinct = body.bytes().fold(0_u128, |seen, byte| seen | 1 << (byte & 127)).count_ones();
+    // Words joined by dashes are a name, however long.
+    let is_prose = body.bytes().all(|byte| byte.is_ascii_lowercase() || b"-_.".contains(&byte))
+        && body.contains(['-', '_']);
+    distinct < 8 || is_prose || words.iter().any(|word| lower.contains(word))
+}
+
+fn private_keys(text: &str) -> impl Iterator<Item = Secret> {
+    memmem::find_iter(text.as_bytes(), "-----BEGIN ").filter_map(move |start| {
+        let label_start = start + "-----BEGIN ".len();
+        let (label, rest) = text[label_start..].split_once("-----")?;
+        let body = rest.split("-----").next()?;
+        let mut runs = body.split(|it: char| !it.is_ascii() || !Alphabet::Base64.has(it as u8));
+        (label.contains("PRIVATE KEY") && runs.any(|run| run.len() >= 40 && !is_placeholder(run)))
+            .then(|| {
+                let end = label_start + label.len() + "-----".len() + body.len();
+                Secret { kind: "private key", span: start..end }
+            })
+    })
+}
+
+/// These have no prefix, so they are known by the name they are given.
+fn aws_secret_keys(text: &str) -> impl Iterator<Item = Secret> {
+    ["SECRET_ACCESS_KEY", "secret_access_key", "ecretAccessKey"].into_iter().flat_map(move |name| {
+        memmem::find_iter(text.as_bytes(), name).filter_map(move |at| {
+            let value = text[at + name.len()..].trim_start_matches([' ', '"', '\'', '=', ':']);
+            let length = value
+                .bytes()
+                .take(41)
+                .take_while(|it| it.is_ascii_alphanumeric() || b"+/".contains(it))
+                .count();
+            let start = text.len() - value.len();
+            (length == 40 && !is_placeholder(&value[..40]))
+                .then_some(Secret { kind: "AWS secret key", span: start..start + 40 })
+        })
+    })
+}
+
+/// The password and the host of each `scheme://user:password@host`.
+fn logins(text: &str) -> impl Iterator<Item = (Range<usize>, &str)> {
+    memmem::find_iter(text.as_bytes(), "://").filter_map(move |at| {
+        let start = at + "://".len();
+        let authority =
+            text[start..].split(|it: char| it.is_whitespace() || "/\"'`".contains(it)).next()?;
+        let (login, host) = authority.rsplit_once('@')?;
+        let (user, _) = login.split_once(':')?;
+        Some((start + user.len() + 1..start + login.len(), host.split(':').next()?))
+    })
+}
+
+fn is_live_password(password: &str, host: &str) -> bool {
+    let lower = password.to_lowercase();
+    let is_template =
+        password.starts_with(['$', '%', '*']) || password.contains(['{', '<', '[', UNKNOWN]);
+    let is_stock = among(
+        lower.trim_end_matches(|it: char| it.is_ascii_digit()),
+        "password secret postgres mypassword mysecretpassword",
+    ) || ["your", "example", "xxx", "changeme", "_password", "fake", "dummy"]
+        .iter()
+        .any(|word| lower.contains(word));
+    let is_remote =
+        host.contains('.') && !host.starts_with("127.") && !host.ends_with("docker.internal");
+    password.len() >= 7 && is_remote && !is_template && !is_stock
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Random-looking text, made here so that the source holds no token.
+    pub(super) fn body(alphabet: Alphabet, length: usize) -> String {
+        let letters: Vec<u8> =
+            (0..128).filter(|&byte| alphabet.has(byte) && byte.is_ascii_alphanumeric()).collect();
+        (0..length).map(|at| char::from(letters[(at * 7 + 3) % letters.len()])).collect()
+    }
+
+    #[test]
+    fn every_format_is_found_in_context() {
+        assert!(providers::FORMATS.len() >= 40);
+        for format in providers::FORMATS {
+            for prefix in format.prefixes {
+                let token = format!("{prefix}{}", body(format.alphabet, format.shortest));
+                for text in [token.clone(), format!("key = \"{token}\";"), format!("é\\n{token}\n")]
+                {
+                    let found = find(&text);
+                    assert_eq!(found.len(), 1, "{text}");
+                    assert_eq!(text[found[0].span.clone()], token);
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn keys_and_logins_are_found() {
+        let random = body(Alphabet::Alphanumeric, 64);
+        for text in [
+            format!("-----BEGIN RSA PRIVATE KEY-----\n{random}\n-----END RSA PRIVATE KEY-----"),
+            format!("aws_secret_access_key = {}", &random[..40]),
+            format!("postgres://app:{}@db.example.com/shop", &random[..12]),
+        ] {
+            assert_eq!(find(&text).len(), 1, "{text}");
+        }
+    }
+
+    #[test]
+    fn placeholders_are_not_secrets() {
+        for text in [
+            &format!("ghp_{}", "x".repeat(36)),
+            concat!("AKIA", "IOSFODNN7EXAMPLE"),
+            "postgres://user:password@db.example.com/app",
+            "postgres://app:${DB_PASSWORD}@db.example.com/app",
+            "postgres://app:s3cr3tvalue@localhost/app",
+            "if key.startswith('-----BEGIN PRIVATE KEY-----'):",
+        ] {
+            assert_eq!(find(text), [], "{text}");
+        }
+    }
+
+    #[test]
+    fn names_of_secrets() {
+        for name in
+            ["OPENAI_API_KEY", "PGPASSWORD", "db_pass", "AWS_SECRET_ACCESS_KEY", "DATABASE_URL"]
+        {
+            assert!(is_secret_name(name), "{name}");
+        }
+        for name in ["PWD", "PATH", "key", "SSH_AUTH_SOCK", "TOKEN_FILE", "MAX_TOKENS", "API_URL"] {
+            assert!(!is_secret_name(name), "{name}");
+        }
+    }
+}
