@@ -1,0 +1,54 @@
+// Written by `checkrail init`. Remove it with `checkrail uninstall`.
+import { spawnSync } from "node:child_process";
+
+const CHECKRAIL = "@CHECKRAIL@";
+
+export const Checkrail = async ({ client, directory }) => {
+  const parents = new Map();
+  const answers = new Map();
+  const root = (id) => (parents.has(id) ? root(parents.get(id)) : id);
+
+  const hook = (name, session, payload) => {
+    const input = JSON.stringify({ ...payload, directory, root: root(session) });
+    const run = spawnSync(CHECKRAIL, ["hook", "opencode", name], { input, cwd: directory, timeout: 30_000 });
+    const reply = run.status === 0
+      ? JSON.parse(run.stdout.toString() || "{}")
+      : { deny: `checkrail [hook.failed] ${CHECKRAIL} did not answer. Run \`checkrail doctor\`.` };
+    const toast = reply.warning ?? reply.deny;
+    if (toast) client.tui.showToast({ body: { message: toast, variant: "warning" } }).catch(() => {});
+    return reply;
+  };
+
+  return {
+    "shell.env": async (_, output) => {
+      output.env.CHECKRAIL_AGENT = "opencode";
+    },
+    "chat.message": async (input, output) => {
+      const { context } = hook("chat.message", input.sessionID, { input, output });
+      const last = output.parts.findLast((part) => part.type === "text");
+      if (context && last) last.text += `\n\n${context}`;
+    },
+    "tool.execute.before": async (input, output) => {
+      const { deny } = hook("tool.execute.before", input.sessionID, { input, output });
+      if (deny) throw new Error(deny);
+    },
+    "tool.execute.after": async (input, output) => {
+      const { context } = hook("tool.execute.after", input.sessionID, { input, output });
+      if (context && output.content) output.content.push({ type: "text", text: context });
+      else if (context) output.output += `\n\n${context}`;
+    },
+    "experimental.session.compacting": async (input) => {
+      hook("experimental.session.compacting", input.sessionID, { input });
+    },
+    "experimental.text.complete": async (input, output) => {
+      answers.set(input.sessionID, output.text);
+    },
+    event: async ({ event }) => {
+      const { sessionID: id, info, part } = event.properties ?? {};
+      if (event.type === "session.created" && info.parentID) parents.set(id, info.parentID);
+      if (!["session.created", "session.idle"].includes(event.type) && part?.state?.status !== "error") return;
+      const text = hook(event.type, id, { event, answer: answers.get(id) }).continue;
+      if (text) await client.session.prompt({ path: { id }, body: { parts: [{ type: "text", text }] } });
+    },
+  };
+};

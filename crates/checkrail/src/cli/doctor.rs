@@ -1,0 +1,152 @@
+//! `doctor`: is each client's hook registered, trusted and answering, and is the policy in force?
+
+use std::path::Path;
+
+use anyhow::Result;
+use checkrail_core::{Action, Facts};
+use jiff::Timestamp;
+use serde::Serialize;
+use serde_json::json;
+
+use super::output::local_time;
+use super::{Output, Status};
+use crate::clients::{self, Client};
+use crate::wiring::{self, Registration};
+use crate::workspace::{Settings, Workspace};
+
+/// How many of the latest sessions are searched for a client's last event.
+const SESSIONS_SEARCHED: usize = 500;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Only this client; may be given more than once
+    #[arg(long = "client", value_name = "NAME", value_parser = super::client(), ignore_case = true)]
+    clients: Vec<&'static dyn Client>,
+}
+
+#[derive(Default, Serialize)]
+struct Health {
+    client: &'static str,
+    registered: bool,
+    trusted: bool,
+    answering: bool,
+    last_fired: Option<Timestamp>,
+    problems: Vec<String>,
+}
+
+pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Result<Status> {
+    let project = workspace.project();
+    let in_project = |record: &crate::store::Record| record.project == workspace.places().project;
+    let sessions = workspace.store.sessions().take(SESSIONS_SEARCHED);
+    let latest: Vec<_> =
+        sessions.filter_map(|mut records| records.pop().filter(in_project)).collect();
+    let mut report = Vec::new();
+    for &client in if arguments.clients.is_empty() { &clients::ALL } else { &arguments.clients[..] }
+    {
+        let mut health = examine(client, &project);
+        if !health.registered && health.problems.is_empty() {
+            if arguments.clients.is_empty() && !wiring::is_installed(client, &project) {
+                continue;
+            }
+            health.problems.push(format!(
+                "The hook is not registered. Run `checkrail init --client {}`.",
+                health.client
+            ));
+        }
+        health.last_fired =
+            latest.iter().filter(|it| it.client == health.client).map(|it| it.time).max();
+        print(client, &health, out)?;
+        report.push(health);
+    }
+    let mut problems: Vec<String> =
+        Settings::load(workspace).warnings().into_iter().map(|it| it.message).collect();
+    if report.is_empty() {
+        problems.push("No client has the hook. Run `checkrail init`.".to_owned());
+    }
+    if let Err(error) = workspace.store.check_writable() {
+        problems.push(format!(
+            "{} cannot be written ({error}). Fix its permissions, or set XDG_STATE_HOME.",
+            workspace.show(&workspace.store.root)
+        ));
+    }
+    if !crate::environment::has_program("git") {
+        problems.push(
+            "git is not on the PATH, so every delete in a repository waits for you. Install it."
+                .to_owned(),
+        );
+    }
+    problems.iter().try_for_each(|problem| out.labelled("", Action::Deny, "Problem: ", problem))?;
+    out.data(&json!({"clients": report, "problems": problems}))?;
+    Ok(Status::flagged_if(
+        !problems.is_empty() || report.iter().any(|health| !health.problems.is_empty()),
+    ))
+}
+
+/// One working registration is enough, in the project or in the user's settings.
+fn examine(client: &'static dyn Client, project: &Path) -> Health {
+    let places = [Some(project), None]
+        .map(|scope| examine_one(&Registration::new(client, scope), project, scope.is_none()));
+    let rank = |health: &Health| {
+        (
+            health.registered && health.problems.is_empty(),
+            health.registered,
+            !health.problems.is_empty(),
+        )
+    };
+    places.into_iter().rev().max_by_key(rank).unwrap_or_default()
+}
+
+fn examine_one(registration: &Registration, project: &Path, is_users: bool) -> Health {
+    let mut health = Health { client: registration.client.profile().name, ..Health::default() };
+    let again = format!(
+        "Run `checkrail init --client {}{}`.",
+        health.client,
+        if is_users { " --user" } else { "" }
+    );
+    let program = match registration.program() {
+        Ok(Some(program)) => program,
+        Ok(None) => return health,
+        Err(error) => {
+            health
+                .problems
+                .push(format!("{error:#}. The client cannot read it either. Correct it."));
+            return health;
+        }
+    };
+    health.registered = true;
+    health.problems = registration.client.obstacles(project, &registration.file);
+    health.trusted = health.problems.is_empty();
+    match registration.prove(project) {
+        Ok(()) => health.answering = true,
+        Err(_) if program.contains('/') && !Path::new(&program).exists() => {
+            health.problems.push(format!("{program} is gone. {again}"));
+        }
+        Err(error) => health.problems.push(format!("{error:#}. {again}")),
+    }
+    match registration.changes(Some(&program)).as_deref() {
+        Ok([]) => {}
+        Ok([(file, _), ..]) => health.problems.push(format!(
+            "The hook's settings in {} are incomplete or were changed. {again}",
+            file.display()
+        )),
+        Err(error) => health.problems.push(format!("{error:#}. Correct it.")),
+    }
+    health
+}
+
+fn print(client: &dyn Client, health: &Health, out: &mut Output) -> Result<()> {
+    let facts = [
+        (health.registered, "registered"),
+        (health.trusted, "trusted"),
+        (health.answering, "answering"),
+    ];
+    let shown = facts.iter().take(if health.registered { 3 } else { 1 });
+    let mut words: Vec<String> =
+        shown.map(|(holds, word)| format!("{}{word}", if *holds { "" } else { "not " })).collect();
+    words.push(health.last_fired.map_or("has not fired in this project".to_owned(), |time| {
+        format!("last fired {}", local_time(time))
+    }));
+    let colour = if health.problems.is_empty() { Action::Pass } else { Action::Deny };
+    out.labelled("", colour, client.profile().title, format!(": {}", words.join(", ")))?;
+    Ok(health.problems.iter().try_for_each(|problem| out.line(format!("  {problem}")))?)
+}

@@ -1,0 +1,144 @@
+//! `init` and `uninstall`.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use checkrail_core::Action;
+use serde_json::json;
+
+use super::{Output, Status};
+use crate::clients::{self, Client};
+use crate::wiring::{self, Change, PROBE, Registration};
+use crate::workspace::Workspace;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Only this client; may be given more than once
+    #[arg(long = "client", value_name = "NAME", value_parser = super::client(), ignore_case = true)]
+    clients: Vec<&'static dyn Client>,
+    /// Use your own settings, which hold in every project
+    #[arg(long)]
+    user: bool,
+}
+
+type Plan<'a> = Vec<(Registration<'a>, Vec<Change>)>;
+
+/// Works out every change before making any, and names the clients whose files are in the way.
+fn plan<'a>(
+    clients: &[&'static dyn Client],
+    project: Option<&'a Path>,
+    program: Option<&str>,
+) -> (Plan<'a>, Vec<String>) {
+    let (mut plan, mut errors) = (Vec::new(), Vec::new());
+    for &client in clients {
+        let registration = Registration::new(client, project);
+        match registration.changes(program) {
+            Ok(changes) => plan.push((registration, changes)),
+            Err(error) => errors.push(format!("{}: {error:#}", client.profile().title)),
+        }
+    }
+    (plan, errors)
+}
+
+pub fn init(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Result<Status> {
+    let project = workspace.project();
+    let mut clients = arguments.clients.clone();
+    if clients.is_empty() {
+        clients.extend(
+            clients::ALL.into_iter().filter(|client| wiring::is_installed(*client, &project)),
+        );
+    }
+    if clients.is_empty() {
+        out.line("No agent client was found, so this sets up Claude Code. `--client NAME` picks another.")?;
+        clients.extend(clients::named("claude"));
+    }
+    let program = std::env::current_exe()?;
+    let program = program
+        .to_str()
+        .filter(|it| it.contains("checkrail"))
+        .context("the path of this program must be UTF-8 and contain `checkrail`")?;
+    let (plan, mut errors) = plan(&clients, (!arguments.user).then_some(&project), Some(program));
+    let mut results = Vec::new();
+    for (registration, changes) in &plan {
+        registration.apply(changes)?;
+        let (title, file) =
+            (registration.client.profile().title, workspace.show(&registration.file));
+        out.line(format!(
+            "{title}: {} in {file}",
+            if changes.is_empty() { "already registered" } else { "registered" }
+        ))?;
+        let steps = registration.client.obstacles(&project, &registration.file);
+        steps.iter().try_for_each(|step| out.labelled("  ", Action::Ask, "To do: ", step))?;
+        results.push(json!({"client": registration.client.profile().name, "file": registration.file, "changed": !changes.is_empty(), "to_do": steps}));
+    }
+    if !plan.is_empty() {
+        out.line(format!(
+            "To remove: checkrail uninstall{}",
+            if arguments.user { " --user" } else { "" }
+        ))?;
+    }
+    for ((registration, _), result) in plan.iter().zip(&mut results) {
+        let (title, proof) = (registration.client.profile().title, registration.prove(&project));
+        result["proved"] = proof.is_ok().into();
+        match proof {
+            Ok(()) => out.labelled(
+                "",
+                Action::Pass,
+                "Checked: ",
+                format!("the hook for {title} stops `{PROBE}`."),
+            )?,
+            Err(error) => errors.push(format!("{title}: {error:#}")),
+        }
+    }
+    out.data(&results)?;
+    finish(errors)
+}
+
+pub fn uninstall(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Result<Status> {
+    let project = workspace.project();
+    let scope = (!arguments.user).then_some(project.as_path());
+    let mentions_us = |client: &&'static dyn Client| {
+        std::fs::read_to_string(Registration::new(*client, scope).file)
+            .is_ok_and(|text| text.contains("checkrail"))
+    };
+    let clients = if arguments.clients.is_empty() { &clients::ALL } else { &arguments.clients[..] };
+    let (mut plan, errors) =
+        plan(&clients.iter().copied().filter(mentions_us).collect::<Vec<_>>(), scope, None);
+    plan.retain(|(_, changes)| !changes.is_empty());
+    for (registration, changes) in &plan {
+        registration.apply(changes)?;
+        out.line(format!(
+            "{}: removed from {}",
+            registration.client.profile().title,
+            workspace.show(&registration.file)
+        ))?;
+    }
+    if plan.is_empty() && errors.is_empty() {
+        out.line(if arguments.user {
+            "The hook is not in your own settings."
+        } else {
+            "The hook is not registered in this project."
+        })?;
+    }
+    let is_registered_for_user = |client: &&'static dyn Client| {
+        Registration::new(*client, None).program().is_ok_and(|it| it.is_some())
+    };
+    if !arguments.user && clients.iter().any(is_registered_for_user) {
+        out.line("It is still in your own settings: checkrail uninstall --user")?;
+    } else if !plan.is_empty() {
+        out.line(format!(
+            "The journal and saved copies stay in {}.",
+            workspace.show(&workspace.store.root)
+        ))?;
+    }
+    let removed =
+        plan.iter().map(|(it, _)| json!({"client": it.client.profile().name, "file": it.file}));
+    out.data(&removed.collect::<Vec<_>>())?;
+    finish(errors)
+}
+
+fn finish(mut errors: Vec<String>) -> Result<Status> {
+    let Some(last) = errors.pop() else { return Ok(Status::Clean) };
+    errors.iter().for_each(|error| Output::warn(error));
+    bail!(last)
+}

@@ -1,0 +1,130 @@
+//! `log`: the journal, filtered.
+
+use anyhow::Result;
+use checkrail_core::{Action, Facts};
+use checkrail_effects::text::{clip, wildcard};
+use jiff::{Span, Timestamp, ZonedDateTime};
+
+use super::output::local_time;
+use super::{Output, Status};
+use crate::store::Record;
+use crate::workspace::Workspace;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Only calls that were asked about or refused
+    #[arg(long)]
+    stops: bool,
+    /// Only records with this verdict
+    #[arg(long)]
+    action: Option<Action>,
+    /// Only records with a finding of this rule; `*` stands for any part of its id
+    #[arg(long, value_name = "ID")]
+    rule: Option<String>,
+    /// Only the session whose id starts with this
+    #[arg(long, value_name = "ID")]
+    session: Option<String>,
+    /// Only this client
+    #[arg(long, value_name = "NAME")]
+    client: Option<String>,
+    /// Only this tool, by the client's name for it
+    #[arg(long, value_name = "NAME")]
+    tool: Option<String>,
+    /// Only since a date (2026-03-01) or for a time back (90m, 2h, 3d)
+    #[arg(long, value_name = "WHEN", value_parser = since)]
+    since: Option<Timestamp>,
+    /// Also prompts, results and the other events
+    #[arg(long)]
+    events: bool,
+    /// Every project, not only this one
+    #[arg(long)]
+    all: bool,
+    /// Only the last N records; 0 for all [default: 50, or all with --json]
+    #[arg(short = 'n', long, value_name = "N")]
+    limit: Option<usize>,
+}
+
+fn since(text: &str) -> Result<Timestamp, String> {
+    let now = ZonedDateTime::now();
+    let back = || now.checked_sub(text.parse::<Span>().ok()?.abs()).ok();
+    let local = || {
+        text.parse::<jiff::civil::DateTime>().ok()?.to_zoned_datetime(now.time_zone().clone()).ok()
+    };
+    let time = text.parse().ok().or_else(|| back().or_else(local).map(|time| time.timestamp()));
+    time.ok_or_else(|| "write a date as 2026-03-01, or a time back as 90m, 2h or 3d".to_owned())
+}
+
+impl Arguments {
+    fn selects(&self, record: &Record, project: &str) -> bool {
+        let is = |wanted: Option<&str>, actual: &str| {
+            wanted.is_none_or(|it| it.eq_ignore_ascii_case(actual))
+        };
+        (self.all || self.session.is_some() || record.project == project)
+            && (self.events || record.event == "call" || !record.findings.is_empty())
+            && (!self.stops || record.action.stops())
+            && self.action.is_none_or(|action| action == record.action)
+            && self
+                .rule
+                .as_ref()
+                .is_none_or(|id| record.findings.iter().any(|it| wildcard(id, &it.rule)))
+            && self.session.as_ref().is_none_or(|id| record.session.starts_with(id))
+            && is(self.client.as_deref(), &record.client)
+            && is(self.tool.as_deref(), record.tool.as_deref().unwrap_or_default())
+            && self.since.is_none_or(|since| record.time >= since)
+    }
+}
+
+pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Result<Status> {
+    let limit = arguments.limit.unwrap_or(if out.is_json() { 0 } else { 50 });
+    let limit = if limit == 0 { usize::MAX } else { limit };
+    let mut records: Vec<Record> = Vec::new();
+    for session in workspace.store.sessions() {
+        // Sessions come latest first, so once one ends before what we have, the rest do too.
+        let oldest_wanted = records
+            .first()
+            .filter(|_| records.len() >= limit)
+            .map(|it| it.time)
+            .or(arguments.since);
+        if session.last().is_some_and(|last| oldest_wanted.is_some_and(|oldest| last.time < oldest))
+        {
+            break;
+        }
+        records.extend(
+            session
+                .into_iter()
+                .filter(|record| arguments.selects(record, &workspace.places().project)),
+        );
+        if records.len() >= limit {
+            records.sort_by_key(|record| record.time);
+            records.drain(..records.len() - limit);
+        }
+    }
+    records.sort_by_key(|record| record.time);
+    for record in &records {
+        let what =
+            record.tool.as_deref().filter(|_| record.event == "call").unwrap_or(&record.event);
+        let before = format!(
+            "{}  {:<8}  ",
+            local_time(record.time),
+            record.session.chars().take(8).collect::<String>()
+        );
+        out.labelled(
+            &before,
+            record.action,
+            &format!("{:<4}", record.action),
+            format!("  {what}  {}", clip(&record.subject, 120)),
+        )?;
+        record.findings.iter().try_for_each(|finding| {
+            out.line(format!("    {}  {}", finding.rule, finding.message))
+        })?;
+    }
+    if records.is_empty() {
+        out.line(if arguments.all {
+            "Nothing in the journal matches."
+        } else {
+            "Nothing in this project's journal matches. `--all` shows every project."
+        })?;
+    }
+    out.data(&records)?;
+    Ok(Status::Clean)
+}

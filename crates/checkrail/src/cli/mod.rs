@@ -1,0 +1,130 @@
+//! The command line. Each command's work is in a module of its own.
+
+mod approve;
+mod check;
+mod doctor;
+mod init;
+mod log;
+mod output;
+mod rules;
+mod trust;
+mod undo;
+
+use std::io::{self, ErrorKind, Write};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Parser, Subcommand};
+use output::Output;
+
+use crate::clients::{self, Client};
+use crate::workspace::Workspace;
+
+/// Guardrails for AI agents: stops what would destroy or leak something, and nothing else.
+#[derive(Parser)]
+#[command(name = "checkrail", version, after_help = "Start with `checkrail init` in your project.")]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// Print results as JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Register the hook with the agent clients that are installed, and prove that it works
+    Init(init::Arguments),
+    /// Remove the hook again
+    Uninstall(init::Arguments),
+    /// Find a guard that looks installed but does nothing
+    Doctor(doctor::Arguments),
+    /// Show what a shell command would do and what checkrail says of it, without running it
+    Check(check::Arguments),
+    /// Bring back what a call destroyed
+    Undo(undo::Arguments),
+    /// Allow a call that is held because its client cannot ask
+    Approve(approve::Arguments),
+    /// List, explain or test the rules
+    Rules(rules::Arguments),
+    /// Show the journal
+    Log(log::Arguments),
+    /// Let this project's checkrail.toml loosen the policy, as it stands now
+    Trust(trust::Arguments),
+    /// Print the JSON Schema of checkrail.toml
+    Schema,
+    /// Answer one event from an agent client, read from standard input
+    Hook {
+        #[arg(value_parser = client())]
+        client: &'static dyn Client,
+        /// The event's name, for clients whose payload does not give it
+        event: Option<String>,
+    },
+}
+
+/// How a command ended, short of an error.
+#[derive(Clone, Copy, PartialEq)]
+enum Status {
+    Clean,
+    /// Something was stopped, or failed a check.
+    Flagged,
+}
+
+impl Status {
+    fn flagged_if(condition: bool) -> Self {
+        if condition { Self::Flagged } else { Self::Clean }
+    }
+}
+
+fn client() -> impl TypedValueParser<Value = &'static dyn Client> {
+    let names = PossibleValuesParser::new(clients::ALL.map(|client| client.profile().name));
+    names.try_map(|name| clients::named(&name).ok_or("unknown client"))
+}
+
+pub fn run() -> ExitCode {
+    let arguments = Arguments::parse();
+    match dispatch(arguments.command, &mut Output::new(arguments.json)) {
+        Ok(Status::Clean) => ExitCode::SUCCESS,
+        Ok(Status::Flagged) => ExitCode::from(1),
+        Err(error)
+            if error
+                .downcast_ref::<io::Error>()
+                .is_some_and(|it| it.kind() == ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            writeln!(
+                io::stderr(),
+                "checkrail: {}",
+                checkrail_effects::text::printable(&format!("{error:#}"))
+            )
+            .ok();
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn dispatch(command: Command, out: &mut Output) -> Result<Status> {
+    let workspace = &Workspace::here()?;
+    match command {
+        Command::Init(arguments) => init::init(&arguments, workspace, out),
+        Command::Uninstall(arguments) => init::uninstall(&arguments, workspace, out),
+        Command::Doctor(arguments) => doctor::run(&arguments, workspace, out),
+        Command::Check(arguments) => check::run(&arguments, workspace, out),
+        Command::Undo(arguments) => undo::run(&arguments, workspace, out),
+        Command::Approve(arguments) => approve::run(&arguments, workspace, out),
+        Command::Rules(arguments) => rules::run(&arguments, workspace, out),
+        Command::Log(arguments) => log::run(&arguments, workspace, out),
+        Command::Trust(arguments) => trust::run(&arguments, workspace, out),
+        Command::Schema => {
+            Output::new(true).data(&schemars::schema_for!(checkrail_core::config::Config))?;
+            Ok(Status::Clean)
+        }
+        Command::Hook { client, event } => {
+            crate::hook::run(client, event.as_deref());
+            Ok(Status::Clean)
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! The one way that commands print. Text from outside never reaches the terminal as control codes.
+
+use std::io::{self, Stdout, Write};
+
+use anstream::AutoStream;
+use anstyle::{AnsiColor, Style};
+use checkrail_core::{Action, Finding};
+use checkrail_effects::text::printable;
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use serde::Serialize;
+
+pub struct Output {
+    stream: AutoStream<Stdout>,
+    json: bool,
+}
+
+impl Output {
+    pub fn new(json: bool) -> Self {
+        Self { stream: anstream::stdout(), json }
+    }
+
+    pub fn is_json(&self) -> bool {
+        self.json
+    }
+
+    /// The command's result, printed only with `--json`.
+    pub fn data(&mut self, value: &impl Serialize) -> io::Result<()> {
+        if self.json {
+            writeln!(self.stream, "{}", serde_json::to_string_pretty(value)?)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// A line for people, printed only without `--json`.
+    pub fn line(&mut self, text: impl AsRef<str>) -> io::Result<()> {
+        self.labelled("", Action::Note, "", text)
+    }
+
+    /// A line in which `label` has the colour of `action`.
+    pub fn labelled(
+        &mut self,
+        before: &str,
+        action: Action,
+        label: &str,
+        after: impl AsRef<str>,
+    ) -> io::Result<()> {
+        let style = match action {
+            Action::Pass => AnsiColor::Green.on_default(),
+            Action::Note => Style::new(),
+            Action::Warn | Action::Ask => AnsiColor::Yellow.on_default(),
+            Action::Deny => AnsiColor::Red.on_default(),
+        };
+        let [before, label, after] = [before, label, after.as_ref()].map(printable);
+        if self.json {
+            Ok(())
+        } else {
+            writeln!(self.stream, "{before}{style}{label}{style:#}{after}")
+        }
+    }
+
+    pub fn finding(&mut self, finding: &Finding) -> io::Result<()> {
+        self.labelled("  ", finding.action, &finding.rule, format!("  {}", finding.message))?;
+        finding.safer.iter().try_for_each(|safer| self.line(format!("    {safer}")))
+    }
+
+    /// Tells of something beside the result, so it goes to standard error.
+    pub fn warn(text: &str) {
+        writeln!(io::stderr(), "checkrail: {}", printable(text)).ok();
+    }
+}
+
+pub fn local_time(time: Timestamp) -> String {
+    time.to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S").to_string()
+}
+
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

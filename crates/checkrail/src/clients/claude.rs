@@ -1,0 +1,161 @@
+//! Claude Code. Codex, and Copilot when it runs Claude's hooks, use the same shapes.
+
+use std::path::Path;
+
+use checkrail_core::event::{Call, Event, Kind, Outcome};
+use serde_json::{Value, json};
+
+use super::payload::{self, Tool, Tools, line, object, some, strings, text};
+use super::{Client, Moment, Profile, Reply};
+use crate::environment;
+use crate::wiring::{Form, Hooks, TIMEOUT_SECONDS, Wiring, read_settings};
+
+pub(super) struct Claude;
+
+pub(super) const PROFILE: Profile = Profile {
+    name: "claude",
+    title: "Claude Code",
+    events: &[
+        ("SessionStart", Moment::Start),
+        ("UserPromptSubmit", Moment::Prompt),
+        ("PreToolUse", Moment::Call),
+        ("PostToolUse", Moment::Result),
+        ("PostToolUseFailure", Moment::Result),
+        ("PreCompact", Moment::Compaction),
+        ("Stop", Moment::Answer),
+        ("SessionEnd", Moment::End),
+    ],
+    can_ask: true,
+    context_at: &[Moment::Start, Moment::Prompt, Moment::Call, Moment::Result],
+    context_limit: 10_000,
+};
+
+const TOOLS: Tools = &[
+    ("Bash Monitor", Tool::Shell("command")),
+    ("Read NotebookRead", Tool::Read("file_path notebook_path")),
+    ("Grep", Tool::Search("path", "pattern")),
+    ("Write", Tool::Write("file_path", "content")),
+    ("Edit MultiEdit NotebookEdit", Tool::Edit("file_path notebook_path", "new_string new_source")),
+    ("Agent Task TodoWrite Glob LS Skill AskUserQuestion ExitPlanMode ToolSearch", Tool::Internal),
+];
+
+impl Client for Claude {
+    fn profile(&self) -> &'static Profile {
+        &PROFILE
+    }
+
+    fn read(&self, event: &str, json: &Value) -> Result<Event, String> {
+        read(self.moment(event), json, TOOLS, |_| {
+            let error = json["error"].as_str();
+            let exit_code =
+                error.and_then(|error| payload::number_after(error.lines().next()?, "Exit code "));
+            let output = error.map_or_else(|| strings(&json["tool_response"]), str::to_owned);
+            Outcome {
+                milliseconds: json["duration_ms"].as_u64(),
+                ..payload::outcome(output, exit_code, error.is_some())
+            }
+        })
+    }
+
+    fn write(&self, event: &str, reply: &Reply) -> String {
+        write(event, reply)
+    }
+
+    fn shell_call(&self, cwd: &str, command: &str) -> Value {
+        shell_call(cwd, command)
+    }
+
+    fn wiring(&self) -> Wiring {
+        let entry = |_: &str, moment, command: &str| {
+            let mut handler =
+                json!({"type": "command", "command": command, "timeout": TIMEOUT_SECONDS});
+            // Only here: a prompt or a stop must never be trapped by a missing binary.
+            if moment == Moment::Call {
+                handler["onFailure"] = "block".into();
+            }
+            json!({"hooks": [handler]})
+        };
+        Wiring {
+            program: Some("claude"),
+            project_file: ".claude/settings.local.json",
+            user_file: environment::client_home("CLAUDE_CONFIG_DIR", ".claude")
+                .join("settings.json"),
+            form: Form::Hooks(Hooks::new(entry)),
+        }
+    }
+
+    fn obstacles(&self, project: &Path, _: &Path) -> Vec<String> {
+        let wiring = self.wiring();
+        let files = [
+            project.join(wiring.project_file),
+            project.join(".claude/settings.json"),
+            wiring.user_file,
+        ];
+        let deciding = files
+            .iter()
+            .find_map(|file| Some((file, read_settings(file)["disableAllHooks"].as_bool()?)));
+        let disabling = deciding.filter(|(_, disables)| *disables);
+        disabling
+            .iter()
+            .map(|(file, _)| format!("Remove `disableAllHooks` from {}.", file.display()))
+            .collect()
+    }
+}
+
+pub(super) fn read(
+    moment: Moment,
+    json: &Value,
+    tools: Tools,
+    outcome: impl Fn(&Call) -> Outcome,
+) -> Result<Event, String> {
+    let call = || {
+        let tool = payload::tool_name(&json["tool_name"])?;
+        let call = payload::call(
+            &json["tool_use_id"],
+            tool,
+            payload::input(tools, tool, &json["tool_input"])?,
+        );
+        Ok::<_, String>(Call {
+            parent: json["parent_tool_use_id"].as_str().map(str::to_owned),
+            ..call
+        })
+    };
+    let kind = match moment {
+        Moment::Start => {
+            Kind::Start { fresh: !matches!(json["source"].as_str(), Some("resume" | "compact")) }
+        }
+        Moment::Prompt => Kind::Prompt { text: text(&json["prompt"]) },
+        Moment::Call => Kind::Call(call()?),
+        Moment::Result => call().map(|call| Kind::Result { outcome: outcome(&call), call })?,
+        Moment::Answer => Kind::Answer { text: text(&json["last_assistant_message"]) },
+        other => payload::plain_kind(other),
+    };
+    Ok(payload::event(&json["session_id"], &json["agent_id"], &json["cwd"], kind))
+}
+
+pub(super) fn write(event: &str, reply: &Reply) -> String {
+    let mut specific = object([
+        ("permissionDecision", some(reply.stop.as_ref().map(|(action, _)| action.name()))),
+        ("permissionDecisionReason", some(reply.stop.as_ref().map(|(_, reason)| reason))),
+        ("additionalContext", some(reply.for_agent.as_ref())),
+    ]);
+    let has_specific = !specific.is_empty();
+    specific.insert("hookEventName".to_owned(), event.into());
+    line(object([
+        ("hookSpecificOutput", has_specific.then_some(specific.into())),
+        ("systemMessage", some(reply.for_user.as_ref())),
+        ("decision", some(reply.carry_on.as_ref().map(|_| "block"))),
+        ("reason", some(reply.carry_on.as_ref())),
+    ]))
+}
+
+pub(super) fn shell_call(cwd: &str, command: &str) -> Value {
+    json!({
+        "session_id": "probe",
+        "transcript_path": "",
+        "cwd": cwd,
+        "hook_event_name": "PreToolUse",
+        "tool_name": "Bash",
+        "tool_input": {"command": command},
+    })
+}

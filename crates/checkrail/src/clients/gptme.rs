@@ -1,0 +1,165 @@
+//! gptme, through `plugins/gptme.py`, which passes on each callback's arguments.
+
+use checkrail_core::event::{Event, Kind};
+use checkrail_effects::text::among;
+use checkrail_effects::{Input, Language, path};
+use serde_json::{Value, json};
+
+use super::payload::{self, Tool, Tools, strings, strings_under, text};
+use super::{Client, Moment, Profile, Reply, gemini, opencode};
+use crate::environment;
+use crate::wiring::{Form, Wiring};
+
+pub(super) struct Gptme;
+
+const PROFILE: Profile = Profile {
+    name: "gptme",
+    title: "gptme",
+    events: &[
+        ("session.start", Moment::Start),
+        ("turn.pre", Moment::Prompt),
+        ("tool.confirm", Moment::Call),
+        ("tool.execute.post", Moment::Result),
+        ("cache.invalidated", Moment::Compaction),
+        ("turn.post", Moment::Answer),
+        ("session.end", Moment::End),
+    ],
+    can_ask: false,
+    context_at: &[Moment::Start, Moment::Prompt, Moment::Result],
+    context_limit: 20_000,
+};
+
+const TOOLS: Tools = &[
+    ("shell", Tool::Shell("command content")),
+    ("save", Tool::Write("path", "content")),
+    ("append", Tool::Append("path", "content")),
+    ("patch morph hashline_edit", Tool::Edit("path", "patch edit content")),
+    ("todo complete choice form subagent chats lessons", Tool::Internal),
+];
+
+impl Client for Gptme {
+    fn profile(&self) -> &'static Profile {
+        &PROFILE
+    }
+
+    fn read(&self, event: &str, json: &Value) -> Result<Event, String> {
+        let tool_use = &json["tool_use"];
+        let call = || {
+            let tool = payload::tool_name(&tool_use["tool"])?;
+            Ok::<_, String>(payload::call(&tool_use["call_id"], tool, input(tool, tool_use)?))
+        };
+        let kind = match self.moment(event) {
+            Moment::Prompt => Kind::Prompt { text: strings_under(&json["last_user"], "content") },
+            Moment::Call => Kind::Call(call()?),
+            Moment::Result => {
+                let output = strings_under(&json["result_msgs"], "content");
+                let (exit_code, failed) = (
+                    payload::number_after(&output, "\nReturn code: "),
+                    output.starts_with("Error"),
+                );
+                Kind::Result { call: call()?, outcome: payload::outcome(output, exit_code, failed) }
+            }
+            Moment::Answer => Kind::Answer { text: strings_under(&json["last"], "content") },
+            other => payload::plain_kind(other),
+        };
+        let session = path::file_name(&text(&json["logdir"])).into();
+        Ok(payload::event(
+            &session,
+            &Value::Null,
+            json.get("cwd").unwrap_or(&json["workspace"]),
+            kind,
+        ))
+    }
+
+    fn write(&self, _: &str, reply: &Reply) -> String {
+        opencode::plugin_reply(reply)
+    }
+
+    fn shell_call(&self, cwd: &str, command: &str) -> Value {
+        json!({"logdir": "probe", "cwd": cwd, "tool_use": {"tool": "shell", "kwargs": {"command": command}}})
+    }
+
+    fn wiring(&self) -> Wiring {
+        let folder = environment::home().join(".config/gptme");
+        Wiring {
+            program: Some("gptme"),
+            project_file: ".gptme/plugins/checkrail_guard/hooks/guard.py",
+            user_file: folder.join("plugins/checkrail_guard/hooks/guard.py"),
+            form: Form::GptmePlugin {
+                source: include_str!("../../plugins/gptme.py"),
+                user_config: folder.join("config.toml"),
+            },
+        }
+    }
+}
+
+/// The `tool` format fills `kwargs`. The `markdown` format has the block's header and content.
+fn input(tool: &str, tool_use: &Value) -> Result<Input, String> {
+    let header = strings(&tool_use["args"]);
+    let named = header
+        .strip_prefix(tool)
+        .filter(|rest| rest.starts_with([' ', '\n']))
+        .unwrap_or(&header)
+        .trim();
+    let mut args = json!({"path": named, "content": text(&tool_use["content"])});
+    for (key, value) in tool_use["kwargs"].as_object().into_iter().flatten() {
+        args[key] = value.clone();
+    }
+    let body = || strings_under(&args, "content code command");
+    Ok(match tool {
+        "ipython" => Input::Code { language: Language::Python, source: python(&body()) },
+        "tmux" => Input::Shell {
+            command: body().lines().map(typed_into_tmux).collect::<Vec<_>>().join("\n"),
+        },
+        "read" => match strings_under(&args, "path content") {
+            paths if paths.contains('\n') => gemini::reading(&paths),
+            path => Input::Read { path },
+        },
+        "patch_many" => Input::Patch { text: as_one_patch(&args) },
+        _ => payload::as_mcp(payload::input(TOOLS, tool, &args)?, '.'),
+    })
+}
+
+/// Rewrites `!command` lines as the Python they stand for.
+fn python(cell: &str) -> String {
+    let run = |command: &str| format!("os.system({})", Value::from(command));
+    if let Some(script) =
+        cell.trim_start().strip_prefix("%%bash").or(cell.trim_start().strip_prefix("%%sh"))
+    {
+        return run(script);
+    }
+    let line = |line: &str| line.trim_start().strip_prefix('!').map_or(line.to_owned(), run);
+    cell.lines().map(line).collect::<Vec<_>>().join("\n")
+}
+
+/// The shell text in a line such as `new-session 'npm test'` or `send-keys 0 'ls' Enter`.
+fn typed_into_tmux(line: &str) -> String {
+    let words = shlex::split(line).unwrap_or_else(|| vec![String::new(), line.to_owned()]);
+    let skipped = match words.first().map(|verb| verb.replace('_', "-")).as_deref() {
+        Some("new-session" | "") => 1,
+        Some("send-keys") => 2,
+        _ => return String::new(),
+    };
+    let typed = words.iter().skip(skipped).filter(|key| !among(key, "Enter C-m C-c"));
+    typed.map(String::as_str).collect::<Vec<_>>().join(" ")
+}
+
+fn as_one_patch(args: &Value) -> String {
+    let listed = args["patches"]
+        .as_str()
+        .and_then(|json| serde_json::from_str(json).ok())
+        .unwrap_or(args["patches"].clone());
+    let (content, named) =
+        (text(&args["content"]), strings_under(&listed, "path") + "\n" + &text(&args["path"]));
+    let headed =
+        content.lines().filter_map(|line| line.strip_prefix("=== PATH: ")?.strip_suffix(" ==="));
+    let mut patch = "*** Begin Patch\n".to_owned();
+    for path in named.lines().filter(|path| !path.is_empty()).chain(headed) {
+        patch.extend(["*** Update File: ", path, "\n"]);
+    }
+    strings_under(&listed, "patch")
+        .lines()
+        .chain(content.lines())
+        .for_each(|line| patch.extend(["+", line, "\n"]));
+    patch
+}

@@ -1,0 +1,182 @@
+//! What the clients' payloads and replies have in common.
+
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
+
+use checkrail_core::event::{Call, Event, Kind, Outcome};
+use checkrail_effects::text::among;
+use checkrail_effects::{Input, path};
+use serde_json::{Map, Value};
+
+use super::Moment;
+
+/// What a tool does, and the names of the arguments that say how.
+#[derive(Clone, Copy)]
+pub(super) enum Tool {
+    Shell(&'static str),
+    Read(&'static str),
+    /// The path, then the pattern.
+    Search(&'static str, &'static str),
+    /// The path, then the content.
+    Write(&'static str, &'static str),
+    Append(&'static str, &'static str),
+    /// The path, then the new text, which may be nested in a list of edits.
+    Edit(&'static str, &'static str),
+    Delete(&'static str),
+    Patch(&'static str),
+    /// Stays inside the client: a plan, a to-do list, a subagent, a listing.
+    Internal,
+}
+
+/// Space-separated tool names, each list with what those tools do.
+pub(super) type Tools = &'static [(&'static str, Tool)];
+
+/// A tool that is not listed is taken to be an MCP or web tool, which sends its arguments out.
+pub(super) fn input(tools: Tools, name: &str, args: &Value) -> Result<Input, String> {
+    let required = |keys: &str| {
+        let value = args.as_str().or_else(|| keys.split(' ').find_map(|key| args[key].as_str()));
+        value.map(str::to_owned).ok_or_else(|| format!("the {name} call has no text for `{keys}`"))
+    };
+    let tool = tools.iter().find(|(names, _)| among(name, names)).map(|(_, tool)| *tool);
+    Ok(match tool {
+        Some(Tool::Shell(command)) => Input::Shell { command: required(command)? },
+        Some(Tool::Read(path)) => Input::Read { path: required(path)? },
+        Some(Tool::Search(folder, pattern)) if among(&text(&args["output_mode"]), " content") => {
+            let (folder, glob) = (
+                required(folder).unwrap_or_else(|_| ".".to_owned()),
+                strings_under(args, "glob include"),
+            );
+            let path = if glob.contains(".env") { path::join(&folder, ".env") } else { folder };
+            Input::Search { path, pattern: required(pattern)? }
+        }
+        Some(Tool::Write(path, content)) => {
+            Input::Write { path: required(path)?, content: required(content)? }
+        }
+        Some(Tool::Append(path, content)) => {
+            Input::Append { path: required(path)?, content: required(content)? }
+        }
+        Some(Tool::Edit(path, added)) => {
+            Input::Edit { path: required(path)?, added: strings_under(args, added) }
+        }
+        Some(Tool::Delete(path)) => Input::Delete { path: required(path)? },
+        Some(Tool::Patch(patch)) => Input::Patch { text: required(patch)? },
+        other => {
+            Input::Other { name: name.to_owned(), text: strings(args), sends: other.is_none() }
+        }
+    })
+}
+
+/// Gives an MCP tool the name that Claude Code uses, so that one rule fits every client.
+pub(super) fn as_mcp(mut input: Input, separator: char) -> Input {
+    if let Input::Other { name, sends: true, .. } = &mut input
+        && let Some((server, tool)) = name.split_once(separator)
+    {
+        *name = format!("mcp__{server}__{tool}");
+    }
+    input
+}
+
+pub(super) fn call(id: &Value, tool: &str, input: Input) -> Call {
+    Call { id: id.as_str().map(str::to_owned), parent: None, tool: tool.to_owned(), input }
+}
+
+pub(super) fn tool_name(value: &Value) -> Result<&str, String> {
+    value.as_str().ok_or_else(|| "it names no tool".to_owned())
+}
+
+pub(super) fn event(session: &Value, subagent: &Value, cwd: &Value, kind: Kind) -> Event {
+    Event {
+        session: text(session),
+        subagent: subagent.as_str().map(str::to_owned),
+        cwd: text(cwd),
+        kind,
+    }
+}
+
+/// The kinds that need nothing from the payload.
+pub(super) fn plain_kind(moment: Moment) -> Kind {
+    match moment {
+        Moment::Start => Kind::Start { fresh: true },
+        Moment::Compaction => Kind::Compaction,
+        Moment::End => Kind::End,
+        _ => Kind::Other,
+    }
+}
+
+pub(super) fn outcome(output: String, exit_code: Option<i32>, failed: bool) -> Outcome {
+    Outcome {
+        failed: failed || exit_code.is_some_and(|code| code != 0),
+        exit_code,
+        output,
+        milliseconds: None,
+    }
+}
+
+pub(super) fn text(value: &Value) -> String {
+    value.as_str().unwrap_or_default().to_owned()
+}
+
+/// Every string in a value, one to a line.
+pub(super) fn strings(value: &Value) -> String {
+    let join = |values: &mut dyn Iterator<Item = &Value>| {
+        values.map(strings).filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n")
+    };
+    match value {
+        Value::Array(items) => join(&mut items.iter()),
+        Value::Object(fields) => {
+            join(&mut fields.iter().filter(|(key, _)| *key != "type").map(|(_, it)| it))
+        }
+        other => text(other),
+    }
+}
+
+/// The strings under any of `keys`, at any depth.
+pub(super) fn strings_under(value: &Value, keys: &str) -> String {
+    let found: Vec<String> = match value {
+        Value::Array(items) => items.iter().map(|item| strings_under(item, keys)).collect(),
+        Value::Object(fields) => fields
+            .iter()
+            .map(|(key, it)| if among(key, keys) { strings(it) } else { strings_under(it, keys) })
+            .collect(),
+        _ => Vec::new(),
+    };
+    found.into_iter().filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n")
+}
+
+/// The number after the last `label` in a tool's output.
+pub(super) fn number_after(output: &str, label: &str) -> Option<i32> {
+    let (_, rest) = output.rsplit_once(label)?;
+    rest.split(|it: char| !it.is_ascii_digit() && it != '-').next()?.parse().ok()
+}
+
+/// The last line of a transcript that mentions `needle` and for which `pick` has an answer.
+pub(super) fn last_in_transcript<T>(
+    file: &Value,
+    needle: &str,
+    pick: impl Fn(&Value) -> Option<T>,
+) -> Option<T> {
+    const TAIL: u64 = 1 << 20;
+    let mut file =
+        File::open(file.as_str().filter(|name| std::path::Path::new(name).is_file())?).ok()?;
+    file.seek(SeekFrom::Start(file.metadata().ok()?.len().saturating_sub(TAIL))).ok()?;
+    let mut tail = Vec::new();
+    file.take(TAIL).read_to_end(&mut tail).ok()?;
+    let mut lines = tail
+        .rsplit(|&byte| byte == b'\n')
+        .filter(|line| memchr::memmem::find(line, needle.as_bytes()).is_some());
+    lines.find_map(|line| pick(&serde_json::from_slice(line).ok()?))
+}
+
+/// An object of the fields that have a value.
+pub(super) fn object<const N: usize>(fields: [(&str, Option<Value>); N]) -> Map<String, Value> {
+    fields.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))).collect()
+}
+
+pub(super) fn some(text: Option<impl AsRef<str>>) -> Option<Value> {
+    text.map(|text| text.as_ref().into())
+}
+
+/// Nothing at all for an empty object.
+pub(super) fn line(object: Map<String, Value>) -> String {
+    if object.is_empty() { String::new() } else { Value::Object(object).to_string() }
+}

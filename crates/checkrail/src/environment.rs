@@ -1,0 +1,56 @@
+//! Every environment variable that checkrail itself obeys.
+
+use std::env;
+use std::path::PathBuf;
+
+/// Variables that a client sets for the commands its agent runs.
+const AGENT_MARKERS: [&str; 5] =
+    ["CHECKRAIL_AGENT", "CODEX_THREAD_ID", "CODEX_SANDBOX", "GEMINI_CLI", "CURSOR_AGENT"];
+
+fn folder(variable: &str) -> Option<PathBuf> {
+    env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute())
+}
+
+pub fn home() -> PathBuf {
+    env::home_dir().filter(|home| home.is_absolute()).unwrap_or_else(|| "/nonexistent".into())
+}
+
+pub fn config_home() -> PathBuf {
+    folder("XDG_CONFIG_HOME").unwrap_or_else(|| home().join(".config"))
+}
+
+pub fn user_config() -> PathBuf {
+    config_home().join("checkrail/config.toml")
+}
+
+pub fn state() -> PathBuf {
+    folder("XDG_STATE_HOME").unwrap_or_else(|| home().join(".local/state")).join("checkrail")
+}
+
+/// A client's own folder: `variable` if that is set, else `name` in the home folder.
+pub fn client_home(variable: &str, name: &str) -> PathBuf {
+    folder(variable).unwrap_or_else(|| home().join(name))
+}
+
+/// The folder that the client was started in, which a call's own folder may have left.
+pub fn launch_folder() -> Option<PathBuf> {
+    folder("CLAUDE_PROJECT_DIR")
+}
+
+pub fn temporary() -> Option<PathBuf> {
+    folder("TMPDIR")
+}
+
+pub fn is_under_copilot() -> bool {
+    env::var_os("COPILOT_CLI").is_some()
+}
+
+/// The variable that shows this process to be an agent's, on a client that cannot ask.
+pub fn agent_marker() -> Option<&'static str> {
+    AGENT_MARKERS.into_iter().find(|name| env::var_os(name).is_some())
+}
+
+pub fn has_program(name: &str) -> bool {
+    env::var_os("PATH")
+        .is_some_and(|path| env::split_paths(&path).any(|folder| folder.join(name).is_file()))
+}

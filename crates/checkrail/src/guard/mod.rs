@@ -1,0 +1,157 @@
+//! The one function behind every door: an event in, a verdict out.
+
+mod delivery;
+mod holding;
+mod ownership;
+mod saving;
+
+use std::io;
+
+use checkrail_core::event::{Call, Event, Kind};
+use checkrail_core::judge::{Judgement, judge};
+use checkrail_core::secrets::redact;
+use checkrail_core::{Action, Facts, Finding, Verdict};
+use checkrail_effects::text::clip;
+use checkrail_effects::{Effect, Input, Place, effects_of};
+pub use delivery::deliver;
+
+use crate::store::{Pending, Record, Session, Store, digest};
+use crate::workspace::{Settings, Workspace};
+
+/// How much of a command, and of a prompt, answer or error, the journal keeps.
+const KEPT_OF_CALL: usize = 4096;
+const KEPT_OF_TEXT: usize = 500;
+
+pub struct Guard<'a> {
+    client: &'a str,
+    workspace: &'a Workspace,
+    pub settings: Settings,
+    session: Session,
+}
+
+impl<'a> Guard<'a> {
+    pub fn new(client: &'a str, workspace: &'a Workspace) -> Self {
+        Self {
+            client,
+            workspace,
+            settings: Settings::load(workspace),
+            session: workspace.session(),
+        }
+    }
+
+    /// What a call would do and what the rules say of it. Changes nothing.
+    pub fn assess(&self, input: &Input) -> (Vec<Effect>, Judgement) {
+        let place = Place { cwd: &self.workspace.cwd, project: &self.workspace.places().project };
+        let effects = effects_of(input, place, self.workspace);
+        let judgement = judge(&effects, &self.settings.policy, self.workspace);
+        (effects, judgement)
+    }
+
+    /// Where the client cannot ask, an `ask` becomes a refusal that `checkrail approve` lifts.
+    pub fn handle(&mut self, event: &Event, can_ask: bool) -> Verdict {
+        let mut verdict = Verdict::default();
+        let mut record = Record::new(self.client, &event.session, event.kind.name());
+        let kept = match &event.kind {
+            Kind::Other => return verdict,
+            Kind::Call(call) => self.before_call(event, call, can_ask, &mut verdict, &mut record),
+            Kind::Result { call, outcome } => self.after_call(&call_key(call), outcome),
+            Kind::Start { .. } => self.start(),
+            Kind::Prompt { .. } if event.subagent.is_none() => self.prompt(),
+            Kind::Answer { .. } | Kind::End if event.subagent.is_none() => self.settle_abandoned(),
+            _ => Ok(()),
+        };
+        let warnings = self.settings.warnings().into_iter();
+        verdict.findings.extend(warnings.filter(|warning| self.session.is_first(&warning.message)));
+        self.describe(event, &verdict, &mut record);
+        if let Err(error) = self.workspace.store.record(&record).and(kept)
+            && self.session.is_first("store")
+        {
+            let folder = self.workspace.show(&self.workspace.store.root);
+            let message = format!(
+                "The journal in {folder} cannot be written ({error}). The rules still apply."
+            );
+            verdict.findings.push(Finding::new("journal.unwritable", Action::Warn, &message));
+        }
+        verdict
+    }
+
+    fn before_call(
+        &self,
+        event: &Event,
+        call: &Call,
+        can_ask: bool,
+        verdict: &mut Verdict,
+        record: &mut Record,
+    ) -> io::Result<()> {
+        let (_, judgement) = self.assess(&call.input);
+        let Judgement { findings, stakes, footprint, learned, exceptions } = judgement;
+        verdict.findings = findings;
+        let save = self.save(event, call, &stakes, verdict);
+        if verdict.action() == Action::Ask && !can_ask {
+            self.hold(event, call, exceptions, verdict);
+        }
+        record.saved = save.as_ref().map(|save| save.id.clone());
+        if verdict.action() == Action::Deny {
+            return save.map_or(Ok(()), |save| self.discard(save));
+        }
+        let tracks = self.session.has_history();
+        learned.iter().filter(|_| tracks).try_for_each(|entry| self.session.learn(entry))?;
+        if save.is_some() || tracks && !footprint.is_empty() {
+            let pending = Pending {
+                from: self.session.now(false)?,
+                footprint,
+                save: save.map(|it| it.name()),
+            };
+            self.session.begin_call(&call_key(call), &pending)?;
+        }
+        Ok(())
+    }
+
+    fn describe(&self, event: &Event, verdict: &Verdict, record: &mut Record) {
+        record.project.clone_from(&self.workspace.places().project);
+        record.subagent.clone_from(&event.subagent);
+        (record.action, record.findings) = (verdict.action(), verdict.findings.clone());
+        match &event.kind {
+            Kind::Call(call) | Kind::Result { call, .. } => {
+                (record.tool, record.call) = (Some(call.tool.clone()), Some(call_key(call)));
+                let is_call = matches!(event.kind, Kind::Call(_));
+                record.subject = excerpt(call.subject(), if is_call { KEPT_OF_CALL } else { 100 });
+            }
+            Kind::Prompt { text } | Kind::Answer { text } => {
+                record.subject = excerpt(text, KEPT_OF_TEXT);
+            }
+            _ => {}
+        }
+        if let Kind::Result { outcome, .. } = &event.kind {
+            record.exit_code = outcome.exit_code;
+            record.error = outcome.failed.then(|| ending(&outcome.output));
+        }
+    }
+}
+
+/// What a call and its result have in common.
+fn call_key(call: &Call) -> String {
+    call.id.clone().unwrap_or_else(|| digest(format!("{}\n{}", call.tool, call.subject())))
+}
+
+/// The start of `text` without its secrets, even one that the cut runs through.
+fn excerpt(text: &str, limit: usize) -> String {
+    clip(&redact(&clip(text, limit + 8192)), limit)
+}
+
+fn ending(text: &str) -> String {
+    let last = |text: &str, length: usize| {
+        text[text.ceil_char_boundary(text.len().saturating_sub(length))..].to_owned()
+    };
+    last(&redact(&last(text, KEPT_OF_TEXT + 8192)), KEPT_OF_TEXT)
+}
+
+/// Journals a payload that could not be turned into an event.
+pub(crate) fn record_failure(store: &Store, client: &str, session: &str, finding: &Finding) {
+    let mut record =
+        Record::new(client, session, if finding.action.stops() { "call" } else { "other" });
+    record.project = Workspace::here().map(|it| it.places().project.clone()).unwrap_or_default();
+    (record.action, record.findings) = (finding.action, vec![finding.clone()]);
+    // The reply already tells of a failure; a second one would add nothing.
+    store.record(&record).ok();
+}

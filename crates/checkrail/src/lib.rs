@@ -1,0 +1,12 @@
+//! The part of checkrail that touches the world: clients, disk, git, the store and the terminal.
+
+pub mod cli;
+pub mod clients;
+mod environment;
+pub mod guard;
+pub mod hook;
+mod last_resort;
+mod restore;
+mod store;
+mod wiring;
+pub mod workspace;

@@ -1,0 +1,160 @@
+//! Everything under the state folder. No other module knows its layout; `docs/storage.md` does.
+
+mod approvals;
+mod journal;
+mod objects;
+mod saves;
+mod session;
+
+use std::fs::{self, DirBuilder, File, OpenOptions};
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+pub use approvals::Held;
+pub use journal::Record;
+pub use saves::{Content, Save, SavedFile};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+pub use session::{Pending, Session};
+use sha2::{Digest, Sha256};
+
+/// The format of journal records, saves and held calls.
+pub const VERSION: u32 = 1;
+const LOCK_WAIT: Duration = Duration::from_secs(2);
+
+#[derive(Debug, Clone)]
+pub struct Store {
+    pub root: PathBuf,
+}
+
+impl Store {
+    pub fn open() -> Self {
+        Self { root: crate::environment::state() }
+    }
+
+    fn file_for(&self, folder: &str, path: &Path) -> PathBuf {
+        self.root.join(folder).join(digest(path.as_os_str().as_bytes()))
+    }
+
+    pub fn check_writable(&self) -> io::Result<()> {
+        let folder = self.root.join("journal");
+        with_folders(&folder.join("any"), || tempfile::tempfile_in(&folder))?.write_all(b"\n")
+    }
+
+    /// The settings of a project that `checkrail trust` has pinned.
+    pub fn trusted(&self, project: &Path) -> Vec<String> {
+        read_json(&self.file_for("trust", project)).unwrap_or_default()
+    }
+
+    pub fn trust(&self, project: &Path, settings: &[String]) -> io::Result<()> {
+        write_json(&self.file_for("trust", project), &settings)
+    }
+
+    pub fn last_good_config(&self, file: &Path) -> Option<String> {
+        fs::read_to_string(self.file_for("config", file)).ok()
+    }
+
+    pub fn keep_good_config(&self, file: &Path, source: &str) {
+        if self.last_good_config(file).as_deref() != Some(source) {
+            // Without the copy there is only less to fall back on; the journal reports a bad store.
+            replace(&self.file_for("config", file), source.as_bytes()).ok();
+        }
+    }
+}
+
+/// A short name for any text.
+pub fn digest(bytes: impl AsRef<[u8]>) -> String {
+    hex::encode(&Sha256::digest(bytes)[..16])
+}
+
+/// An id from a client, made safe to use as a file name.
+fn file_name(id: &str) -> String {
+    let is_plain = (1..=80).contains(&id.len())
+        && id.bytes().all(|it| it.is_ascii_alphanumeric() || b"-_".contains(&it));
+    if is_plain { id.to_owned() } else { digest(id) }
+}
+
+/// Runs `create`, making the folders above `path` first if they turn out to be missing.
+fn with_folders<T>(path: &Path, create: impl Fn() -> io::Result<T>) -> io::Result<T> {
+    match create() {
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            DirBuilder::new().recursive(true).mode(0o700).create(path.parent().unwrap_or(path))?;
+            create()
+        }
+        result => result,
+    }
+}
+
+fn open_private(path: &Path, options: &mut OpenOptions) -> io::Result<File> {
+    let options = options.mode(0o600);
+    with_folders(path, || options.open(path))
+}
+
+/// Waits a bounded time for a lock. False if it was not had.
+fn lock(file: &File, shared: bool) -> bool {
+    let pause = Duration::from_micros(500);
+    (0..LOCK_WAIT.as_micros() / pause.as_micros()).any(|_| {
+        match if shared { file.try_lock_shared() } else { file.try_lock() } {
+            Err(fs::TryLockError::WouldBlock) => std::thread::sleep(pause),
+            // A file system without locks will not have them later either.
+            _ => return true,
+        }
+        false
+    })
+}
+
+/// Adds one JSON line in one write, after ending a line that a killed writer left torn.
+fn append_line(path: &Path, value: &impl Serialize) -> io::Result<()> {
+    let mut line = vec![b'\n'];
+    serde_json::to_writer(&mut line, value)?;
+    line.push(b'\n');
+    let mut file = open_private(path, OpenOptions::new().read(true).append(true).create(true))?;
+    // Appends do not interleave on a local disk, so a record is written even without the lock.
+    lock(&file, false);
+    let mut last = [b'\n'];
+    if let Some(offset) = file.metadata()?.len().checked_sub(1) {
+        file.read_exact_at(&mut last, offset)?;
+    }
+    file.write_all(&line[usize::from(last == *b"\n")..])
+}
+
+/// The lines that parse. A torn one is skipped.
+fn read_lines<T: DeserializeOwned>(path: &Path) -> Vec<T> {
+    let bytes = fs::read(path).unwrap_or_default();
+    bytes
+        .split(|&byte| byte == b'\n')
+        .filter_map(|line| serde_json::from_slice(line).ok())
+        .collect()
+}
+
+/// Replaces a file in one step, so that no reader ever sees half of it.
+fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let mut temporary =
+        with_folders(path, || tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path)))?;
+    temporary.write_all(bytes)?;
+    temporary.persist(path)?;
+    Ok(())
+}
+
+fn write_json(path: &Path, value: &impl Serialize) -> io::Result<()> {
+    replace(path, &serde_json::to_vec(value)?)
+}
+
+fn read_json<T: DeserializeOwned>(path: &Path) -> Option<T> {
+    serde_json::from_slice(&fs::read(path).ok()?).ok()
+}
+
+/// A folder's entries in order of name.
+fn entries(folder: &Path) -> Vec<PathBuf> {
+    let mut paths: Vec<PathBuf> =
+        fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path()).collect();
+    paths.sort();
+    paths
+}
+
+fn age(path: &Path) -> Option<Duration> {
+    Some(fs::symlink_metadata(path).ok()?.modified().ok()?.elapsed().unwrap_or_default())
+}

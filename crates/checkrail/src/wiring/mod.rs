@@ -1,0 +1,273 @@
+//! Registers the hook with a client, finds it again, and takes it out.
+
+mod excludes;
+mod gptme_config;
+mod hooks_file;
+
+use std::fs;
+use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, bail};
+pub use hooks_file::Hooks;
+use serde_json::Value;
+
+use crate::clients::{Client, Moment};
+use crate::environment;
+
+/// Above the hook's own deadlines, so that it is the hook that answers.
+pub const TIMEOUT_SECONDS: u32 = 30;
+const PLACEHOLDER: &str = "\"@CHECKRAIL@\"";
+const PLUGIN_MARK: &str = "Written by `checkrail init`";
+
+pub struct Wiring {
+    /// The command that shows the client is installed. Without one, it is wired only when named.
+    pub program: Option<&'static str>,
+    pub project_file: &'static str,
+    pub user_file: PathBuf,
+    pub form: Form,
+}
+
+pub enum Form {
+    /// Entries in a JSON file that may hold other settings.
+    Hooks(Hooks),
+    /// A file of our own, with this source.
+    Plugin(&'static str),
+    /// The same, in a Python package that gptme's config has to name.
+    GptmePlugin { source: &'static str, user_config: PathBuf },
+}
+
+/// One place where a client looks for hooks.
+pub struct Registration<'a> {
+    pub client: &'static dyn Client,
+    pub file: PathBuf,
+    /// `None` for the user's settings, which hold in every project.
+    project: Option<&'a Path>,
+    form: Form,
+}
+
+/// A file and what it should hold. `None` removes it.
+pub type Change = (PathBuf, Option<String>);
+
+pub fn is_installed(client: &dyn Client, project: &Path) -> bool {
+    let has_folder = |name| {
+        [project, &environment::home()].iter().any(|it| it.join(format!(".{name}")).is_dir())
+    };
+    // Claude Code also comes as an app and an editor extension, with nothing on the path.
+    client
+        .wiring()
+        .program
+        .is_some_and(|name| environment::has_program(name) || name == "claude" && has_folder(name))
+}
+
+/// Whether a registered command is checkrail's hook for `client`.
+pub fn is_ours(command: &str, client: &str) -> bool {
+    program_of(command, client).is_some()
+}
+
+fn program_of(command: &str, client: &str) -> Option<String> {
+    match &shlex::split(command)?[..] {
+        [program, hook, name, ..]
+            if hook == "hook" && name == client && program.contains("checkrail") =>
+        {
+            Some(program.clone())
+        }
+        _ => None,
+    }
+}
+
+/// Codex and Gemini run the tool when a hook dies, but not when it exits 2 with a reason.
+pub fn failing_closed(moment: Moment, command: &str) -> String {
+    match moment {
+        Moment::Call => format!(
+            "{command} || {{ echo 'checkrail did not answer. Run: checkrail doctor' >&2; exit 2; }}"
+        ),
+        _ => command.to_owned(),
+    }
+}
+
+/// A client's JSON or TOML settings, or null if they cannot be read.
+pub fn read_settings(file: &Path) -> Value {
+    let text = fs::read_to_string(file).unwrap_or_default();
+    if file.extension().is_some_and(|extension| extension == "toml") {
+        return toml::from_str(&text).unwrap_or_default();
+    }
+    hooks_file::parse(&text, true).ok().and_then(|root| root.to_serde_value()).unwrap_or_default()
+}
+
+fn read(file: &Path) -> Result<Option<String>> {
+    match fs::read_to_string(file) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        result => result.map(Some).with_context(|| format!("cannot read {}", file.display())),
+    }
+}
+
+impl<'a> Registration<'a> {
+    pub fn new(client: &'static dyn Client, project: Option<&'a Path>) -> Self {
+        let wiring = client.wiring();
+        let file = project.map_or(wiring.user_file, |project| project.join(wiring.project_file));
+        Self { client, file, project, form: wiring.form }
+    }
+
+    /// The program that is registered here, if the hook is.
+    pub fn program(&self) -> Result<Option<String>> {
+        Ok(self.command()?.and_then(|command| program_of(&command, self.client.profile().name)))
+    }
+
+    /// The shell command that a tool call is put through.
+    fn command(&self) -> Result<Option<String>> {
+        let Some(text) = read(&self.file)? else { return Ok(None) };
+        if let Form::Hooks(hooks) = &self.form {
+            return hooks.command(&text, self.client).with_context(|| self.unparsable());
+        }
+        let literal = text
+            .lines()
+            .find_map(|line| Some(line.split_once("CHECKRAIL = ")?.1.trim_end_matches(';')));
+        let program = literal.and_then(|literal| serde_json::from_str::<String>(literal).ok());
+        let words = |program: &String| {
+            shlex::try_join([program, "hook", self.client.profile().name, self.client.call_event()])
+        };
+        Ok(program.as_ref().map(words).transpose()?)
+    }
+
+    fn unparsable(&self) -> String {
+        format!("{} cannot be parsed, so it was left as it is", self.file.display())
+    }
+
+    /// What has to change for `program` to be registered here or, for `None`, for nothing to be.
+    pub fn changes(&self, program: Option<&str>) -> Result<Vec<Change>> {
+        let current = read(&self.file)?;
+        let plugin = |source: &str| {
+            if current.as_ref().is_some_and(|text| !text.contains(PLUGIN_MARK)) {
+                bail!(
+                    "{} was not written by checkrail, so it was left as it is",
+                    self.file.display()
+                );
+            }
+            Ok(program
+                .map(|program| source.replace(PLACEHOLDER, &Value::from(program).to_string())))
+        };
+        let mut changes = match &self.form {
+            Form::Hooks(hooks) => {
+                let command = program
+                    .map(|it| shlex::try_join([it, "hook", self.client.profile().name]))
+                    .transpose()?;
+                let text = hooks.rewrite(current.as_deref(), self.client, command.as_deref());
+                vec![(self.file.clone(), text.with_context(|| self.unparsable())?)]
+            }
+            Form::Plugin(source) => vec![(self.file.clone(), plugin(source)?)],
+            Form::GptmePlugin { source, user_config } => {
+                let package = self.file.ancestors().nth(2).context("the plugin has no package")?;
+                let config =
+                    self.project.map_or(user_config.clone(), |project| project.join("gptme.toml"));
+                let entry = self
+                    .project
+                    .and_then(|project| package.strip_prefix(project).ok())
+                    .unwrap_or(package);
+                let text =
+                    gptme_config::rewrite(read(&config)?, entry, program.is_some(), user_config)
+                        .with_context(|| {
+                            format!(
+                                "{} cannot be parsed, so it was left as it is",
+                                config.display()
+                            )
+                        })?;
+                vec![
+                    (self.file.clone(), plugin(source)?),
+                    (package.join("__init__.py"), program.map(|_| String::new())),
+                    (config, text),
+                ]
+            }
+        };
+        changes.retain(|(file, text)| read(file).ok().as_ref() != Some(text));
+        Ok(changes)
+    }
+
+    pub fn apply(&self, changes: &[Change]) -> Result<()> {
+        for (file, text) in changes {
+            let is_new = fs::symlink_metadata(file).is_err();
+            let result = match text {
+                Some(text) => write_in_place(file, text),
+                None => remove(file, self.project),
+            };
+            result.with_context(|| format!("cannot change {}", file.display()))?;
+            // It names a path on this machine, so it must not be committed, stashed or cleaned.
+            if let Some(project) = self.project.filter(|_| is_new || text.is_none()) {
+                excludes::set(project, file, text.is_some())?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Puts a call that is never right through the registered command. Nothing in it is run.
+    pub fn prove(&self, project: &Path) -> Result<()> {
+        let command = self.command()?.context("the hook is not registered")?;
+        let scratch = tempfile::tempdir()?;
+        let payload = scratch.path().join("payload");
+        fs::write(&payload, self.client.shell_call(&project.to_string_lossy(), PROBE).to_string())?;
+        let mut shell = Command::new("/bin/sh");
+        shell.args(["-c", &command]).current_dir(project).env("XDG_STATE_HOME", scratch.path());
+        let reply = scratch.path().join("reply");
+        let mut child = shell
+            .stdin(fs::File::open(payload)?)
+            .stdout(fs::File::create(&reply)?)
+            .stderr(Stdio::null())
+            .spawn()?;
+        let started = std::time::Instant::now();
+        while child.try_wait()?.is_none() {
+            if started.elapsed().as_secs() >= 10 {
+                child.kill()?;
+                bail!("`{command}` does not answer");
+            }
+            std::thread::sleep(std::time::Duration::from_millis(2));
+        }
+        let reply = fs::read_to_string(reply)?;
+        if !reply.contains("[files.wipe]") || !reply.contains("deny") && !reply.contains("ask") {
+            bail!("`{command}` did not stop `{PROBE}`");
+        }
+        Ok(())
+    }
+}
+
+pub const PROBE: &str = "rm -rf ~";
+
+/// Replaces a file in one step, keeping its mode and any symlink to it.
+pub fn write_in_place(file: &Path, text: &str) -> std::io::Result<()> {
+    let Ok(file) = fs::canonicalize(file) else {
+        file.parent().map(fs::create_dir_all).transpose()?;
+        return fs::write(file, text);
+    };
+    let mut temporary = tempfile::NamedTempFile::new_in(file.parent().unwrap_or(&file))?;
+    temporary.write_all(text.as_bytes())?;
+    temporary.as_file().set_permissions(fs::metadata(&file)?.permissions())?;
+    temporary.persist(file)?;
+    Ok(())
+}
+
+/// Removes a file, and the folders that held nothing else.
+fn remove(file: &Path, project: Option<&Path>) -> std::io::Result<()> {
+    if file.is_symlink() {
+        return write_in_place(
+            file,
+            if file.extension().is_some_and(|it| it == "json") { "{}\n" } else { "" },
+        );
+    }
+    fs::remove_file(file)?;
+    if file.extension().is_some_and(|it| it == "py") {
+        fs::remove_dir_all(file.with_file_name("__pycache__")).ok();
+    }
+    let top = project.map_or_else(environment::home, Path::to_owned);
+    let mut folders = file.ancestors().skip(1).take_while(|folder| *folder != top);
+    folders.try_for_each(fs::remove_dir).or(Ok(()))
+}
+
+/// Gives rewritten TOML the line ends and byte order mark that the editor library drops.
+pub fn with_style_of(original: &str, rewritten: &str) -> String {
+    let mark = if original.starts_with('\u{FEFF}') { "\u{FEFF}" } else { "" };
+    let line_end = if original.contains("\r\n") { "\r\n" } else { "\n" };
+    format!(
+        "{mark}{}",
+        rewritten.trim_start_matches('\u{FEFF}').replace("\r\n", "\n").replace('\n', line_end)
+    )
+}

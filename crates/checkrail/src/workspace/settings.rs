@@ -1,0 +1,78 @@
+//! Loads the user's and the project's config into a policy.
+
+use std::fs;
+use std::io::ErrorKind;
+use std::path::Path;
+
+use checkrail_core::config::{Config, Policy};
+use checkrail_core::{Action, Finding};
+
+use super::Workspace;
+use crate::environment;
+
+pub const CONFIG_NAME: &str = "checkrail.toml";
+const MAX_CONFIG: u64 = 4 << 20;
+
+pub struct Settings {
+    pub policy: Policy,
+    /// Config files that are broken, each as "<file:line>: what is wrong".
+    pub errors: Vec<String>,
+}
+
+impl Settings {
+    /// Also keeps each config that parses, to fall back on if it later breaks.
+    pub fn load(workspace: &Workspace) -> Self {
+        let mut errors = Vec::new();
+        let files = [environment::user_config(), workspace.project().join(CONFIG_NAME)];
+        let [user, project] = files.each_ref().map(|file| {
+            load_one(workspace, file).unwrap_or_else(|error| {
+                errors.push(format!("{}:{error}", workspace.show(file)));
+                let last_good = workspace.store.last_good_config(file);
+                last_good.and_then(|source| Config::parse(&source).ok()).unwrap_or_default()
+            })
+        });
+        let may_loosen = !project.overrides.is_empty() || project.undo.is_some();
+        let trusted =
+            if may_loosen { workspace.store.trusted(&workspace.project()) } else { Vec::new() };
+        let policy = Policy::assemble(&user, &project, &trusted);
+        // The user's overrides may be meant for the rules of another project.
+        for id in project.stray_overrides(&policy.rules) {
+            let source = fs::read_to_string(&files[1]).unwrap_or_default();
+            let line = source.lines().position(|line| line.contains(id.as_str())).unwrap_or(0) + 1;
+            errors.push(format!("{CONFIG_NAME}:{line}: there is no rule `{id}` to override"));
+        }
+        Self { policy, errors }
+    }
+
+    pub fn warnings(&self) -> Vec<Finding> {
+        let broken = self.errors.iter().map(|error| {
+            let message =
+                format!("{error}. The built-in rules and the last policy that loaded still apply.");
+            Finding::new("config.broken", Action::Warn, &message)
+        });
+        let untrusted = (!self.policy.untrusted.is_empty()).then(|| {
+            let message = format!(
+                "{CONFIG_NAME} loosens the policy, which is ignored until the user runs `checkrail trust`: {}.",
+                self.policy.untrusted.join("; ")
+            );
+            Finding::new("config.untrusted", Action::Warn, &message)
+        });
+        broken.chain(untrusted).collect()
+    }
+}
+
+fn load_one(workspace: &Workspace, file: &Path) -> Result<Config, String> {
+    match fs::metadata(file) {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            return Ok(Config::default());
+        }
+        Ok(metadata) if !metadata.is_file() || metadata.len() > MAX_CONFIG => {
+            return Err(format!("1: not a text file of at most {} MB", MAX_CONFIG >> 20));
+        }
+        _ => {}
+    }
+    let source = fs::read_to_string(file).map_err(|error| format!("1: {error}"))?;
+    let config = Config::parse(&source).map_err(|error| error.to_string())?;
+    workspace.store.keep_good_config(file, &source);
+    Ok(config)
+}
