@@ -52,5 +52,5 @@ fn index_keys(rule: &Value) -> String {
             .filter(|key| rule.get(key).is_some())
             .map(|key| format!("<{key}>")),
     );
-    Vec::from_iter(keys).join(" ")
+    format!(" {} ", Vec::from_iter(keys).join(" "))
 }

@@ -154,7 +154,8 @@ impl Judge<'_> {
             if path::contains(&tree, &target) {
                 lost.extend(self.survey.deleted_with(&target)?);
                 lost.extend(self.moved_into(&target));
-                self.match_write(&Target::local(target), Touch::Harmless);
+                self.match_write(&Target::local(&target), Touch::Harmless);
+                self.cleaned.push(target);
             }
         }
         lost.retain(|file| !self.is_added(file, &after) && !self.survives(file));

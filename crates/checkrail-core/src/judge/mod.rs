@@ -13,6 +13,8 @@ mod report;
 mod statements;
 mod survey;
 
+use std::collections::BTreeMap;
+
 use checkrail_effects::{Effect, Op};
 pub use report::Exception;
 pub use survey::{Staged, Standing, Survey, Unsaved, is_committed_area};
@@ -21,6 +23,7 @@ use crate::config::Policy;
 use crate::facts::{Facts, Places};
 use crate::finding::Finding;
 use crate::history::{Entry, Footprint};
+use crate::rules::Rule;
 use ledger::Ledger;
 use report::Report;
 
@@ -59,11 +62,14 @@ struct Judge<'a> {
     policy: &'a Policy,
     facts: &'a dyn Facts,
     places: &'a Places,
+    rules_by_program: BTreeMap<String, Vec<&'a Rule>>,
     survey: Survey<'a>,
     ledger: Ledger,
     report: Report<'a>,
     /// Files that the agent made and has handed over, each with the effect that removes it.
     handed_over: Vec<(usize, String)>,
+    /// What `git clean` removes.
+    cleaned: Vec<String>,
     judgement: Judgement,
 }
 
@@ -74,10 +80,12 @@ pub fn judge(effects: &[Effect], policy: &Policy, facts: &dyn Facts) -> Judgemen
         policy,
         facts,
         places: facts.places(),
+        rules_by_program: BTreeMap::new(),
         survey: Survey::new(facts),
         ledger: Ledger::default(),
         report: Report::new(effects, policy, facts.places()),
         handed_over: Vec::new(),
+        cleaned: Vec::new(),
         judgement: Judgement::default(),
     };
     for (index, effect) in effects.iter().enumerate() {

@@ -26,7 +26,9 @@ impl<'a> Judge<'a> {
         let whole = |recursive| if recursive { Touch::WithContents } else { Touch::Itself };
         match &effect.op {
             Op::Run { program, args } => {
-                for rule in policy.builtin.for_key(program).into_iter().chain(&policy.rules) {
+                let built_in = self.rules_by_program.entry(program.clone());
+                let built_in = built_in.or_insert_with(|| policy.builtin.for_key(program));
+                for rule in built_in.iter().copied().chain(&policy.rules) {
                     if (exposed || !rule.only_if_exposed) && rule.matches_command(program, args) {
                         let words: Vec<&str> =
                             [program].into_iter().chain(args).map(|it| &**it).take(40).collect();

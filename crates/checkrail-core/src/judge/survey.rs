@@ -11,6 +11,7 @@ use crate::facts::Facts;
 
 /// After this many questions about single paths, one about the whole work tree is cheaper.
 const SINGLE_QUESTIONS: usize = 3;
+const MAX_OVERLOOKED: usize = 100;
 const MAX_LISTED: usize = 50_000;
 
 /// Why git cannot give a file back.
@@ -55,6 +56,7 @@ pub struct Survey<'a> {
     questions: usize,
     whole_trees: HashMap<String, Rc<Vec<Unsaved>>>,
     committed: HashMap<String, bool>,
+    overlooked: HashMap<String, Vec<String>>,
     listed: usize,
     /// Some folder was too large to list, and stands in a result for all its files.
     pub truncated: bool,
@@ -67,6 +69,7 @@ impl<'a> Survey<'a> {
             questions: 0,
             whole_trees: HashMap::new(),
             committed: HashMap::new(),
+            overlooked: HashMap::new(),
             listed: 0,
             truncated: false,
         }
@@ -176,7 +179,37 @@ impl<'a> Survey<'a> {
             self.list(target, Standing::Repository, &mut found);
             return Ok(found);
         }
-        self.unsaved(target)
+        found = self.unsaved(target)?;
+        found.extend(self.overlooked_edits(target));
+        Ok(found)
+    }
+
+    /// Edits to files marked `skip-worktree` or `assume-unchanged`, which `git status` leaves out.
+    fn overlooked_edits(&mut self, target: &str) -> Vec<Unsaved> {
+        let Some(tree) = self.facts.work_tree(target).filter(|_| self.facts.kind(target).is_some())
+        else {
+            return Vec::new();
+        };
+        let facts = self.facts;
+        let edited = self.overlooked.entry(tree.clone()).or_insert_with(|| {
+            let listing = facts.git(&tree, &["ls-files", "-v", "-z"]).unwrap_or_default();
+            let marked = listing
+                .split('\0')
+                .filter_map(|entry| entry.strip_prefix(['S', 's', 'h'])?.get(1..));
+            let present =
+                marked.filter(|name| facts.kind(&path::join(&tree, name)) == Some(FileKind::File));
+            let is_edited = |name: &&str| {
+                facts.git(&tree, &["hash-object", "--", name])
+                    != facts.git(&tree, &["rev-parse", &format!(":0:{name}")])
+            };
+            present
+                .take(MAX_OVERLOOKED)
+                .filter(is_edited)
+                .map(|name| path::join(&tree, name))
+                .collect()
+        });
+        let inside = edited.iter().filter(|file| path::contains(target, file));
+        inside.map(|file| Unsaved::new(file, Standing::Edited)).collect()
     }
 
     /// Turns one status entry into the files under `target` that it stands for.

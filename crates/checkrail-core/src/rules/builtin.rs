@@ -9,6 +9,7 @@ use super::Rule;
 
 struct Entry {
     id: &'static str,
+    /// Each with a space on both sides.
     keys: &'static str,
     json: &'static str,
 }
@@ -41,8 +42,12 @@ impl Builtin {
     /// The rules for a program, or those that name paths for [`READS`] or [`WRITES`].
     pub fn for_key(&self, key: &str) -> Vec<&Rule> {
         let key = key.to_lowercase();
-        let applies =
-            |entry: &Entry| entry.keys.split(' ').any(|it| !it.is_empty() && wildcard(it, &key));
+        let spaced = format!(" {key} ");
+        let applies = |entry: &Entry| {
+            entry.keys.contains(&spaced)
+                || entry.keys.contains('*')
+                    && entry.keys.trim().split(' ').any(|it| wildcard(it, &key))
+        };
         (0..INDEX.len())
             .filter(|&index| applies(&INDEX[index]))
             .map(|index| self.load(index))

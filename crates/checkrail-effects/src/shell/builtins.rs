@@ -125,12 +125,16 @@ fn source(t: &mut Tracer, args: &[Data], mut state: State, io: &mut Io) -> Outco
     let outer = state.clone();
     state.script.clone_from(&script.on_disk);
     state.set("BASH_SOURCE", name.clone());
+    if args.len() > 1 {
+        state.arguments = Rc::new([&outer.arguments[..1], &args[1..]].concat());
+    }
     let outcome = script.run(t, |t, code| super::run_here(t, code, state, io));
     let Some(mut outcome) = outcome.map(|it| it.land(Jump::Return).land(Jump::Exit)) else {
         return unchanged;
     };
     for state in outcome.states_mut() {
         state.script.clone_from(&outer.script);
+        state.arguments = outer.arguments.clone();
         Rc::make_mut(&mut state.variables).remove("BASH_SOURCE");
         // Its functions are part of the script, not something this call spells out.
         let added = state.functions.keys().filter(|name| !outer.functions.contains_key(*name));

@@ -9,6 +9,13 @@ use crate::tracer::Tracer;
 use crate::{path, shell};
 
 fn discard_all(t: &mut Tracer, p: &Process, source: &str) -> Option<Data> {
+    if p.args.iter().any(|arg| arg.text == "--recurse-submodules") {
+        for folder in submodules(t, p, &[]) {
+            let mut state = p.state.clone();
+            state.cwd = path::join(&state.cwd, &folder).into();
+            discard_all(t, &Process { state: &state, args: &[], ..*p }, "HEAD");
+        }
+    }
     emit(
         t,
         p,
@@ -207,11 +214,7 @@ pub(super) fn submodule(t: &mut Tracer, p: &Process) -> Option<Data> {
     } else {
         texts(Options::parse(outer.from(1), "").from(0))
     };
-    let mut args = vec!["ls-files", "-z", "--stage", "--"];
-    args.extend(chosen.iter().map(String::as_str));
-    let listing = ask(t, p, &args).unwrap_or_else(|| format!("160000\t{UNKNOWN}"));
-    let links = listing.split('\0').filter(|entry| entry.starts_with("160000"));
-    for folder in links.filter_map(|entry| Some(entry.split_once('\t')?.1)) {
+    for folder in &submodules(t, p, &chosen) {
         let mut state = p.state.child();
         state.cwd = path::join(&state.cwd, folder).into();
         match outer.first() {
@@ -221,4 +224,12 @@ pub(super) fn submodule(t: &mut Tracer, p: &Process) -> Option<Data> {
         }
     }
     None
+}
+
+fn submodules(t: &Tracer, p: &Process, pathspecs: &[String]) -> Vec<String> {
+    let mut args = vec!["ls-files", "-z", "--stage", "--"];
+    args.extend(pathspecs.iter().map(String::as_str));
+    let listing = ask(t, p, &args).unwrap_or_else(|| format!("160000\t{UNKNOWN}"));
+    let links = listing.split('\0').filter(|entry| entry.starts_with("160000"));
+    links.filter_map(|entry| Some(entry.split_once('\t')?.1.to_owned())).collect()
 }

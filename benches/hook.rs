@@ -1,0 +1,156 @@
+//! Times the hook as a whole process. `docs/performance.md` has the method and the figures.
+//!
+//!     cargo bench -- calls [CASES.jsonl]
+//!     cargo bench -- large
+
+#![expect(clippy::print_stdout, reason = "a benchmark reports its figures")]
+
+#[path = "../crates/checkrail/tests/support/mod.rs"]
+mod support;
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::Instant;
+use std::{env, fs};
+
+use serde_json::{Value, json};
+use support::{Agent, BINARY, Sandbox, json_lines, repository_file};
+
+fn main() {
+    let args: Vec<String> = env::args().skip(1).filter(|arg| arg != "--bench").collect();
+    let wants = |name: &str| args.first().is_none_or(|first| first == name);
+    if wants("calls") {
+        let root = repository_file(".");
+        calls(&root.join(args.get(1).map_or("tests/cases/everyday.jsonl", String::as_str)));
+    }
+    if wants("large") {
+        large();
+    }
+}
+
+/// Wall-clock milliseconds for a process that is given `payload` on standard input.
+fn time(sandbox: &Sandbox, command: &mut Command, payload: &str) -> f64 {
+    let file = sandbox.home.join("payload");
+    fs::write(&file, payload).unwrap();
+    command.stdin(fs::File::open(file).unwrap()).stdout(Stdio::null());
+    let started = Instant::now();
+    assert!(command.status().unwrap().success());
+    started.elapsed().as_secs_f64() * 1000.0
+}
+
+fn hook(agent: &Agent, event: &str, fields: Value) -> f64 {
+    let sandbox = agent.sandbox;
+    time(sandbox, sandbox.command(BINARY).args(["hook", "claude"]), &agent.payload(event, fields))
+}
+
+fn shell_call(command: &str) -> Value {
+    json!({"tool_name": "Bash", "tool_use_id": "call", "tool_input": {"command": command}})
+}
+
+fn percentile(times: &mut [f64], percent: usize) -> f64 {
+    times.sort_by(f64::total_cmp);
+    times[(times.len() - 1) * percent / 100]
+}
+
+fn median(rounds: usize, measure: impl FnMut(usize) -> f64) -> f64 {
+    percentile(&mut (0..rounds).map(measure).collect::<Vec<_>>(), 50)
+}
+
+/// A Rust program that only reads standard input.
+fn build_floor(sandbox: &Sandbox) -> PathBuf {
+    let (source, program) = (sandbox.home.join("floor.rs"), sandbox.home.join("floor"));
+    fs::write(&source, "fn main() { std::io::read_to_string(std::io::stdin()).unwrap(); }")
+        .unwrap();
+    assert!(
+        Command::new("rustc")
+            .arg("-O")
+            .arg(source)
+            .arg("-o")
+            .arg(&program)
+            .status()
+            .unwrap()
+            .success()
+    );
+    program
+}
+
+fn calls(cases: &Path) {
+    let sandbox = Sandbox::repository();
+    let floor = build_floor(&sandbox);
+    let cases = json_lines(cases);
+    let project = sandbox.project.to_str().unwrap();
+    let commands: Vec<String> = cases
+        .iter()
+        .filter_map(|case| Some(case["command"].as_str()?.replace("{{PROJECT}}", project)))
+        .collect();
+    let (joined, started) = (Agent::midway(&sandbox, "joined"), Agent::start(&sandbox));
+    let mut times = [const { Vec::new() }; 4];
+    for command in commands.iter().cycle().take(commands.len().max(1000)) {
+        let call = shell_call(command);
+        times[0].push(time(
+            &sandbox,
+            &mut sandbox.command(&floor),
+            &joined.payload("PreToolUse", call.clone()),
+        ));
+        times[1].push(hook(&joined, "PreToolUse", call.clone()));
+        times[2].push(hook(&started, "PreToolUse", call.clone()));
+        times[3].push(hook(&started, "PostToolUse", call));
+    }
+    let bare = percentile(&mut times[0], 50);
+    let names =
+        ["only reads stdin", "call, no work log", "call, in a session", "result, in a session"];
+    for (name, times) in names.iter().zip(&mut times) {
+        let (middle, slow) = (percentile(times, 50), percentile(times, 99));
+        println!("{name:<22} median {middle:.2} ms ({:.2}x)  p99 {slow:.2} ms", middle / bare);
+    }
+    let peaks = commands.iter().step_by(commands.len().div_ceil(200)).map(|command| {
+        let mut measured = sandbox.command("/usr/bin/time");
+        let run = support::run(
+            measured.args(["-f", "%M", BINARY, "hook", "claude"]),
+            started.payload("PreToolUse", shell_call(command)).as_bytes(),
+        );
+        run.stderr.trim().parse::<f64>().expect("GNU time prints kilobytes") / 1024.0
+    });
+    let mut peaks: Vec<f64> = peaks.collect();
+    println!(
+        "peak memory            median {:.1} MB  most {:.1} MB",
+        percentile(&mut peaks, 50),
+        percentile(&mut peaks, 100)
+    );
+}
+
+/// A repository of 100,000 files, a few of them with uncommitted edits.
+fn large() {
+    let sandbox = Sandbox::repository();
+    for number in 0..100_000 {
+        sandbox.write(
+            &format!("big/{}/{}/{number}.txt", number / 5000, number / 100),
+            number.to_string(),
+        );
+    }
+    sandbox.sh("git add big && git -c gc.auto=0 commit -qm Big && echo edit >> big/0/0/1.txt && sleep 2 && git status");
+    let status = median(11, |_| time(&sandbox, sandbox.command("git").arg("status"), ""));
+    println!("git status             {status:.0} ms; the bar is {:.0} ms", 2.0 * status + 10.0);
+    let start = median(11, |round| {
+        hook(&Agent::midway(&sandbox, &round.to_string()), "SessionStart", json!({}))
+    });
+    println!("session start          {start:.0} ms");
+    let agent = Agent::start(&sandbox);
+    println!(
+        "prompt                 {:.0} ms",
+        median(11, |_| hook(&agent, "UserPromptSubmit", json!({})))
+    );
+    for command in [
+        "rm notes.md",
+        "rm -rf big",
+        "git reset --hard",
+        "git clean -fd",
+        "git checkout -- .",
+        "rm notes.md .env src/*.rs",
+    ] {
+        println!(
+            "{command:<22} {:.0} ms",
+            median(11, |_| hook(&agent, "PreToolUse", shell_call(command)))
+        );
+    }
+}
