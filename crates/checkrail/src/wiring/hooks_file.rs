@@ -1,11 +1,10 @@
 //! Edits the hooks in a JSON settings file, leaving every other byte as it was.
 
-use anyhow::{Context, Result};
-use jsonc_parser::ParseOptions;
-use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstRootNode};
-use serde_json::Value;
+use anyhow::{Result, bail, ensure};
+use serde_json::{Value, json};
 
 use super::is_ours;
+use super::json_text::JsonText;
 use crate::clients::{Client, Moment};
 
 pub struct Hooks {
@@ -19,21 +18,6 @@ pub struct Hooks {
     pub entry: fn(&str, Moment, &str) -> Value,
 }
 
-pub(super) fn parse(text: &str, allows_comments: bool) -> Result<CstRootNode> {
-    let text = text.trim_start_matches('\u{FEFF}');
-    if !allows_comments && !text.trim().is_empty() {
-        serde_json::from_str::<serde::de::IgnoredAny>(text)?;
-    }
-    let options = ParseOptions {
-        allow_trailing_commas: false,
-        allow_missing_commas: false,
-        allow_loose_object_property_names: false,
-        allow_single_quoted_strings: false,
-        ..ParseOptions::default()
-    };
-    Ok(CstRootNode::parse(text, &options)?)
-}
-
 impl Hooks {
     pub fn new(entry: fn(&str, Moment, &str) -> Value) -> Self {
         Self { section: "hooks", versioned: false, allows_comments: false, entry }
@@ -41,7 +25,7 @@ impl Hooks {
 
     /// The command registered for tool calls.
     pub(super) fn command(&self, text: &str, client: &dyn Client) -> Result<Option<String>> {
-        let settings = parse(text, self.allows_comments)?.to_serde_value().unwrap_or_default();
+        let settings = JsonText::parse(text, self.allows_comments)?.get(&[]).unwrap_or_default();
         let entries = settings[self.section][client.call_event()].as_array().into_iter().flatten();
         let mut handlers = entries
             .flat_map(|entry| entry["hooks"].as_array().into_iter().flatten().chain([entry]));
@@ -55,61 +39,53 @@ impl Hooks {
         client: &dyn Client,
         command: Option<&str>,
     ) -> Result<Option<String>> {
-        let text = current.unwrap_or_default();
-        let root = parse(text, self.allows_comments)?;
-        let before = root.to_serde_value();
-        let top = root.object_value_or_create().context("it does not hold an object")?;
-        if self.versioned && top.get("version").is_none() {
-            top.append("version", CstInputValue::Number("1".to_owned()));
+        let mut file = JsonText::parse(current.unwrap_or_default(), self.allows_comments)?;
+        ensure!(file.get(&[]).is_some_and(|it| it.is_object()), "it does not hold an object");
+        if command.is_some() {
+            if self.versioned && file.get(&["version"]).is_none() {
+                file.append(&[], Some("version"), &json!(1))?;
+            }
+            if file.get(&[self.section]).is_none() {
+                file.append(&[], Some(self.section), &json!({}))?;
+            }
         }
-        let events = top
-            .object_value_or_create(self.section)
-            .with_context(|| format!("`{}` is not an object", self.section))?;
+        let is_object = file.get(&[self.section]).is_none_or(|it| it.is_object());
+        ensure!(is_object, "`{}` is not an object", self.section);
         let mut removed = false;
         for (event, moment) in client.profile().events {
+            let path = [self.section, event];
             let wanted = command.map(|command| (self.entry)(event, *moment, command));
-            if wanted.is_none() && events.get(event).is_none() {
-                continue;
-            }
-            let list = events
-                .array_value_or_create(event)
-                .with_context(|| format!("`{event}` is not a list"))?;
+            let entries = match (file.get(&path), &wanted) {
+                (Some(Value::Array(entries)), _) => entries,
+                (_, None) => continue,
+                (Some(_), _) => bail!("`{event}` is not a list"),
+                (None, _) => {
+                    file.append(&[self.section], Some(event), &json!([]))?;
+                    Vec::new()
+                }
+            };
             // An entry that is already right stays where it is: Codex ties its trust to the position.
-            let kept = list
-                .elements()
-                .iter()
-                .position(|entry| wanted.is_some() && entry.to_serde_value() == wanted);
-            let emptied = remove_ours(&list, client, kept) && list.elements().is_empty();
-            removed |= emptied;
+            let kept = entries.iter().position(|entry| Some(entry) == wanted.as_ref());
+            let had_ours = remove_ours(&mut file, &path, client, kept)?;
+            removed |= had_ours;
             match wanted {
-                Some(entry) if kept.is_none() => drop(list.append(to_input(entry))),
-                None if emptied => {
-                    events
-                        .get(event)
-                        .into_iter()
-                        .for_each(jsonc_parser::cst::CstObjectProp::remove);
+                Some(entry) if kept.is_none() => file.append(&path, None, &entry)?,
+                None if had_ours && file.get(&path) == Some(json!([])) => {
+                    file.remove(&[self.section], event)?;
                 }
                 _ => {}
             }
         }
-        let had_section = before.as_ref().is_some_and(|it| it.get(self.section).is_some());
-        if events.properties().is_empty() && (removed || !had_section) {
-            top.get(self.section).into_iter().for_each(jsonc_parser::cst::CstObjectProp::remove);
+        if command.is_none() && !removed {
+            return Ok(current.map(str::to_owned));
         }
-        let only_version = top.properties().len() == usize::from(self.versioned);
-        let rewritten = root.to_string();
-        Ok(match (command, removed) {
-            (None, true)
-                if only_version && !rewritten.contains("//") && !rewritten.contains("/*") =>
-            {
-                None
-            }
-            (None, false) if !text.contains("checkrail") => current.map(str::to_owned),
-            _ => Some(format!(
-                "{}{rewritten}",
-                if text.starts_with('\u{FEFF}') { "\u{FEFF}" } else { "" }
-            )),
-        })
+        if file.get(&[self.section]) == Some(json!({})) {
+            file.remove(&[], self.section)?;
+        }
+        let text = file.into_text();
+        let rest: String = text.split_whitespace().collect();
+        let is_spent = rest == "{}" || self.versioned && rest == r#"{"version":1}"#;
+        Ok((!is_spent).then_some(text))
     }
 }
 
@@ -119,35 +95,23 @@ fn our_command<'a>(handler: &'a Value, client: &dyn Client) -> Option<&'a str> {
 }
 
 /// Removes our handlers, and the groups that held nothing else. True if there were any.
-fn remove_ours(list: &CstArray, client: &dyn Client, except: Option<usize>) -> bool {
-    let is_ours =
-        |node: &CstNode| node.to_serde_value().is_some_and(|it| our_command(&it, client).is_some());
+fn remove_ours(
+    file: &mut JsonText,
+    path: &[&str],
+    client: &dyn Client,
+    except: Option<usize>,
+) -> Result<bool> {
+    let Some(Value::Array(entries)) = file.get(path) else { return Ok(false) };
     let mut removed = false;
-    for (_, entry) in list.elements().into_iter().enumerate().filter(|(at, _)| Some(*at) != except)
-    {
-        let group = entry.as_object().and_then(|entry| entry.array_value("hooks"));
-        let emptied = group.is_some_and(|group| {
-            let had_ours = remove_ours(&group, client, None);
-            removed |= had_ours;
-            had_ours && group.elements().is_empty()
-        });
-        if emptied || is_ours(&entry) {
-            entry.remove();
-            removed = true;
+    for (at, entry) in entries.iter().enumerate().rev().filter(|(at, _)| Some(*at) != except) {
+        let at = at.to_string();
+        let group = [path, &[&at, "hooks"]].concat();
+        let in_group = remove_ours(file, &group, client, None)?;
+        let is_ours = our_command(entry, client).is_some();
+        if is_ours || in_group && file.get(&group) == Some(json!([])) {
+            file.remove(path, &at)?;
         }
+        removed |= is_ours || in_group;
     }
-    removed
-}
-
-fn to_input(value: Value) -> CstInputValue {
-    match value {
-        Value::Null => CstInputValue::Null,
-        Value::Bool(flag) => CstInputValue::Bool(flag),
-        Value::Number(number) => CstInputValue::Number(number.to_string()),
-        Value::String(text) => CstInputValue::String(text),
-        Value::Array(items) => CstInputValue::Array(items.into_iter().map(to_input).collect()),
-        Value::Object(fields) => {
-            CstInputValue::Object(fields.into_iter().map(|(key, it)| (key, to_input(it))).collect())
-        }
-    }
+    Ok(removed)
 }

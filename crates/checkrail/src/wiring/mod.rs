@@ -3,6 +3,7 @@
 mod excludes;
 mod gptme_config;
 mod hooks_file;
+mod json_text;
 
 use std::fs;
 use std::io::{ErrorKind, Write};
@@ -83,7 +84,8 @@ pub fn failing_closed(moment: Moment, command: &str) -> String {
         Moment::Call => format!(
             "{command} || {{ echo 'checkrail did not answer. Run: checkrail doctor' >&2; exit 2; }}"
         ),
-        _ => command.to_owned(),
+        // Gemini takes the shell's 127 for a refusal, which would trap every prompt.
+        _ => format!("{command} || exit 1"),
     }
 }
 
@@ -93,7 +95,7 @@ pub fn read_settings(file: &Path) -> Value {
     if file.extension().is_some_and(|extension| extension == "toml") {
         return toml::from_str(&text).unwrap_or_default();
     }
-    hooks_file::parse(&text, true).ok().and_then(|root| root.to_serde_value()).unwrap_or_default()
+    json_text::JsonText::parse(&text, true).ok().and_then(|file| file.get(&[])).unwrap_or_default()
 }
 
 fn read(file: &Path) -> Result<Option<String>> {
