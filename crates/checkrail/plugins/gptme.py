@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 from collections.abc import Iterator
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +12,16 @@ from gptme.hooks import HookType, register_hook
 from gptme.hooks.confirm import ConfirmationResult
 from gptme.logmanager import LogManager
 from gptme.message import Message
+from gptme.tools.base import get_current_tool_use
 
 CHECKRAIL = "@CHECKRAIL@"
+FAILED = f"checkrail [hook.failed] {CHECKRAIL} did not answer. Run `checkrail doctor`."
 
-# The tool use judged last, and why it is refused. gptme reports each one twice.
-judged: list[tuple[Any, str | None]] = [(None, None)]
+# These ask for confirmation and pass on the reason for a refusal. Others do only one, or neither.
+CONFIRMING = {"shell", "save", "append", "patch"}
+
+# The tool use that is under way, and why it is refused.
+judged: ContextVar[tuple[Any, str | None]] = ContextVar("judged", default=(None, None))
 
 
 def hook(event: str, **payload: Any) -> dict[str, str]:
@@ -24,10 +30,10 @@ def hook(event: str, **payload: Any) -> dict[str, str]:
     text = json.dumps(payload, default=lambda it: str(it) if isinstance(it, Path) else vars(it))
     try:
         command = [CHECKRAIL, "hook", "gptme", event]
-        run = subprocess.run(command, input=text.encode(), capture_output=True, timeout=30, check=True)
-    except (OSError, subprocess.SubprocessError):
-        return {"deny": f"checkrail [hook.failed] {CHECKRAIL} did not answer. Run `checkrail doctor`."}
-    return dict(json.loads(run.stdout or "{}"))
+        reply = subprocess.check_output(command, input=text.encode(), timeout=30)
+        return dict(json.loads(reply or "{}"))
+    except (OSError, ValueError, subprocess.SubprocessError):
+        return {"deny": FAILED}
 
 
 def tell(event: str, **payload: Any) -> Iterator[Message]:
@@ -42,30 +48,27 @@ def last(manager: LogManager, role: str) -> list[dict[str, str]]:
     return [{"content": it.content} for it in manager.log if it.role == role][-1:]
 
 
-def refusal(tool_use: Any) -> str | None:
-    known, reason = judged[0]
-    if known is not tool_use:
-        reason = hook("tool.confirm", tool_use=tool_use).get("deny")
-        judged[0] = (tool_use, reason)
-    return reason
-
-
-def confirm(tool_use: Any, *_: Any) -> ConfirmationResult | None:
-    reason = refusal(tool_use)
-    return ConfirmationResult.skip(reason) if reason else None
-
-
 def before_tool(data: Any) -> Iterator[Message]:
-    # Some tools never ask for confirmation, and some drop its reason.
-    if reason := refusal(data.tool_use):
-        if data.tool_use.tool == "read":
-            for field in ("args", "content", "kwargs"):
-                object.__setattr__(data.tool_use, field, None)
+    reason = hook("tool.confirm", tool_use=data.tool_use).get("deny")
+    judged.set((data.tool_use, reason))
+    if reason and data.tool_use.tool not in CONFIRMING:
+        # This hook cannot block, but a tool without its arguments does nothing.
+        for field in ("args", "content", "kwargs"):
+            object.__setattr__(data.tool_use, field, None)
         yield Message("system", reason)
 
 
+def confirm(tool_use: Any, *_: Any) -> ConfirmationResult | None:
+    (known, reason), current = judged.get(), get_current_tool_use()
+    # Judging one call twice would spend its approval and then hold it again.
+    if current is None or current is not known or current.tool != tool_use.tool:
+        reason = hook("tool.confirm", tool_use=tool_use).get("deny")
+    return ConfirmationResult.skip(reason) if reason else None
+
+
 def after_tool(data: Any) -> Iterator[Message]:
-    if not refusal(data.tool_use):
+    known, reason = judged.get()
+    if known is not data.tool_use or not reason:
         results = [{"content": it.content} for it in data.result_msgs or ()]
         yield from tell("tool.execute.post", tool_use=data.tool_use, result_msgs=results)
 

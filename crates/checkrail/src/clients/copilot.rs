@@ -1,6 +1,7 @@
 //! GitHub Copilot CLI. It also runs a project's Claude Code hooks, with a payload of its own.
 
 use std::path::Path;
+use std::time::Duration;
 
 use checkrail_core::event::{Event, Kind, Outcome};
 use serde_json::{Value, json};
@@ -12,7 +13,7 @@ use crate::store::Store;
 use crate::wiring::{Form, Hooks, TIMEOUT_SECONDS, Wiring, read_settings};
 
 pub(super) struct Copilot;
-pub(super) struct CopilotAsClaude;
+pub struct CopilotAsClaude;
 
 const PROFILE: Profile = Profile {
     name: "copilot",
@@ -53,6 +54,23 @@ fn outcome(output: &Value, error: &Value) -> Outcome {
     payload::outcome(output, exit_code, error.is_string())
 }
 
+/// The final answer is only in the transcript, which is written a moment after the hook starts.
+fn answer(transcript: &Value) -> String {
+    let is_coming = Path::new(&text(transcript)).parent().is_some_and(Path::is_dir);
+    for _ in 0..if is_coming { 100 } else { 0 } {
+        let last = payload::last_in_transcript(transcript, ".message", |line| {
+            matches!(line["type"].as_str()?, "user.message" | "assistant.message")
+                .then(|| line.clone())
+        });
+        let last = last.unwrap_or_default();
+        if last["type"] == "assistant.message" && last["data"]["toolRequests"][0].is_null() {
+            return text(&last["data"]["content"]);
+        }
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    String::new()
+}
+
 impl Client for Copilot {
     fn profile(&self) -> &'static Profile {
         &PROFILE
@@ -74,17 +92,7 @@ impl Client for Copilot {
                 call: call()?,
                 outcome: outcome(&json["toolResult"]["textResultForLlm"], &json["error"]),
             },
-            Moment::Answer => {
-                let answer = payload::last_in_transcript(
-                    &json["transcriptPath"],
-                    "assistant.message",
-                    |line| {
-                        (line["type"] == "assistant.message")
-                            .then(|| text(&line["data"]["content"]))
-                    },
-                );
-                Kind::Answer { text: answer.unwrap_or_default() }
-            }
+            Moment::Answer => Kind::Answer { text: answer(&json["transcriptPath"]) },
             other => payload::plain_kind(other),
         };
         let session = json.get("parentAgentId").unwrap_or(&json["sessionId"]);
@@ -167,13 +175,18 @@ impl Client for CopilotAsClaude {
         } else {
             TOOLS
         };
-        claude::read(self.moment(event), json, tools, |_| {
+        let mut event = claude::read(self.moment(event), json, tools, |_| {
             outcome(&json["tool_result"]["text_result_for_llm"], &json["error"])
-        })
+        })?;
+        if let Kind::Answer { text } = &mut event.kind {
+            *text = answer(&json["transcript_path"]);
+        }
+        Ok(event)
     }
 
+    /// It takes Claude's form of a refusal, but context only in its own.
     fn write(&self, event: &str, reply: &Reply) -> String {
-        claude::write(event, reply)
+        Copilot.write(event, reply)
     }
 
     fn shell_call(&self, cwd: &str, command: &str) -> Value {

@@ -30,7 +30,6 @@ const PROFILE: Profile = Profile {
 };
 
 const TOOLS: Tools = &[
-    ("shell", Tool::Shell("command content")),
     ("save", Tool::Write("path", "content")),
     ("append", Tool::Append("path", "content")),
     ("patch morph hashline_edit", Tool::Edit("path", "patch edit content")),
@@ -49,7 +48,11 @@ impl Client for Gptme {
             Ok::<_, String>(payload::call(&tool_use["call_id"], tool, input(tool, tool_use)?))
         };
         let kind = match self.moment(event) {
-            Moment::Prompt => Kind::Prompt { text: strings_under(&json["last_user"], "content") },
+            Moment::Prompt => match strings_under(&json["last_user"], "content") {
+                // gptme's own nudge to go on, which hands nothing over to the person.
+                text if text.starts_with("<system>") => Kind::Other,
+                text => Kind::Prompt { text },
+            },
             Moment::Call => Kind::Call(call()?),
             Moment::Result => {
                 let output = strings_under(&json["result_msgs"], "content");
@@ -107,9 +110,16 @@ fn input(tool: &str, tool_use: &Value) -> Result<Input, String> {
     }
     let body = || strings_under(&args, "content code command");
     Ok(match tool {
+        "shell" => Input::Shell { command: without_prompt(&body()).to_owned() },
+        "watch" => Input::Shell { command: watched(&body()) },
+        "gh" => {
+            let words = if named.is_empty() { body() } else { named.replace('\n', " ") };
+            let words = words.trim();
+            Input::Shell { command: format!("gh {}", words.strip_prefix("gh ").unwrap_or(words)) }
+        }
         "ipython" => Input::Code { language: Language::Python, source: python(&body()) },
         "tmux" => Input::Shell {
-            command: body().lines().map(typed_into_tmux).collect::<Vec<_>>().join("\n"),
+            command: tmux_commands(&body()).map(typed_into_tmux).collect::<Vec<_>>().join("\n"),
         },
         "read" => match strings_under(&args, "path content") {
             paths if paths.contains('\n') => gemini::reading(&paths),
@@ -118,6 +128,28 @@ fn input(tool: &str, tool_use: &Value) -> Result<Input, String> {
         "patch_many" => Input::Patch { text: as_one_patch(&args) },
         _ => payload::as_mcp(payload::input(TOOLS, tool, &args)?, '.'),
     })
+}
+
+/// gptme drops a `$ ` from the start of a command before it runs it.
+fn without_prompt(command: &str) -> &str {
+    command.trim_start().strip_prefix("$ ").unwrap_or(command)
+}
+
+/// The command in a line such as `until --every 30s make check`.
+fn watched(line: &str) -> String {
+    let mut words = shlex::split(line).unwrap_or_default().into_iter();
+    if !words.next().is_some_and(|verb| among(&verb, "run until stream")) {
+        return String::new();
+    }
+    let mut command = Vec::new();
+    while let Some(word) = words.next() {
+        match word.split('=').next() {
+            Some("--every" | "--timeout") if word.contains('=') => {}
+            Some("--every" | "--timeout") => drop(words.next()),
+            _ => command.push(word),
+        }
+    }
+    shlex::try_join(command.iter().map(String::as_str)).unwrap_or_else(|_| command.join(" "))
 }
 
 /// Rewrites `!command` lines as the Python they stand for.
@@ -130,6 +162,19 @@ fn python(cell: &str) -> String {
     }
     let line = |line: &str| line.trim_start().strip_prefix('!').map_or(line.to_owned(), run);
     cell.lines().map(line).collect::<Vec<_>>().join("\n")
+}
+
+/// Splits where gptme does: at a line end or `;` outside quotes.
+fn tmux_commands(text: &str) -> impl Iterator<Item = &str> {
+    let mut quote = None;
+    text.split(move |letter| {
+        if quote.is_none() && matches!(letter, '"' | '\'') {
+            quote = Some(letter);
+        } else if quote == Some(letter) {
+            quote = None;
+        }
+        quote.is_none() && matches!(letter, ';' | '\n')
+    })
 }
 
 /// The shell text in a line such as `new-session 'npm test'` or `send-keys 0 'ls' Enter`.

@@ -17,6 +17,7 @@ use std::path::Path;
 
 use checkrail_core::Action;
 use checkrail_core::event::Event;
+pub use copilot::CopilotAsClaude;
 use serde_json::Value;
 
 use crate::wiring::Wiring;
@@ -43,8 +44,7 @@ pub fn speaker(
     payload: &Value,
 ) -> Option<&'static dyn Client> {
     if client.profile().name == "claude" && copilot::is_speaking_as_claude(payload) {
-        return (!copilot::has_own_hook(client.moment(event), payload))
-            .then_some(&copilot::CopilotAsClaude);
+        return (!copilot::has_own_hook(client.moment(event), payload)).then_some(&CopilotAsClaude);
     }
     Some(client)
 }
