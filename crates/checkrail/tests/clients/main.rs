@@ -1,0 +1,15 @@
+//! The agent clients: the real ones against a scripted model, then their payloads and settings.
+//!
+//! `scripts/install-clients` installs the real ones. A test fails if its client is missing.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod approve;
+mod doctor;
+mod init;
+mod live;
+mod payloads;
+mod quirks;
+mod rig;
+mod trust;
