@@ -140,6 +140,7 @@ impl Judge<'_> {
                 }
             }
             self.lose(lost);
+            self.cleaned.extend(untracked.then_some(tree));
             if position.is_some() {
                 return Ok(());
             }

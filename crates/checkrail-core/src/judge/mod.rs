@@ -68,7 +68,7 @@ struct Judge<'a> {
     report: Report<'a>,
     /// Files that the agent made and has handed over, each with the effect that removes it.
     handed_over: Vec<(usize, String)>,
-    /// What `git clean` removes.
+    /// Where git removes untracked files.
     cleaned: Vec<String>,
     judgement: Judgement,
 }
