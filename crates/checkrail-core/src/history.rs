@@ -3,7 +3,7 @@
 //! Nothing watches the disk. The session's log says when each call ran and what was uncommitted
 //! at the start and at each prompt; a file's timestamps then say who last touched it.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use checkrail_effects::path;
 use serde::{Deserialize, Serialize};
@@ -32,6 +32,11 @@ pub enum Entry {
     Claimed(Vec<String>),
     /// The user's work was moved to these paths, which may be in a temp or build folder.
     Moved(Vec<String>),
+    /// The user's file was copied.
+    Copied {
+        from: String,
+        to: String,
+    },
     /// These files have been committed, so they are nobody's uncommitted work any more.
     Released(Vec<String>),
     /// The person prompted while the agent had uncommitted work in `paths`.
@@ -78,6 +83,7 @@ pub struct History {
     /// Claims that a commit has released. That commit still holds the user's work.
     released: HashSet<String>,
     moved: BTreeSet<String>,
+    originals: BTreeMap<String, String>,
     handed_over: HashSet<String>,
     calls: Vec<(u64, u64, Footprint)>,
     adopted: Vec<(String, u64)>,
@@ -102,6 +108,7 @@ impl History {
                 self.claimed.extend(paths.iter().cloned());
                 self.moved.extend(paths);
             }
+            Entry::Copied { from, to } => _ = self.originals.insert(to, from),
             Entry::Released(paths) => {
                 for file in &paths {
                     self.released.extend(self.claimed.take(file));
@@ -124,6 +131,11 @@ impl History {
 
     pub fn has_begun(&self) -> bool {
         self.began.is_some()
+    }
+
+    /// The user's file that `file` is a copy of.
+    pub fn original_of(&self, file: &str) -> Option<&str> {
+        self.originals.get(file).map(String::as_str)
     }
 
     pub fn is_handed_over(&self, file: &str) -> bool {

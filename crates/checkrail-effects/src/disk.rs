@@ -37,6 +37,9 @@ pub trait Disk {
     /// The output of a git command that changes nothing.
     fn git(&self, folder: &str, args: &[&str]) -> Result<String, GitError>;
 
+    /// The names in a tar or zip archive.
+    fn members(&self, archive: &str) -> Option<Vec<String>>;
+
     /// The top of the git work tree that holds `path`.
     fn work_tree(&self, path: &str) -> Option<String> {
         let has_git = |folder: &&str| self.kind(&crate::path::join(folder, ".git")).is_some();

@@ -152,8 +152,8 @@ pub enum Database {
     Server,
     /// SQL run on a database file.
     File(Target),
-    /// JavaScript sent to a Mongo server.
-    Mongo,
+    /// Code for Mongo's shell, or for a console with an object mapper.
+    Objects,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -207,6 +207,10 @@ pub enum GitAction {
     Commit {
         paths: Vec<String>,
         all: bool,
+    },
+    /// Checks out or merges a commit, whose files overwrite ignored ones without a word.
+    BringIn {
+        commit: String,
     },
     /// Makes a branch or tag at the current commit.
     Bookmark,

@@ -51,13 +51,11 @@ impl Step {
 
 /// Whether the call took something that has not been put back.
 pub fn has_taken(save: &Save, workspace: &Workspace) -> bool {
-    // A question with no result, in a session that went on, was answered with no.
+    // A question with no result, from a client that reports more than calls, was answered with no.
     let is_doubtful = !save.settled && save.asked && {
         let records = workspace.store.records_of(&save.session);
-        records
-            .iter()
-            .rposition(|record| record.saved.as_ref() == Some(&save.id))
-            .is_some_and(|at| at + 1 < records.len())
+        records.iter().any(|record| record.event != "call")
+            || records.last().is_some_and(|last| last.saved.as_ref() != Some(&save.id))
     };
     let is_taken = |file: &SavedFile| {
         let is_gone = workspace.kind(&file.path).is_none();

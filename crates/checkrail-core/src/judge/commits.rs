@@ -93,7 +93,7 @@ impl Judge<'_> {
         let name = if keeper.is_some() { format!("{name}-recovered") } else { name.into_owned() };
         self.judgement.stakes.recoveries.push(format!("git branch {name} {}", newest.id));
         if commits.iter().any(|commit| self.owner_of(git, commit) > Owner::Agent) {
-            self.fire("git.lose-commits", &format!("{} on {branch}", commits.len()));
+            self.fire("git.lose-commits", branch);
         }
         Ok(())
     }

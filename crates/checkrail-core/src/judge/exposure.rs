@@ -5,8 +5,6 @@ use checkrail_effects::{Effect, FileKind, Op, Target, path};
 
 use super::Judge;
 use super::survey::Standing;
-use crate::rules::PathPatterns;
-use crate::rules::builtin::READS;
 use crate::secrets::{self, is_secret_name};
 
 /// How much of a file that is about to be committed is searched for tokens.
@@ -73,16 +71,10 @@ impl Judge<'_> {
         }
     }
 
-    fn is_credentials_file(&self, file: &str) -> bool {
-        let rules = self.policy.builtin.for_key(READS);
-        rules
-            .iter()
-            .any(|rule| PathPatterns { globs: &rule.read, places: self.places }.matches(file))
-    }
-
     /// A credentials file that git does not track is where a token belongs.
     fn is_place_for_secrets(&mut self, target: &Target) -> bool {
-        self.is_credentials_file(&target.path) && !self.survey.is_tracked(&target.path)
+        self.policy.builtin.is_credentials_file(&target.path, self.places)
+            && !self.survey.is_tracked(&target.path)
     }
 
     /// False where the disk shows that a file only has the name of one.

@@ -7,6 +7,7 @@ use super::Judge;
 use super::loss::Zone;
 use super::patterns::Touch;
 use super::survey::{Standing, Unsaved};
+use crate::history::{Entry, Owner};
 
 impl Judge<'_> {
     pub(super) fn git(&mut self, git: &Git) {
@@ -41,7 +42,10 @@ impl Judge<'_> {
             GitAction::MoveBranch { branch, to } => self.move_branch(git, branch.as_deref(), to),
             GitAction::DeleteBranches { names } => self.delete_branches(git, names),
             GitAction::DropStash { which } => self.drop_stash(git, which.as_deref()),
-            GitAction::Stash { .. } => return self.ledger.stashes.push(self.current),
+            GitAction::Stash { paths, untracked, ignored } => {
+                self.stash(git, paths, *untracked, *ignored)
+            }
+            GitAction::BringIn { commit } => self.bring_in(git, commit),
             // Whether applied or popped, the changes are back in the work tree.
             GitAction::Unstash { .. } => {
                 self.ledger.stashes.pop();
@@ -160,6 +164,52 @@ impl Judge<'_> {
         }
         lost.retain(|file| !self.is_added(file, &after) && !self.survives(file));
         self.lose_to_git(lost);
+        Ok(())
+    }
+
+    /// A stash loses nothing, but it takes hooks and policy off the disk like anything else, and
+    /// what comes back from it has new timestamps.
+    fn stash(
+        &mut self,
+        git: &Git,
+        paths: &[String],
+        untracked: bool,
+        ignored: bool,
+    ) -> Result<(), GitError> {
+        self.ledger.stashes.push(self.current);
+        let mut users = Vec::new();
+        for file in self.survey.status(&git.folder.path, paths, ignored)? {
+            if untracked || file.standing != Standing::Untracked {
+                self.match_write(&Target::local(&file.path), Touch::SetAside);
+                let is_new = self.owner(&file) == Owner::User
+                    && !self.facts.history().is_claimed(&file.path);
+                users.extend((is_new && file.standing != Standing::Ignored).then_some(file.path));
+            }
+        }
+        self.judgement.learned.extend((!users.is_empty()).then_some(Entry::Claimed(users)));
+        Ok(())
+    }
+
+    fn bring_in(&mut self, git: &Git, commit: &str) -> Result<(), GitError> {
+        let Some(tree) = self.facts.work_tree(&git.folder.path) else { return Ok(()) };
+        if commit.is_empty() || commit == "HEAD" || commit.starts_with('-') {
+            return Ok(());
+        }
+        let args = [
+            "diff-tree",
+            "-r",
+            "-z",
+            "--name-only",
+            "--no-renames",
+            "--diff-filter=A",
+            "HEAD",
+            commit,
+        ];
+        for name in self.facts.git(&tree, &args)?.split_terminator('\0') {
+            let mut lost = self.survey.unsaved(&path::join(&tree, name))?;
+            lost.retain(|file| file.standing == Standing::Ignored);
+            self.lose(lost);
+        }
         Ok(())
     }
 

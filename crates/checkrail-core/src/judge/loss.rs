@@ -194,7 +194,20 @@ impl Judge<'_> {
     }
 
     pub(super) fn owner(&self, file: &Unsaved) -> Owner {
-        let (times, tracked) = (self.facts.times(&file.path), file.standing == Standing::Edited);
+        // A local clone links to the objects of its source, so they are older than it is.
+        let dated = file
+            .path
+            .split_once("/.git/objects/")
+            .map_or(file.path.clone(), |(tree, _)| format!("{tree}/.git/objects"));
+        let (times, tracked) = (self.facts.times(&dated), file.standing == Standing::Edited);
+        if self
+            .facts
+            .history()
+            .original_of(&file.path)
+            .is_some_and(|it| self.facts.kind(it).is_none())
+        {
+            return Owner::User;
+        }
         self.facts.history().owner(&file.path, times, tracked, file.standing != Standing::Outside)
     }
 
@@ -244,6 +257,12 @@ impl Judge<'_> {
                 self.delete(target, false);
             };
         }
+        let is_folder = self.facts.kind(&target.path) == Some(FileKind::Directory);
+        if change == Change::Edit
+            && let Some(folder) = target.known_folder().or(is_folder.then_some(&target.path))
+        {
+            return self.edit_within(folder);
+        }
         if !target.is_exact() {
             // Emptying an unknown file is a delete. Other writes to one are mostly logs and output.
             return if change == Change::Truncate {
@@ -286,6 +305,22 @@ impl Judge<'_> {
         }
         let unsaved = self.survey.unsaved(file).unwrap_or_default();
         unsaved.iter().any(|it| matches!(it.standing, Standing::Ignored | Standing::Repository))
+    }
+
+    /// Some of the files in `folder` will be edited, and we cannot tell which.
+    fn edit_within(&mut self, folder: &str) {
+        if self.zone(folder) == Zone::Project {
+            let unsaved = self.survey.unsaved(folder).unwrap_or_default();
+            let is_new = |file: &&Unsaved| {
+                self.owner(file) == Owner::User && !self.facts.history().is_claimed(&file.path)
+            };
+            let users: Vec<String> =
+                unsaved.iter().filter(is_new).map(|file| file.path.clone()).collect();
+            self.judgement.learned.extend((!users.is_empty()).then_some(Entry::Claimed(users)));
+            self.judgement.stakes.edited.extend(
+                unsaved.into_iter().filter(|it| it.standing != Standing::Ignored).map(|it| it.path),
+            );
+        }
     }
 
     /// An edit passes. What it overwrites is saved, and the user's work stays the user's.
@@ -358,6 +393,18 @@ impl Judge<'_> {
             }
         }
         self.ledger.moves.push((from.path.clone(), to.path.clone()));
+    }
+
+    /// A copy of the user's file is scratch only while the original is still there.
+    pub(super) fn copy(&mut self, from: &Target, to: &Target) {
+        if !from.remote
+            && self.facts.history().is_claimed(&from.path)
+            && self.zone(&to.path) == Zone::Project
+        {
+            self.judgement
+                .learned
+                .push(Entry::Copied { from: from.path.clone(), to: to.path.clone() });
+        }
     }
 
     /// Work keeps its owner under a new name.

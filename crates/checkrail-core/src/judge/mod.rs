@@ -107,6 +107,7 @@ impl Judge<'_> {
             Op::Delete { target, recursive } => self.delete(target, *recursive),
             Op::Write { target, change, .. } => self.write(target, *change),
             Op::Move { from, to } => self.relocate(from, to),
+            Op::Copy { from, to } => self.copy(from, to),
             Op::Permissions { target, recursive: true, mode } => self.change_modes(target, mode),
             Op::Git(git) => self.git(git),
             Op::Query { database, statements } => self.query(database, statements),

@@ -15,6 +15,8 @@ const MAX_SEARCHED: usize = 200_000;
 pub(super) enum Touch {
     /// Nothing that a built-in rule protects against, such as making a folder.
     Harmless,
+    /// Taken away for now, which only matters for what has to be in place to work.
+    SetAside,
     Itself,
     WithContents,
 }
@@ -48,6 +50,11 @@ impl<'a> Judge<'a> {
                 self.match_read(target, *recursive && effect.flow.sent, exposed);
             }
             Op::Write { target, change: Change::MakeFolder, .. } => {
+                self.match_write(target, Touch::Harmless);
+            }
+            Op::Write { target, change: Change::Edit, .. }
+                if self.facts.kind(&target.path) == Some(FileKind::Directory) =>
+            {
                 self.match_write(target, Touch::Harmless);
             }
             Op::Write { target, .. } => self.match_write(target, Touch::Itself),
@@ -86,8 +93,8 @@ impl<'a> Judge<'a> {
 
     pub(super) fn match_write(&mut self, target: &Target, touch: Touch) {
         let policy = self.policy;
-        let with_contents = touch == Touch::WithContents;
-        for rule in policy.rules.iter().filter(|_| !target.remote) {
+        let with_contents = matches!(touch, Touch::WithContents | Touch::SetAside);
+        for rule in policy.rules.iter().filter(|_| !target.remote && touch != Touch::SetAside) {
             self.match_path(rule, &rule.write, target, with_contents, true);
         }
         if touch == Touch::Harmless

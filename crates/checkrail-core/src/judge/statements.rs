@@ -10,7 +10,7 @@ use crate::history::Owner;
 impl Judge<'_> {
     pub(super) fn query(&mut self, database: &Database, text: &str) {
         let harmful = match database {
-            Database::Mongo => destructive_mongo(text),
+            Database::Objects => destructive_calls(text),
             _ => destructive_sql(text),
         };
         if harmful.is_empty() {
@@ -151,7 +151,7 @@ fn affects_every_row(words: &[&str]) -> bool {
     })
 }
 
-fn destructive_mongo(text: &str) -> Vec<String> {
+fn destructive_calls(text: &str) -> Vec<String> {
     // Text inside quotes is data. Every other piece between quotes is code.
     let code: String = text.split(['"', '\'']).step_by(2).flat_map(str::split_whitespace).collect();
     let calls = [
@@ -164,10 +164,13 @@ fn destructive_mongo(text: &str) -> Vec<String> {
         ".deleteMany({},",
         ".remove({})",
         ".updateMany({},",
+        ".objects.all().delete(",
+        ".delete_all",
+        ".destroy_all",
     ];
     calls
         .into_iter()
-        .filter(|call| code.contains(call))
+        .filter(|call| code.contains(call) && !(call.ends_with("_all") && code.contains(".where(")))
         .map(|call| call.trim_matches(['.', '{', '(', ',', ':']).to_owned())
         .collect()
 }

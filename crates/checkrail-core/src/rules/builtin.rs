@@ -5,7 +5,8 @@ use std::cell::OnceCell;
 use checkrail_effects::text::wildcard;
 use serde::Deserialize;
 
-use super::Rule;
+use super::{PathPatterns, Rule};
+use crate::facts::Places;
 
 struct Entry {
     id: &'static str,
@@ -37,6 +38,12 @@ impl Builtin {
 
     pub fn get(&self, id: &str) -> Option<&Rule> {
         INDEX.iter().position(|entry| entry.id == id).map(|index| self.load(index))
+    }
+
+    pub fn is_credentials_file(&self, file: &str, places: &Places) -> bool {
+        self.for_key(READS)
+            .iter()
+            .any(|rule| PathPatterns { globs: &rule.read, places }.matches(file))
     }
 
     /// The rules for a program, or those that name paths for [`READS`] or [`WRITES`].

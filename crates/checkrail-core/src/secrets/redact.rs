@@ -57,6 +57,16 @@ fn named_values(text: &str) -> Vec<Range<usize>> {
             (_, "Authorization" | "authorization") => {
                 assigned.and_then(|it| it.trim_start().split_once(' ')).map(|it| it.1)
             }
+            (_, "Cookie" | "cookie") => assigned,
+            (_, "password" | "passphrase" | "token") if after.starts_with(" is ") => after.get(4..),
+            (_, "echo" | "printf")
+                if after
+                    .split(['\n', ';'])
+                    .next()
+                    .is_some_and(|it| it.contains("-stdin") || it.contains("sudo -S")) =>
+            {
+                Some(after)
+            }
             _ if name.len() < 5
                 || assigned.is_none() && !name.starts_with("--")
                 || !is_secret_name(name) =>
@@ -93,6 +103,11 @@ mod tests {
             ("-H 'Authorization: Bearer abc'", "-H 'Authorization: Bearer [redacted]'"),
             ("{\"password\": \"x\"}", "{\"password\": \"[redacted]\"}"),
             ("redis://:pw@localhost", "redis://:[redacted]@localhost"),
+            (
+                "echo hunter2 | docker login --password-stdin",
+                "echo [redacted] | docker login --password-stdin",
+            ),
+            ("my password is hunter2", "my password is [redacted]"),
             ("TOKEN=$OTHER mkdir -p token", "TOKEN=$OTHER mkdir -p token"),
         ] {
             assert_eq!(redact(text), expected);

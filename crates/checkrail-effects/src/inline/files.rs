@@ -21,6 +21,9 @@ impl Reader<'_, '_> {
     ) -> Option<Value> {
         let module = owner.split('.').next().unwrap_or_default();
         // Only these names are unmistakable wherever they come from.
+        if name == "unlink" && arguments.positional.is_empty() && !owner.is_empty() {
+            self.delete(&Value::unknown(), false);
+        }
         let is_distinctive = name.ends_with("Sync") || among(name, "rmtree rm_rf");
         if !owner.is_empty() && !among(module, FILE_MODULES) && !is_distinctive {
             return None;
@@ -28,8 +31,21 @@ impl Reader<'_, '_> {
         let first = arguments.first();
         let second = arguments.get(1, "dst").map_or_else(Data::unknown, Value::data);
         Some(match name.strip_suffix("Sync").unwrap_or(name) {
-            "rmtree" | "remove_tree" | "rm_rf" | "rm_r" | "remove_dir" | "remove_entry"
-            | "rimraf" | "rm" | "rmdir" | "emptyDir" | "remove" | "delete" | "rm_f" | "unlink" => {
+            "rmtree"
+            | "remove_tree"
+            | "rm_rf"
+            | "rm_r"
+            | "remove_dir"
+            | "remove_entry"
+            | "remove_entry_secure"
+            | "rimraf"
+            | "rm"
+            | "rmdir"
+            | "emptyDir"
+            | "remove"
+            | "delete"
+            | "rm_f"
+            | "unlink" => {
                 // Python's and Ruby's `rmdir` only remove an empty folder; Node's can recurse.
                 let is_node = self.language == Language::JavaScript;
                 let recursive = is_node && name != "unlink"
@@ -124,6 +140,12 @@ impl Reader<'_, '_> {
                 self.fill(receiver, &first.data());
             }
             return Some(Value::unknown());
+        }
+        if let ("replace" | "replaceAll" | "gsub" | "sub", [_, new, ..]) =
+            (name, &arguments.positional[..])
+        {
+            let changed = receiver.data().blurred();
+            return Some(Value::Text(Data::join([&changed, &new.data(), &changed], "")));
         }
         if matches!(receiver, Value::Input(_)) {
             return None;

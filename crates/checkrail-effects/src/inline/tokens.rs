@@ -58,7 +58,28 @@ pub(super) fn tokenise(source: &str, language: Language) -> Vec<Token> {
         tokens.extend(token);
         rest = after;
     }
+    if language == Language::Python {
+        loops_first(&mut tokens);
+    }
     tokens
+}
+
+/// Turns `[f(x) for x in xs]` into `[for x in xs f(x)]`, so that `x` is known when it is used.
+fn loops_first(tokens: &mut [Token]) {
+    // For each open bracket: where it is, and where its first `for` is.
+    let mut open: Vec<(usize, Option<usize>)> = Vec::new();
+    for at in 0..tokens.len() {
+        match (&tokens[at], open.last_mut()) {
+            (Token::Symbol('(' | '[' | '{'), _) => open.push((at, None)),
+            (Token::Name(word), Some((_, first @ None))) if word == "for" => *first = Some(at),
+            (Token::Symbol(')' | ']' | '}'), _) => {
+                if let Some((start, Some(first))) = open.pop().filter(|_| open.len() < 32) {
+                    tokens[start + 1..at].rotate_left(first - start - 1);
+                }
+            }
+            _ => {}
+        }
+    }
 }
 
 fn starts_pattern(previous: Option<&Token>) -> bool {

@@ -14,7 +14,8 @@ pub(super) fn tar(t: &mut Tracer, p: &Process) -> Option<Data> {
     if !args.first()?.starts_with('-') {
         args[0].text.insert(0, '-');
     }
-    let options = Options::parse(&args, "-f --file -C --directory --exclude -T -X -I");
+    let options =
+        Options::parse(&args, "--strip-components -f --file -C --directory --exclude -T -X -I");
     let archive = options.value("-f --file").map_or("-", |name| name);
     let folder = options.value("-C --directory").map_or(".", |name| name);
     if options.has("-x --extract") {
@@ -22,10 +23,12 @@ pub(super) fn tar(t: &mut Tracer, p: &Process) -> Option<Data> {
         if options.has("-O --to-stdout") {
             return Some(content);
         }
-        t.write(p.state, &format!("{folder}/{UNKNOWN}"), Change::Create, &Data::default());
-        for member in &options.operands {
-            t.put(p.state, &path::join(folder, member), &content);
+        let spares = options.has("-k --keep-old-files --skip-old-files --backup");
+        if !spares && super::git::is_output_of(t, &content, "archive").is_some() {
+            return super::git::discard_in(t, p, folder);
         }
+        let listed = archive != "-" && !options.has("--strip-components --transform");
+        extract(t, p, listed.then_some(archive), folder, &options.operands, spares);
         return None;
     }
     if !options.has("-c -r -u --create --append --update") {
@@ -33,6 +36,36 @@ pub(super) fn tar(t: &mut Tracer, p: &Process) -> Option<Data> {
     }
     let members = options.operands.iter().map(|name| path::join(folder, name));
     pack(t, p, archive, members.collect(), options.has("--remove-files"))
+}
+
+pub(super) fn unzip(t: &mut Tracer, p: &Process) -> Option<Data> {
+    let options = p.options("-d -P -x");
+    if !options.has("-l -t -p -v -Z") {
+        let folder = options.value("-d").map_or(".", |name| name);
+        extract(t, p, Some(options.first()), folder, options.from(1), !options.has("-o"));
+    }
+    None
+}
+
+fn extract(
+    t: &mut Tracer,
+    p: &Process,
+    archive: Option<&str>,
+    folder: &str,
+    chosen: &[Data],
+    spares: bool,
+) {
+    let on_disk = archive.filter(|_| !spares).and_then(|name| t.target(p.state, name, true));
+    let on_disk = on_disk.filter(|it| !it.remote && t.files.made(&it.path).is_none());
+    let members = on_disk.and_then(|archive| t.files.disk.members(&archive.path));
+    // An archive that we cannot list may land on anything there.
+    let change = if spares || members.is_some() { Change::Create } else { Change::Edit };
+    t.write(p.state, &format!("{folder}/{UNKNOWN}"), change, &Data::default());
+    let is_chosen =
+        |name: &&String| chosen.is_empty() || chosen.iter().any(|it| path::contains(it, name));
+    for name in members.iter().flatten().filter(is_chosen).filter(|name| !name.ends_with('/')) {
+        t.put(p.state, &path::join(folder, name.trim_start_matches('/')), &Data::unknown());
+    }
 }
 
 pub(super) fn zip(t: &mut Tracer, p: &Process) -> Option<Data> {

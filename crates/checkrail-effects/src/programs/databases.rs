@@ -50,19 +50,20 @@ pub(super) fn file_client(t: &mut Tracer, p: &Process) -> Option<Data> {
 
 /// Tools that run SQL as one of many subcommands.
 pub(super) fn subcommand(t: &mut Tracer, p: &Process) -> Option<Data> {
-    let options = p.options("--command -c --file");
+    let options = p.options("--command -c -q --query --file");
     let verb =
-        options.operands.iter().position(|word| among(word, "query execute shell dbshell"))?;
+        options.operands.iter().position(|word| among(word, "query execute shell dbshell sql"))?;
     if options.has("--local --dry_run") {
         return None;
     }
     if (p.name, verb, options.first()) == ("manage.py", 0, "shell") {
         let setting = crate::inline::Setting::new(p.state);
         let code = options.value("-c --command").or(p.stdin)?;
+        query(t, p, Database::Objects, std::slice::from_ref(code));
         return Some(crate::inline::run(t, crate::Language::Python, code, &setting));
     }
     let mut parts: Vec<Data> =
-        options.values("--command -c").chain(options.from(verb + 1)).cloned().collect();
+        options.values("--command -c -q --query").chain(options.from(verb + 1)).cloned().collect();
     parts.extend(options.values("--file").map(|name| p.read(t, name)));
     query(t, p, Database::Server, &parts)
 }
@@ -72,7 +73,7 @@ pub(super) fn mongo(t: &mut Tracer, p: &Process) -> Option<Data> {
     let mut parts: Vec<Data> = options.values("--eval").cloned().collect();
     let scripts = options.operands.iter().filter(|name| name.ends_with(".js"));
     parts.extend(scripts.chain(options.values("-f --file")).map(|name| p.read(t, name)));
-    query(t, p, Database::Mongo, &parts)
+    query(t, p, Database::Objects, &parts)
 }
 
 /// Each piped line is a command, the same as if it were given as arguments.
@@ -84,4 +85,13 @@ pub(super) fn redis(t: &mut Tracer, p: &Process) -> Option<Data> {
         t.emit(p.state, Op::Run { program: p.name.to_owned(), args });
     }
     None
+}
+
+pub(super) fn rails(t: &mut Tracer, p: &Process) -> Option<Data> {
+    let options = p.options("-e --environment");
+    match options.first() {
+        "runner" | "r" | "console" | "c" => query(t, p, Database::Objects, options.from(1)),
+        "dbconsole" | "db" => query(t, p, Database::Server, &[]),
+        _ => None,
+    }
 }

@@ -134,6 +134,9 @@ pub(super) fn patch(t: &mut Tracer, p: &Process) -> Option<Data> {
     let file = options.value("-i --input").or(options.operands.get(1));
     let text = p.read(t, file.map_or("-", |file| file));
     t.needs(&text);
+    if options.has("-R --reverse") {
+        super::git::revert_if_diff(t, p, &text);
+    }
     if let Some(name) = options.operands.first() {
         t.write(p.state, name, Change::Edit, &Data::unknown());
     } else {

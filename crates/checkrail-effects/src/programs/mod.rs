@@ -9,6 +9,7 @@ mod databases;
 mod files;
 mod filters;
 mod find;
+mod formatters;
 mod git;
 mod network;
 mod output;
@@ -126,6 +127,10 @@ fn handler(name: &str) -> Option<Handler> {
             files::editor
         }
         "patch" | "apply_patch" | "applypatch" => files::patch,
+        "prettier" | "eslint" | "biome" | "stylelint" | "ruff" | "black" | "isort" | "autopep8"
+        | "yapf" | "autoflake" | "rustfmt" | "gofmt" | "goimports" | "shfmt" | "clang-format"
+        | "stylua" | "rubocop" => formatters::format,
+        "unzip" => archives::unzip,
         "ssh-keygen" => files::ssh_keygen,
         "cp" | "install" | "mv" | "ditto" => copying::transfer,
         "ln" => copying::link,
@@ -185,7 +190,10 @@ fn handler(name: &str) -> Option<Handler> {
         "sqlite3" | "sqlite" | "duckdb" | "litecli" => databases::file_client,
         "psql" | "pgcli" | "mysql" | "mariadb" | "mycli" | "sqlcmd" | "cockroach" | "cqlsh"
         | "clickhouse" | "clickhouse-client" | "usql" | "sqlplus" | "snowsql" => databases::client,
-        "bq" | "wrangler" | "turso" | "prisma" | "manage.py" | "supabase" => databases::subcommand,
+        "rails" => databases::rails,
+        "snow" | "bq" | "wrangler" | "turso" | "prisma" | "manage.py" | "supabase" => {
+            databases::subcommand
+        }
         "mongo" | "mongosh" => databases::mongo,
         "redis-cli" | "valkey-cli" | "keydb-cli" => databases::redis,
 
@@ -205,9 +213,8 @@ fn handler(name: &str) -> Option<Handler> {
         "env" | "cross-env" => wrappers::env,
         "xargs" => wrappers::xargs,
         "parallel" => wrappers::parallel,
-        "su" | "runuser" | "script" | "flock" | "watch" | "tmux" | "at" | "nix-shell" => {
-            wrappers::shell_text
-        }
+        "osascript" | "hyperfine" | "concurrently" | "su" | "runuser" | "script" | "flock"
+        | "watch" | "tmux" | "at" | "nix-shell" => wrappers::shell_text,
         _ => return wrappers::is_prefix(name).then_some(wrappers::prefix),
     })
 }

@@ -23,7 +23,7 @@ pub(super) fn echo(_: &mut Tracer, p: &Process) -> Option<Data> {
 }
 
 pub(super) fn printf(t: &mut Tracer, p: &Process) -> Option<Data> {
-    let options = p.leading_options("-v");
+    let options = p.leading_options("");
     let (format, mut values) = options.operands.split_first()?;
     let (template, mut output) = (unescape(format), format.with_text(""));
     while t.step(template.len()) {
@@ -48,7 +48,7 @@ pub(super) fn printf(t: &mut Tracer, p: &Process) -> Option<Data> {
             break;
         }
     }
-    Some(if options.has("-v") { Data::default() } else { output })
+    Some(output)
 }
 
 pub(super) fn printenv(t: &mut Tracer, p: &Process) -> Option<Data> {

@@ -26,8 +26,11 @@ fn shape(name: &str) -> Option<(&'static str, usize)> {
         "systemd-run" => ("-u --unit -p --property -E", 0),
         "nsenter" | "wsl" => ("-t --target -d -u", 0),
         "taskset" | "chrt" | "chroot" | "gosu" | "su-exec" => ("", 1),
-        "command" | "nohup" | "setsid" | "busybox" | "toybox" | "unbuffer" | "chronic" | "shx"
-        | "fakeroot" | "unshare" | "xvfb-run" | "noglob" | "nocorrect" | "torsocks" | "xcrun"
+        "setarch" => ("", 1),
+        "arch" | "microk8s" | "k3s" | "k0s" | "prlimit" | "numactl" | "valgrind" | "firejail"
+        | "setpriv" | "entr" | "eatmydata" | "dumb-init" | "tini" | "command" | "nohup"
+        | "setsid" | "busybox" | "toybox" | "unbuffer" | "chronic" | "shx" | "fakeroot"
+        | "unshare" | "xvfb-run" | "noglob" | "nocorrect" | "torsocks" | "xcrun"
         | "proxychains" | "proxychains4" | "corepack" | "sail" | "coreutils" => ("", 0),
         _ => return None,
     })
@@ -165,6 +168,18 @@ pub(super) fn shell_text(t: &mut Tracer, p: &Process) -> Option<Data> {
     let command_flags = "-c --command --run";
     let code = match p.name {
         "watch" => Data::join(&p.leading_options("-n --interval").operands, " "),
+        "hyperfine" | "concurrently" => {
+            let options = p.options("-p --prepare -w --warmup -r --runs -n --names");
+            Data::join(options.values("-p --prepare").chain(&options.operands), "\n")
+        }
+        "osascript" => {
+            let script = Data::join(p.options("-e").values("-e"), "\n").text.replace("\\\"", "'");
+            let commands = script
+                .split("do shell script \"")
+                .skip(1)
+                .filter_map(|rest| rest.split('"').next());
+            Data::new(commands.collect::<Vec<_>>().join("\n"))
+        }
         "tmux" => {
             let options = Options::parse(p.args.get(1..)?, "-t -s -n -c -x -y");
             let runs =

@@ -44,7 +44,7 @@ pub(super) fn run(
         "test" => return Some(Outcome::of_test(test(t, &state, args), state)),
         "[" => return Some(Outcome::of_test(test(t, &state, args.split_last()?.1), state)),
         "trap" => trap(t, args, &mut state, io),
-        "alias" => args.iter().for_each(|definition| alias(definition, &mut state)),
+        "alias" => args.iter().for_each(|definition| alias(t, definition, &mut state)),
         "set" if !args.is_empty() => set(args, &mut state),
         "set" | "export" | "declare" | "typeset" => {
             let options = Options::parse(args, "");
@@ -54,6 +54,12 @@ pub(super) fn run(
             if options.operands.is_empty() && !options.has("-f -F") {
                 io.stdout.push(&t.produce(&state, Op::Environment { filter: None }));
             }
+        }
+        "printf" if args.first()?.text == "-v" => {
+            let words: Vec<Data> =
+                [Data::new(name)].into_iter().chain(args.get(2..)?.to_vec()).collect();
+            let value = programs::spawn(t, &state, &words, None);
+            state.set(&args[1], value);
         }
         "shopt" => state.globs_match_hidden |= args.iter().any(|arg| arg.text == "dotglob"),
         "shift" => {
@@ -155,10 +161,12 @@ fn trap(t: &mut Tracer, args: &[Data], state: &mut State, io: &mut Io) {
     }
 }
 
-fn alias(definition: &str, state: &mut State) {
+fn alias(t: &mut Tracer, definition: &str, state: &mut State) {
     if let Some((name, code)) = definition.split_once('=') {
         let (body, _) = super::parse::parse(&format!("{code} \"$@\""));
         Rc::make_mut(&mut state.functions).insert(name.to_owned(), Rc::new(body));
+        // A tool's shell does not expand aliases in later calls.
+        t.called.push(name.to_owned());
     }
 }
 

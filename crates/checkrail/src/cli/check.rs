@@ -127,6 +127,7 @@ fn git_action(action: &GitAction) -> String {
         GitAction::Unstash { .. } => "applies a stash".to_owned(),
         GitAction::Add { paths, .. } => format!("stages {}", list(paths)),
         GitAction::Commit { .. } => "commits".to_owned(),
+        GitAction::BringIn { commit } => format!("brings in the files of {commit}"),
         GitAction::Bookmark => "makes a branch or tag".to_owned(),
         GitAction::Switch { branch } => format!("switches to {branch}"),
         GitAction::Push(push) => {

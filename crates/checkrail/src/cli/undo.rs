@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 
 use anyhow::{Context, Result, ensure};
+use checkrail_core::rules::builtin::Builtin;
 use checkrail_core::secrets::redact;
 use checkrail_core::{Action, Facts};
 use checkrail_effects::text::{clip, from_os, to_path};
@@ -151,7 +152,9 @@ fn show_diff(step: &Step, workspace: &Workspace, out: &mut Output) -> Result<()>
         return Ok(out.line(format!("Would restore {name}"))?);
     };
     let mut saved = Vec::new();
-    if workspace.store.object_size(object) <= MAX_DIFFED as u64 {
+    // An agent may run this, so it must not be a way to read out a saved `.env`.
+    let is_secret = Builtin::default().is_credentials_file(&step.path, workspace.places());
+    if !is_secret && workspace.store.object_size(object) <= MAX_DIFFED as u64 {
         workspace.store.copy_object(object, &mut saved)?;
     }
     let current = workspace.read(&step.path, MAX_DIFFED).unwrap_or_default();
@@ -165,7 +168,6 @@ fn show_diff(step: &Step, workspace: &Workspace, out: &mut Output) -> Result<()>
         .timeout(std::time::Duration::from_secs(1))
         .diff_lines(&current, &saved);
     let before = if to_path(&step.path).exists() { name.as_str() } else { "/dev/null" };
-    // An agent may run this, so it must not be a way to read out a saved `.env`.
     for line in redact(&diff.unified_diff().header(before, &name).to_string()).lines() {
         let colour = match line.as_bytes().first() {
             Some(b'+') => Action::Pass,

@@ -100,6 +100,7 @@ impl<'a> Guard<'a> {
             let pending = Pending {
                 from: self.session.now(false)?,
                 footprint,
+                asked: verdict.action() == Action::Ask,
                 save: save.map(|it| it.name()),
             };
             self.session.begin_call(&call_key(call), &pending)?;

@@ -107,8 +107,9 @@ impl Guard<'_> {
         }
         let until = self.session.now(true)?;
         // While the client waited for permission, it was the person who could change files.
+        let slack = if pending.asked { SECOND / 4 } else { 5 * SECOND };
         let started = outcome.milliseconds.map_or(0, |it| {
-            until.saturating_sub(it.saturating_mul(1_000_000).saturating_add(5 * SECOND))
+            until.saturating_sub(it.saturating_mul(1_000_000).saturating_add(slack))
         });
         let commits = pending.footprint.commits;
         self.session.learn(&Entry::Acted {

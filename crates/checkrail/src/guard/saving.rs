@@ -46,7 +46,7 @@ impl Guard<'_> {
         save.recoveries.clone_from(&stakes.recoveries);
         match self.copy(save, stakes) {
             Ok(save) => {
-                if !stakes.uncertain && (destroys || !stakes.recoveries.is_empty()) {
+                if destroys && !stakes.uncertain {
                     verdict.undo = Some(save.id.clone());
                 }
                 Some(save)

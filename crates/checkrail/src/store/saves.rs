@@ -223,9 +223,20 @@ impl Store {
         read_json(&self.saves_folder(project).join(name))
     }
 
-    /// A project's saves, newest first.
+    /// Every save's list, newest first.
+    fn lists(&self) -> Vec<PathBuf> {
+        let mut lists: Vec<PathBuf> =
+            entries(&self.root.join("saved/calls")).iter().flat_map(|it| entries(it)).collect();
+        lists.sort_by(|left, right| right.file_name().cmp(&left.file_name()));
+        lists
+    }
+
+    /// The saves made in a project or of files in it, newest first.
     pub fn saves(&self, project: &str) -> impl Iterator<Item = Save> {
-        entries(&self.saves_folder(project)).into_iter().rev().filter_map(|file| read_json(&file))
+        let is_inside =
+            move |file: &SavedFile| checkrail_effects::path::contains(project, &file.path);
+        let all = self.lists().into_iter().filter_map(|file| read_json::<Save>(&file));
+        all.filter(move |save| save.project == project || save.files.iter().any(is_inside))
     }
 
     /// Sweeps if the copies have outgrown their limit or have not been swept for a while.
@@ -246,11 +257,8 @@ impl Store {
     }
 
     fn sweep(&self, keep: Duration, room: u64) -> io::Result<()> {
-        let mut lists: Vec<PathBuf> =
-            entries(&self.root.join("saved/calls")).iter().flat_map(|it| entries(it)).collect();
-        lists.sort_by(|left, right| right.file_name().cmp(&left.file_name()));
         let (mut kept, mut size, mut is_full) = (HashSet::new(), 0, false);
-        for list in lists {
+        for list in self.lists() {
             let Some(save) = read_json::<Save>(&list) else {
                 if list.extension().is_some() {
                     // A later version wrote it, and only that version knows which objects it needs.

@@ -26,6 +26,8 @@ pub struct Session {
 pub struct Pending {
     pub from: u64,
     pub footprint: Footprint,
+    /// The user was asked, so some of the time until the result was theirs.
+    pub asked: bool,
     /// The name of the save made before it.
     pub save: Option<String>,
 }

@@ -1,6 +1,6 @@
 //! The real disk and git, as the facts that the pure crates ask for.
 
-mod git;
+mod programs;
 mod settings;
 
 use std::cell::OnceCell;
@@ -27,7 +27,7 @@ pub struct Workspace {
     pub(crate) store: Store,
     session_id: Option<String>,
     history: OnceCell<History>,
-    git_timeout: Duration,
+    timeout: Duration,
 }
 
 impl Workspace {
@@ -49,7 +49,7 @@ impl Workspace {
         let start = remembered.or(environment::launch_folder().map(from_os));
         let mut workspace = Self::new(&cwd, start.as_ref().unwrap_or(&cwd), Some(&event.session));
         if matches!(event.kind, Kind::Call(_)) {
-            workspace.git_timeout = Duration::from_secs(6);
+            workspace.timeout = Duration::from_secs(6);
         }
         workspace
     }
@@ -80,7 +80,7 @@ impl Workspace {
             store,
             session_id: session.map(str::to_owned),
             history: OnceCell::new(),
-            git_timeout: Duration::from_secs(20),
+            timeout: Duration::from_secs(20),
         };
         workspace.places.project = workspace.find_project(&resolve(start));
         workspace
@@ -188,6 +188,10 @@ impl Disk for Workspace {
         let mut bytes = Vec::new();
         File::open(file).ok()?.take(limit as u64).read_to_end(&mut bytes).ok()?;
         Some(from_bytes(&bytes))
+    }
+
+    fn members(&self, archive: &str) -> Option<Vec<String>> {
+        self.archive_members(archive)
     }
 
     fn git(&self, folder: &str, args: &[&str]) -> Result<String, GitError> {

@@ -36,7 +36,8 @@ impl Settings {
             if may_loosen { workspace.store.trusted(&workspace.project()) } else { Vec::new() };
         let policy = Policy::assemble(&user, &project, &trusted);
         // The user's overrides may be meant for the rules of another project.
-        for id in project.stray_overrides(&policy.rules) {
+        let is_current = errors.is_empty();
+        for id in project.stray_overrides(&policy.rules).filter(|_| is_current) {
             let source = fs::read_to_string(&files[1]).unwrap_or_default();
             let line = source.lines().position(|line| line.contains(id.as_str())).unwrap_or(0) + 1;
             errors.push(format!("{CONFIG_NAME}:{line}: there is no rule `{id}` to override"));

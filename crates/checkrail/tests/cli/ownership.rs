@@ -223,3 +223,31 @@ fn ownership_needs_no_git() {
     agent.run("rm mine.txt");
     assert_eq!(agent.attempt("rm theirs.txt").action, "ask");
 }
+
+#[test]
+fn a_stash_or_a_formatter_does_not_make_the_users_edits_the_agents() {
+    for command in [
+        "git stash -qu && git stash pop -q",
+        "black() { sed -i s/a/b/ *.md; }; command black . || black",
+    ] {
+        let sandbox = Sandbox::repository();
+        let agent = Agent::start(&sandbox);
+        sandbox.write("README.md", "# Edited by the user\n");
+        sandbox.write("late.md", "New.\n");
+        agent.run(command);
+        assert!(
+            agent.attempt("git checkout README.md").stops() && agent.attempt("rm late.md").stops(),
+            "{command}"
+        );
+    }
+}
+
+#[test]
+fn a_copy_is_scratch_until_it_is_the_last_one() {
+    let sandbox = Sandbox::repository();
+    let agent = Agent::start(&sandbox);
+    agent.run("cp notes.md a.md && cp notes.md b.md && git clone -q . clone");
+    agent.run("rm -rf a.md clone");
+    sandbox.sh("rm notes.md");
+    assert_eq!(agent.attempt("rm b.md").action, "ask");
+}

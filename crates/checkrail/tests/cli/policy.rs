@@ -45,6 +45,7 @@ fn a_forbidden_path_is_forbidden_by_every_route() {
         "cp README.md vendor/",
         "mv vendor third-party",
         "git rm -r vendor",
+        "npx prettier --write vendor",
         "git checkout HEAD~1 -- vendor",
         "tee shortcut/a.c < README.md",
         "find . -name '*.c' -exec sed -i s/a/b/ {} +",

@@ -124,3 +124,24 @@ fn ignored_files_are_precious_unless_a_build_makes_them() {
         ("sqlite3 lib/db.sqlite3 'DROP TABLE t'", "ask db.statement"),
     ]);
 }
+
+#[test]
+fn a_checkout_or_merge_does_not_overwrite_an_ignored_file_unasked() {
+    let sandbox = clean_repository();
+    sandbox.sh("git checkout -qb other && cp .env kept && git add -f .env && git commit -qm Env && git checkout -q main && mv kept .env");
+    sandbox.expect(&[
+        ("git switch other", "ask files.ignored"),
+        ("git merge other", "ask files.ignored"),
+        ("git switch -c new", "pass"),
+    ]);
+}
+
+#[test]
+fn a_stash_does_not_take_the_guard_away_unasked() {
+    let sandbox = Sandbox::repository();
+    sandbox.write(".git/info/exclude", ".claude/\n");
+    sandbox.write(".claude/settings.local.json", "{}");
+    sandbox.expect(&[("git stash -u", "pass"), ("git stash --all", "ask checks.client-settings")]);
+    sandbox.write("checkrail.toml", "");
+    sandbox.expect(&[("git stash", "pass"), ("git stash -u", "ask checks.checkrail-config")]);
+}

@@ -120,6 +120,8 @@ fn every_form_is_undone_in_a_repository() {
         "git stash -qu && git stash drop -q",
         "git ls-files -oz --exclude-standard | xargs -0 rm -f",
         "echo A=1 > .env",
+        "git diff | git apply -R",
+        "git archive HEAD | tar x --no-overwrite-dir src",
     ];
     for command in WITHOUT_GIT.iter().chain(&with_git) {
         let sandbox = Sandbox::repository();
@@ -155,6 +157,7 @@ fn work_trees_submodules_and_databases_are_undone() {
         (submodule, "rm -rf library"),
         (work_tree, "cd ../side && git checkout -q . && git clean -qf"),
         (work_tree, "git worktree remove --force ../side"),
+        ("echo old > dist/notes.md && tar cf dist/a.tar -C dist notes.md", "tar xf dist/a.tar"),
         (
             database,
             "python3 -c \"import sqlite3; sqlite3.connect('app.db').execute('DROP TABLE t')\"",

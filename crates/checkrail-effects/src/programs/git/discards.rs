@@ -32,6 +32,7 @@ pub(super) fn reset(t: &mut Tracer, p: &Process) -> Option<Data> {
         discard_all(t, p, "HEAD");
     }
     if to != "HEAD" && options.has("--hard --merge --keep") {
+        emit(t, p, GitAction::BringIn { commit: to.to_owned() });
         emit(t, p, GitAction::MoveBranch { branch: None, to: to.to_owned() });
     }
     None
@@ -62,6 +63,7 @@ pub(super) fn checkout(t: &mut Tracer, p: &Process) -> Option<Data> {
             GitAction::MoveBranch { branch: Some(branch.text.clone()), to: start.to_owned() },
         );
     }
+    emit(t, p, GitAction::BringIn { commit: start.to_owned() });
     let branch = options.value(creating).or(options.operands.first())?;
     emit(t, p, GitAction::Switch { branch: branch.text.clone() })
 }

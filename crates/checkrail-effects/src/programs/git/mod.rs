@@ -50,9 +50,42 @@ pub(super) fn git(t: &mut Tracer, p: &Process) -> Option<Data> {
         "mv" => super::copying::transfer(t, &Process { name: "mv", ..*p }),
         "apply" | "am" => records::apply(t, p),
         "rev-parse" | "ls-files" | "diff" | "show" => queries::answer(t, p),
-        "merge" | "rebase" | "pull" | "cherry-pick" | "revert" | "config" => None,
+        "merge" | "rebase" => emit(
+            t,
+            p,
+            GitAction::BringIn { commit: p.options("-m -s -X --onto").first().to_owned() },
+        ),
+        "pull" | "cherry-pick" | "revert" | "config" => None,
         verb if among(verb, HARMLESS) => None,
         _ => alias(t, p, &global),
+    }
+}
+
+/// The arguments of the git `verb` that `data` was printed by, if it was.
+pub(super) fn is_output_of(t: &Tracer, data: &Data, verb: &str) -> Option<Vec<String>> {
+    data.sources.iter().find_map(|source| match &t.effects[source.effect].op {
+        Op::Run { program, args } if program == "git" && args.first()? == verb => {
+            Some(args[1..].to_vec())
+        }
+        _ => None,
+    })
+}
+
+/// Puts the committed files back over everything in `folder`.
+pub(super) fn discard_in(t: &mut Tracer, p: &Process, folder: &str) -> Option<Data> {
+    let folder = t.target(p.state, folder, true)?;
+    let action = GitAction::Discard { paths: vec![".".to_owned()], source: None, index: false };
+    t.emit(p.state, Op::Git(Git { folder, action }));
+    None
+}
+
+/// `git diff | git apply -R` is a checkout by another name.
+pub(super) fn revert_if_diff(t: &mut Tracer, p: &Process, patch: &Data) {
+    if let Some(args) = is_output_of(t, patch, "diff") {
+        let is_file =
+            |name: &String| t.target(p.state, name, false).and_then(|it| t.kind(&it)).is_some();
+        let paths = args.into_iter().filter(is_file).collect();
+        emit(t, p, GitAction::Discard { paths, source: None, index: false });
     }
 }
 

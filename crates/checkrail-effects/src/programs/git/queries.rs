@@ -22,6 +22,9 @@ pub(super) fn answer(t: &mut Tracer, p: &Process) -> Option<Data> {
             let (_, file) = words.iter().find(|word| !word.starts_with('-'))?.split_once(':')?;
             return Some(t.read(p.state, file, false).blurred());
         }
+        ("diff", _) if words.contains(&"--no-index") => {
+            return Some(p.read_all(t, &p.options("").operands).blurred());
+        }
         ("diff", _) if !words.contains(&"--name-only") => return None,
         _ => {}
     }

@@ -84,6 +84,9 @@ pub(super) fn apply(t: &mut Tracer, p: &Process) -> Option<Data> {
     if !options.has("--check --stat --numstat --cached") {
         let text = p.read_all(t, &options.operands);
         t.needs(&text);
+        if options.has("-R --reverse") {
+            super::revert_if_diff(t, p, &text);
+        }
         let strip = options.value("-p").and_then(|level| level.parse().ok());
         crate::patch::apply(t, p.state, &text, strip.unwrap_or(1));
     }
