@@ -121,7 +121,7 @@ fn every_form_is_undone_in_a_repository() {
         "git ls-files -oz --exclude-standard | xargs -0 rm -f",
         "echo A=1 > .env",
         "git diff | git apply -R",
-        "git archive HEAD | tar x --no-overwrite-dir src",
+        "git archive HEAD | tar x --no-same-permissions src",
     ];
     for command in WITHOUT_GIT.iter().chain(&with_git) {
         let sandbox = Sandbox::repository();
