@@ -13,10 +13,7 @@ pub struct Event {
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Kind {
-    /// `fresh` is false when an earlier conversation goes on: resumed, or compacted.
-    Start {
-        fresh: bool,
-    },
+    Start(Source),
     Prompt {
         text: String,
     },
@@ -32,6 +29,23 @@ pub enum Kind {
     End,
     /// An event of the client's that no guardrail uses.
     Other,
+}
+
+/// Why a context begins.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Source {
+    Startup,
+    /// The person cleared the session before this one.
+    Clear,
+    Resume,
+    Compaction,
+}
+
+/// How full the context is, by the client's own count.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Usage {
+    pub tokens: u64,
+    pub window: Option<u64>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -57,7 +71,7 @@ pub struct Outcome {
 impl Kind {
     pub fn name(&self) -> &'static str {
         match self {
-            Self::Start { .. } => "start",
+            Self::Start(_) => "start",
             Self::Prompt { .. } => "prompt",
             Self::Call(_) => "call",
             Self::Result { .. } => "result",
@@ -70,6 +84,19 @@ impl Kind {
 }
 
 impl Call {
+    /// What kind of tool it is, whichever client's.
+    pub fn kind(&self) -> &'static str {
+        match self.input {
+            Input::Shell { .. } => "shell",
+            Input::Code { .. } => "code",
+            Input::Read { .. } | Input::Search { .. } => "read",
+            Input::Write { .. } | Input::Append { .. } | Input::Edit { .. } => "write",
+            Input::Delete { .. } => "delete",
+            Input::Patch { .. } => "patch",
+            Input::Other { .. } => "other",
+        }
+    }
+
     /// The command, path or arguments: what a person would recognise the call by.
     pub fn subject(&self) -> &str {
         match &self.input {

@@ -1,4 +1,5 @@
 use std::fmt;
+use std::ops::RangeBounds;
 use std::str::FromStr;
 
 use schemars::JsonSchema;
@@ -66,18 +67,33 @@ pub struct Finding {
     /// The paths or commands that the finding is about.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub evidence: Vec<String>,
+    /// A longer text that the agent is given in place of the message. It is not journalled.
+    #[serde(skip)]
+    pub body: Option<String>,
 }
 
 impl Finding {
     pub fn new(rule: &str, action: Action, message: &str) -> Self {
         let message = crate::secrets::presentable(message, 2000);
-        Self { rule: rule.to_owned(), action, message, safer: None, evidence: Vec::new() }
+        Self {
+            rule: rule.to_owned(),
+            action,
+            message,
+            safer: None,
+            evidence: Vec::new(),
+            body: None,
+        }
     }
 }
 
 impl fmt::Display for Finding {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        write!(formatter, "checkrail [{}] {}", self.rule, self.message)?;
+        write!(
+            formatter,
+            "checkrail [{}] {}",
+            self.rule,
+            self.body.as_ref().unwrap_or(&self.message)
+        )?;
         self.safer.iter().try_for_each(|safer| write!(formatter, " {safer}"))
     }
 }
@@ -100,7 +116,12 @@ impl Verdict {
     }
 
     /// The findings whose action is in `actions`, strongest first, one to a line.
-    pub fn text(&self, actions: impl std::ops::RangeBounds<Action>) -> Option<String> {
+    pub fn text(&self, actions: impl RangeBounds<Action>) -> Option<String> {
+        Some(self.lines(actions).join("\n")).filter(|text| !text.is_empty())
+    }
+
+    /// The same, each finding apart.
+    pub fn lines(&self, actions: impl RangeBounds<Action>) -> Vec<String> {
         let mut chosen: Vec<&Finding> =
             self.findings.iter().filter(|it| actions.contains(&it.action)).collect();
         chosen.sort_by_key(|finding| std::cmp::Reverse(finding.action));
@@ -112,6 +133,6 @@ impl Verdict {
                 "A copy is saved: if the call runs, `checkrail undo {id}` takes it back."
             ));
         }
-        (!lines.is_empty()).then(|| lines.join("\n"))
+        lines
     }
 }

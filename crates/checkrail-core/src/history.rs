@@ -5,6 +5,8 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
+use std::rc::Rc;
+
 use checkrail_effects::path;
 use serde::{Deserialize, Serialize};
 
@@ -24,32 +26,35 @@ pub enum Owner {
 #[serde(rename_all = "snake_case")]
 pub enum Entry {
     /// The session started, and everything uncommitted under `project` has been claimed.
-    Began {
-        at: u64,
-        project: String,
-    },
+    Began { at: u64, project: String },
     /// These files, or folders, hold the user's work.
     Claimed(Vec<String>),
     /// The user's work was moved to these paths, which may be in a temp or build folder.
     Moved(Vec<String>),
     /// The user's file was copied.
-    Copied {
-        from: String,
-        to: String,
-    },
+    Copied { from: String, to: String },
     /// These files have been committed, so they are nobody's uncommitted work any more.
     Released(Vec<String>),
     /// The person prompted while the agent had uncommitted work in `paths`.
-    Prompted {
-        at: u64,
-        paths: Vec<String>,
-    },
-    Acted {
-        from: u64,
-        until: u64,
-        footprint: Footprint,
-    },
+    Prompted { at: u64, paths: Vec<String> },
+    /// A call moved files to these paths. They keep their old timestamps.
+    Adopted { at: u64, paths: Vec<String> },
+    /// A call created these paths inside a claimed folder.
+    Created(Vec<String>),
+    /// Stashes pushed by a call, less those popped or dropped.
+    Stashed(i32),
 }
+
+/// When a call ran.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Window {
+    pub until: u64,
+    pub from: u64,
+    pub footprint: Footprint,
+}
+
+/// Finds the calls that ended soonest after a time. There are too many to load them all.
+pub type Windows = Box<dyn Fn(u64) -> Rc<[Window]>>;
 
 /// What a call may change.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -58,7 +63,7 @@ pub struct Footprint {
     /// It runs a program that could write anywhere in the project.
     pub anywhere: bool,
     pub paths: Vec<String>,
-    /// Those of the paths that did not exist before.
+    /// Those of the paths that are new, in a folder that is claimed as a whole.
     pub created: Vec<String>,
     /// Where it moves files to. They keep their old timestamps, but those not claimed are safe.
     pub adopted: Vec<String>,
@@ -75,7 +80,7 @@ impl Footprint {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct History {
     began: Option<(u64, String)>,
     prompted: u64,
@@ -85,21 +90,23 @@ pub struct History {
     moved: BTreeSet<String>,
     originals: BTreeMap<String, String>,
     handed_over: HashSet<String>,
-    calls: Vec<(u64, u64, Footprint)>,
+    windows: Option<Windows>,
     adopted: Vec<(String, u64)>,
     created: HashSet<String>,
     stashes: i32,
 }
 
-impl FromIterator<Entry> for History {
-    fn from_iter<T: IntoIterator<Item = Entry>>(entries: T) -> Self {
-        let mut history = Self::default();
+impl History {
+    pub fn new(entries: Vec<Entry>, windows: Windows) -> Self {
+        let mut history = Self { windows: Some(windows), ..Self::default() };
         entries.into_iter().for_each(|entry| history.record(entry));
         history
     }
-}
 
-impl History {
+    fn windows_after(&self, at: u64) -> Rc<[Window]> {
+        self.windows.as_ref().map(|find| find(at)).unwrap_or_default()
+    }
+
     fn record(&mut self, entry: Entry) {
         match entry {
             Entry::Began { at, project } => drop(self.began.get_or_insert((at, project))),
@@ -120,12 +127,11 @@ impl History {
                 self.prompted = self.prompted.max(at);
                 self.handed_over.extend(paths);
             }
-            Entry::Acted { from, until, mut footprint } => {
-                self.stashes = (self.stashes + footprint.stashes).max(0);
-                self.adopted.extend(footprint.adopted.drain(..).map(|folder| (folder, until)));
-                self.created.extend(footprint.created.drain(..));
-                self.calls.push((from, until, footprint));
+            Entry::Adopted { at, paths } => {
+                self.adopted.extend(paths.into_iter().map(|folder| (folder, at)))
             }
+            Entry::Created(paths) => self.created.extend(paths),
+            Entry::Stashed(count) => self.stashes = (self.stashes + count).max(0),
         }
     }
 
@@ -140,6 +146,10 @@ impl History {
 
     pub fn is_handed_over(&self, file: &str) -> bool {
         self.handed_over.contains(file)
+    }
+
+    pub fn is_from_before(&self, times: Times) -> bool {
+        self.began.as_ref().is_some_and(|(at, _)| times.changed < *at)
     }
 
     /// Whether the newest stash is one that the agent pushed.
@@ -183,8 +193,8 @@ impl History {
     }
 
     fn was_acting(&self, file: &str, at: u64, in_project: bool) -> bool {
-        self.calls.iter().rev().any(|(from, until, footprint)| {
-            (*from..=*until).contains(&at)
+        self.windows_after(at).iter().any(|Window { from, until, footprint }| {
+            (*from..*until).contains(&at)
                 && !footprint.foreign
                 && (footprint.anywhere && in_project
                     || footprint.paths.iter().any(|it| path::contains(it, file)))
@@ -220,18 +230,22 @@ impl History {
     /// Whose work a commit or stash holds, from its time in seconds and the files it changes.
     pub fn owner_of_commit(&self, seconds: u64, files: &[String]) -> Owner {
         let second = |nanoseconds: u64| nanoseconds / 1_000_000_000;
-        let made_in = |(from, until, footprint): &&(u64, u64, Footprint)| {
+        let made_in = |Window { from, until, footprint }: &Window| {
             (footprint.commits || footprint.anywhere)
                 && (second(*from)..=second(*until)).contains(&seconds)
         };
-        match self.calls.iter().rfind(made_in) {
+        match self
+            .windows_after(seconds.saturating_mul(1_000_000_000))
+            .iter()
+            .rfind(|it| made_in(it))
+        {
             _ if !self.has_begun()
                 || files.iter().any(|it| self.is_claimed(it) || self.released.contains(it)) =>
             {
                 Owner::User
             }
             None => Owner::User,
-            Some((_, until, _)) if *until < self.prompted => Owner::HandedOver,
+            Some(window) if window.until < self.prompted => Owner::HandedOver,
             Some(_) if files.iter().any(|file| self.handed_over.contains(file)) => {
                 Owner::HandedOver
             }

@@ -9,8 +9,10 @@ mod facts;
 mod finding;
 pub mod history;
 pub mod judge;
+pub mod progress;
 pub mod rules;
 pub mod secrets;
+pub mod signs;
 
 pub use facts::{Facts, Places, Times};
 pub use finding::{Action, Finding, Verdict};

@@ -37,10 +37,10 @@ pub enum Input {
         path: String,
         content: String,
     },
-    /// Changes part of a file; `added` is the new text.
+    /// Changes parts of a file. Each pair is the old text and the new.
     Edit {
         path: String,
-        added: String,
+        replacements: Vec<(String, String)>,
     },
     Delete {
         path: String,
@@ -93,7 +93,11 @@ fn trace<'a>(input: &Input, place: Place<'a>, disk: &'a dyn Disk, look: Look) ->
         }
         Input::Write { path, content } => write(path, Change::Rewrite, content),
         Input::Append { path, content } => write(path, Change::Append, content),
-        Input::Edit { path, added } => write(path, Change::Edit, added),
+        Input::Edit { path, replacements } => {
+            let added: Vec<&str> = replacements.iter().map(|(_, new)| new.as_str()).collect();
+            tracer.edit(&state, &expand_home(path), &added.join("\n"), replacements);
+            Data::default()
+        }
         Input::Shell { command } => shell::run_call(&mut tracer, command, state),
         Input::Code { language, source } => {
             inline::run(&mut tracer, *language, &Data::new(source), &inline::Setting::new(&state))

@@ -11,6 +11,8 @@ pub struct Effect {
     pub flow: Flow,
     /// The file on disk whose code has this effect, unless the call itself spells it out.
     pub script: Option<Rc<str>>,
+    /// The call can succeed even if this fails, as `a` can in `a | b`, `a; b` and `a || b`.
+    pub masked: bool,
     /// Earlier effects, by index, that make a copy (a stash, a commit) and are sure to have run.
     pub after: Rc<Vec<usize>>,
 }
@@ -41,10 +43,12 @@ pub enum Op {
         target: Target,
         recursive: bool,
     },
+    /// `content` is the text that it adds. An edit may also say which old text each part replaces.
     Write {
         target: Target,
         change: Change,
         content: String,
+        replacements: Vec<(String, String)>,
     },
     Delete {
         target: Target,

@@ -11,7 +11,24 @@ struct Section<'a> {
     path: &'a str,
     change: Change,
     added: String,
+    /// Each hunk, before and after.
+    hunks: Vec<(String, String)>,
     moved_to: Option<&'a str>,
+}
+
+impl Section<'_> {
+    fn add_line(&mut self, line: &str) {
+        if line.starts_with("@@") || self.hunks.is_empty() {
+            self.hunks.push(Default::default());
+        }
+        let (mark, text) = line.split_at_checked(1).unwrap_or((" ", ""));
+        let Some((before, after)) = self.hunks.last_mut() else { return };
+        for (side, marks) in [(before, " -"), (after, " +"), (&mut self.added, "+")] {
+            if marks.contains(mark) {
+                side.extend([text, "\n"]);
+            }
+        }
+    }
 }
 
 /// Records what a patch changes. `strip` is the `-p` level of a unified diff.
@@ -21,7 +38,13 @@ pub(crate) fn apply(t: &mut Tracer, state: &State, text: &str, strip: usize) {
     let unified = !text.contains("*** Begin Patch");
     for line in text.lines() {
         let header = |label: &str| line.trim().strip_prefix(label).map(str::trim);
-        let section = |path, change| Section { path, change, added: String::new(), moved_to: None };
+        let section = |path, change| Section {
+            path,
+            change,
+            added: String::new(),
+            hunks: Vec::new(),
+            moved_to: None,
+        };
         let mut next = None;
         if let Some(path) = header("*** Add File:") {
             next = Some(section(path, Change::Rewrite));
@@ -39,8 +62,9 @@ pub(crate) fn apply(t: &mut Tracer, state: &State, text: &str, strip: usize) {
             } else {
                 next = Some(section(diff_path(new, strip), Change::Edit));
             }
-        } else if let (Some(added), Some(open)) = (line.strip_prefix('+'), &mut open) {
-            open.added.extend([added, "\n"]);
+        } else if let Some(open) = open.as_mut().filter(|_| !(unified && line.starts_with("--- ")))
+        {
+            open.add_line(line);
         }
         if next.is_some() {
             finish(t, state, std::mem::replace(&mut open, next));
@@ -52,7 +76,10 @@ pub(crate) fn apply(t: &mut Tracer, state: &State, text: &str, strip: usize) {
 
 fn finish(t: &mut Tracer, state: &State, section: Option<Section>) {
     let Some(section) = section else { return };
-    t.write(state, section.path, section.change, &Data::new(section.added));
+    match section.change {
+        Change::Edit => t.edit(state, section.path, &section.added, &section.hunks),
+        change => t.write(state, section.path, change, &Data::new(section.added)),
+    }
     if let Some(to) = section.moved_to {
         programs::rename(t, state, section.path, to);
     }

@@ -18,6 +18,7 @@ pub(crate) struct State {
     /// Code to run when the shell exits.
     pub traps: Rc<Vec<Data>>,
     pub exits_on_error: bool,
+    pub pipes_fail: bool,
     pub globs_match_hidden: bool,
     /// See [`crate::Effect::after`].
     pub after: Rc<Vec<usize>>,
@@ -61,6 +62,7 @@ impl State {
             pushed_folders: Rc::default(),
             traps: Rc::default(),
             exits_on_error: false,
+            pipes_fail: false,
             globs_match_hidden: false,
             after: Rc::default(),
             script: None,

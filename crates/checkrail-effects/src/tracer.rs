@@ -35,6 +35,7 @@ pub(crate) struct Tracer<'a> {
     /// Functions that have been called at least once.
     pub called: Vec<String>,
     pub loop_depth: usize,
+    masked: bool,
     look: Look,
     skipped_detail: bool,
     needs_detail: bool,
@@ -52,6 +53,7 @@ impl<'a> Tracer<'a> {
             running: Vec::new(),
             called: Vec::new(),
             loop_depth: 0,
+            masked: false,
             look,
             skipped_detail: false,
             needs_detail: false,
@@ -108,18 +110,33 @@ impl<'a> Tracer<'a> {
         result
     }
 
+    /// Runs `inner`, whose failure does not make the call fail if `masks`.
+    pub fn masking<T>(&mut self, masks: bool, inner: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.masked;
+        self.masked |= masks;
+        let result = inner(self);
+        self.masked = outer;
+        result
+    }
+
     pub fn unreadable(&mut self, cause: impl Into<String>) {
         let op = Op::Unreadable { cause: cause.into() };
         if self.effects.last().is_none_or(|last| last.op != op) {
             let flow = Flow::default();
-            self.effects.push(Effect { op, flow, script: None, after: Rc::default() });
+            self.effects.push(Effect {
+                op,
+                flow,
+                masked: false,
+                script: None,
+                after: Rc::default(),
+            });
         }
     }
 
     pub fn emit(&mut self, state: &State, op: Op) -> usize {
         self.steps += 1;
         let (script, after) = (state.script.clone(), state.after.clone());
-        self.effects.push(Effect { op, flow: Flow::default(), script, after });
+        self.effects.push(Effect { op, flow: Flow::default(), masked: self.masked, script, after });
         self.effects.len() - 1
     }
 
@@ -256,7 +273,21 @@ impl<'a> Tracer<'a> {
                 self.files.make(&target.path, Made::File(std::mem::take(whole)));
             }
         }
-        self.emit(state, Op::Write { target, change, content: content.text.clone() });
+        self.emit(
+            state,
+            Op::Write { target, change, content: content.text.clone(), replacements: Vec::new() },
+        );
+    }
+
+    /// An edit that puts each second text in the place of its first.
+    pub fn edit(&mut self, state: &State, name: &str, added: &str, pairs: &[(String, String)]) {
+        let index = self.effects.len();
+        self.write(state, name, Change::Edit, &Data::new(added));
+        if let Some(Op::Write { replacements, .. }) =
+            self.effects.get_mut(index).map(|it| &mut it.op)
+        {
+            *replacements = pairs.to_vec();
+        }
     }
 
     /// Output that lands on a path: a loss only where something is there already.

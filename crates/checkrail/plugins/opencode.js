@@ -6,10 +6,12 @@ const CHECKRAIL = "@CHECKRAIL@";
 export const Checkrail = async ({ client, directory }) => {
   const parents = new Map();
   const answers = new Map();
+  const usage = new Map();
+  const note = (id, fields) => usage.set(id, { ...usage.get(id), ...fields });
   const root = (id) => (parents.has(id) ? root(parents.get(id)) : id);
 
   const hook = (name, session, payload) => {
-    const input = JSON.stringify({ ...payload, directory, root: root(session) });
+    const input = JSON.stringify({ ...payload, ...usage.get(session), directory, root: root(session) });
     const run = spawnSync(CHECKRAIL, ["hook", "opencode", name], { input, cwd: directory, timeout: 30_000 });
     const reply = run.status === 0
       ? JSON.parse(run.stdout.toString() || "{}")
@@ -22,6 +24,9 @@ export const Checkrail = async ({ client, directory }) => {
   return {
     "shell.env": async (_, output) => {
       output.env.CHECKRAIL_AGENT = "opencode";
+    },
+    "chat.params": async (input) => {
+      if (input.agent !== "title") note(input.sessionID, { window: input.model?.limit?.context });
     },
     "chat.message": async (input, output) => {
       const { context } = hook("chat.message", input.sessionID, { input, output });
@@ -45,6 +50,7 @@ export const Checkrail = async ({ client, directory }) => {
     },
     event: async ({ event }) => {
       const { sessionID: id, info, part } = event.properties ?? {};
+      if (event.type === "message.updated" && info.tokens?.input) note(info.sessionID, { tokens: info.tokens });
       if (event.type === "session.created" && info.parentID) parents.set(id, info.parentID);
       if (!["session.created", "session.idle"].includes(event.type) && part?.state?.status !== "error") return;
       const text = hook(event.type, id, { event, answer: answers.get(id) }).continue;

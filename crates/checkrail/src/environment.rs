@@ -4,8 +4,8 @@ use std::env;
 use std::path::PathBuf;
 
 /// Variables that a client sets for the commands its agent runs.
-const AGENT_MARKERS: [&str; 5] =
-    ["CHECKRAIL_AGENT", "CODEX_THREAD_ID", "CODEX_SANDBOX", "GEMINI_CLI", "CURSOR_AGENT"];
+const AGENT_MARKERS: [&str; 6] =
+    ["CHECKRAIL_AGENT", RUN_ID, "CODEX_THREAD_ID", "CODEX_SANDBOX", "GEMINI_CLI", "CURSOR_AGENT"];
 
 fn folder(variable: &str) -> Option<PathBuf> {
     env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute())
@@ -53,4 +53,16 @@ pub fn agent_marker() -> Option<&'static str> {
 pub fn has_program(name: &str) -> bool {
     env::var_os("PATH")
         .is_some_and(|path| env::split_paths(&path).any(|folder| folder.join(name).is_file()))
+}
+
+/// Set by `checkrail run` for the agent, whose hooks inherit them.
+pub const RUN_ID: &str = "CHECKRAIL_RUN";
+pub const RUN_OBJECTIVE: &str = "CHECKRAIL_OBJECTIVE";
+
+pub fn run_id() -> Option<String> {
+    env::var(RUN_ID).ok().filter(|id| !id.is_empty())
+}
+
+pub fn run_objective() -> Option<String> {
+    env::var(RUN_OBJECTIVE).ok()
 }

@@ -8,7 +8,7 @@ use checkrail_core::{Action, Finding};
 use serde_json::Value;
 
 use crate::clients::{self, Client, Moment, Reply};
-use crate::guard::{self, Guard};
+use crate::guard::{self, Channel, Guard};
 use crate::last_resort;
 use crate::store::Store;
 use crate::workspace::Workspace;
@@ -74,19 +74,21 @@ pub fn answer(
     let name = event.or(json["hook_event_name"].as_str()).unwrap_or(client.call_event()).to_owned();
     let Some(client) = clients::speaker(client, &name, &json) else { return String::new() };
     match client.read(&name, &json) {
-        Ok(event) => {
-            drop(json);
-            respond(client, &name, &event)
-        }
+        Ok(event) => respond(client, &name, &event, &json),
         Err(cause) => unreadable(client, &name, payload, &cause),
     }
 }
 
-fn respond(client: &dyn Client, name: &str, event: &Event) -> String {
+fn respond(client: &dyn Client, name: &str, event: &Event, json: &Value) -> String {
     let workspace = Workspace::for_event(event);
     let mut guard = Guard::new(client.profile().name, &workspace);
     let moment = client.moment(name);
-    let verdict = guard.handle(event, client.profile().can_ask);
+    let profile = client.profile();
+    let room = if profile.context_at.contains(&moment) { profile.context_limit } else { 0 };
+    let verdict = guard.handle(
+        event,
+        &Channel { can_ask: profile.can_ask, room, usage: Some(&|| client.usage(json)) },
+    );
     client.write(name, &guard::deliver(client, moment, &verdict, &workspace.session()))
 }
 

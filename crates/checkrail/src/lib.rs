@@ -8,5 +8,6 @@ pub mod hook;
 mod last_resort;
 mod restore;
 mod store;
+mod supervisor;
 mod wiring;
 pub mod workspace;

@@ -1,13 +1,17 @@
 //! The config file, and the policy that the user's and the project's add up to.
 
+mod pacing;
 mod policy;
+mod signs;
 
 use std::collections::BTreeMap;
 
 use checkrail_effects::text::wildcard;
+pub use pacing::{Bound, Limit, Limits, Loops, Rotation, Signs};
 pub use policy::Policy;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+pub use signs::{Planned, Requirement};
 
 use crate::finding::Action;
 use crate::rules::{List, Rule, builtin};
@@ -26,6 +30,14 @@ pub struct Config {
     pub overrides: BTreeMap<String, Override>,
     /// Limits on the copies that `checkrail undo` restores from.
     pub undo: Option<Undo>,
+    /// Where Signs are read from, and how new ones are learned.
+    pub signs: Signs,
+    pub limits: Limits,
+    /// Limits on one command or tool.
+    #[serde(rename = "limit")]
+    pub command_limits: Vec<Limit>,
+    pub loops: Option<Loops>,
+    pub rotation: Option<Rotation>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
@@ -115,7 +127,7 @@ impl Config {
             if !rule.has_patterns() {
                 return Some((
                     id,
-                    format!("rule `{id}` needs a `command`, `write`, `read` or `tool`"),
+                    format!("rule `{id}` needs a `command`, `write`, `content`, `read` or `tool`"),
                 ));
             }
         }
@@ -137,6 +149,25 @@ impl Config {
                 ));
             }
         }
+        if self
+            .command_limits
+            .iter()
+            .any(|limit| limit.is_general() || limit.bounds().next().is_none())
+        {
+            return Some((
+                "[[limit]]",
+                "a limit needs a `command` or `tool`, and a count".to_owned(),
+            ));
+        }
+        if self.loops.is_some_and(|it| it.note < 2 || it.ask <= it.note || it.rotate < it.ask) {
+            return Some((
+                "[loops]",
+                "the steps must be in order: 2 <= note < ask <= rotate".to_owned(),
+            ));
+        }
+        if self.rotation.is_some_and(|it| it.context_percent > 100) {
+            return Some(("context_percent", "`context_percent` can be at most 100".to_owned()));
+        }
         let too_slow = self.undo.is_some_and(|undo| undo.call_seconds > 20);
         too_slow.then(|| {
             (
@@ -146,11 +177,12 @@ impl Config {
         })
     }
 
-    /// The overrides that name none of `rules` and no built-in rule.
-    pub fn stray_overrides<'a>(&'a self, rules: &'a [Rule]) -> impl Iterator<Item = &'a String> {
+    /// The overrides that name no rule. Signs come and go, so theirs are left alone.
+    pub fn stray_overrides<'a>(&'a self, policy: &'a Policy) -> impl Iterator<Item = &'a String> {
         self.overrides.keys().filter(|pattern| {
             !builtin::ids().any(|id| wildcard(pattern, id))
-                && !rules.iter().any(|it| wildcard(pattern, &it.id))
+                && !policy.rules.iter().any(|it| wildcard(pattern, &it.id))
+                && !pattern.starts_with("sign.")
         })
     }
 }

@@ -1,10 +1,11 @@
 use checkrail_effects::text::wildcard;
 
-use super::{Config, Override, Undo};
+use super::{Config, Limit, Loops, Override, Planned, Requirement, Rotation, Signs, Undo};
 use crate::finding::Action;
 use crate::judge::Exception;
 use crate::rules::builtin::{self, Builtin};
 use crate::rules::{List, Rule};
+use crate::signs::Document;
 
 /// The rules and settings in force.
 #[derive(Default)]
@@ -15,6 +16,14 @@ pub struct Policy {
     /// Later ones win.
     overrides: Vec<(String, Override)>,
     pub undo: Undo,
+    pub signs: Signs,
+    /// The Signs files, whose enforced lines are among the rules and limits.
+    pub documents: Vec<Document>,
+    pub requirements: Vec<Requirement>,
+    pub planned: Vec<Planned>,
+    pub limits: Vec<Limit>,
+    pub loops: Loops,
+    pub rotation: Rotation,
     /// Every setting of the project's that needs trust, in the words that `trust` pins.
     pub loosening: Vec<String>,
     /// Those of them that are not trusted, and so not in force.
@@ -29,6 +38,9 @@ impl Policy {
             policy.rules.extend(path_rule("paths.forbid", Action::Deny, &config.paths.forbid));
             policy.rules.extend(path_rule("paths.ask", Action::Ask, &config.paths.ask));
             policy.rules.extend(config.rules.iter().cloned());
+            policy
+                .limits
+                .extend(config.command_limits.iter().cloned().chain([Limit::from(&config.limits)]));
         }
         policy.overrides.extend(user.overrides.clone());
         for (id, change) in &project.overrides {
@@ -55,10 +67,46 @@ impl Policy {
         {
             policy.undo = undo;
         }
+        policy.adopt_pacing(user, project, trusted);
         policy
     }
 
-    fn admit(&mut self, setting: String, trusted: &[String]) -> bool {
+    fn adopt_pacing(&mut self, user: &Config, project: &Config, trusted: &[String]) {
+        let (own, theirs) = (&user.signs, &project.signs);
+        let enabled = theirs
+            .enabled
+            .filter(|&on| on || self.admit("signs.enabled = false".to_owned(), trusted));
+        self.signs = Signs {
+            enabled: enabled.or(own.enabled),
+            path: theirs.path.clone().or(own.path.clone()),
+            auto_append: theirs.auto_append.or(own.auto_append),
+            trigger_threshold: theirs.trigger_threshold.or(own.trigger_threshold),
+        };
+        (self.loops, self.rotation) =
+            (user.loops.unwrap_or_default(), user.rotation.unwrap_or_default());
+        if let Some(new) = project.loops {
+            let old = self.loops;
+            let tightens = new.enabled
+                && new.note <= old.note
+                && new.ask <= old.ask
+                && new.rotate <= old.rotate;
+            if tightens || self.admit(format!("loops = {}", serde_json::json!(new)), trusted) {
+                self.loops = new;
+            }
+        }
+        if let Some(new) = project.rotation {
+            let old = self.rotation;
+            let tightens = (1..=old.context_percent).contains(&new.context_percent)
+                && (1..=old.errors_in_a_row).contains(&new.errors_in_a_row);
+            if tightens || self.admit(format!("rotation = {}", serde_json::json!(new)), trusted) {
+                self.rotation =
+                    Rotation { context_window: new.context_window.or(old.context_window), ..new };
+            }
+        }
+    }
+
+    /// Whether a setting of the project's that needs trust has it.
+    pub fn admit(&mut self, setting: String, trusted: &[String]) -> bool {
         let admitted = trusted.contains(&setting);
         if !admitted {
             self.untrusted.push(setting.clone());
@@ -71,7 +119,10 @@ impl Policy {
         let built_in =
             builtin::ids().filter(|id| wildcard(pattern, id)).filter_map(|id| self.builtin.get(id));
         let own = self.rules.iter().filter(|rule| wildcard(pattern, &rule.id));
-        built_in.chain(own).any(|rule| action < self.action_of(rule))
+        // The rules of Signs are not known yet.
+        let may_name_sign = pattern.starts_with("sign") || pattern.starts_with('*');
+        may_name_sign && action < Action::Deny
+            || built_in.chain(own).any(|rule| action < self.action_of(rule))
     }
 
     pub fn overrides_of<'a>(&'a self, id: &'a str) -> impl Iterator<Item = &'a Override> {

@@ -21,8 +21,7 @@ const BY_CONVENTION: &str = "target dist build _build venv coverage";
 const MANIFESTS: &str = "package.json Cargo.toml pyproject.toml setup.py pom.xml build.gradle \
     build.gradle.kts Makefile CMakeLists.txt go.mod mix.exs";
 
-const ALWAYS_FILES: &str =
-    ".DS_Store Thumbs.db .coverage .eslintcache nohup.out npm-debug.log yarn-error.log";
+const ALWAYS_FILES: &str = ".DS_Store Thumbs.db .coverage .eslintcache nohup.out context-snapshot.md npm-debug.log yarn-error.log";
 const ALWAYS_EXTENSIONS: &str = "pyc pyo o class tsbuildinfo egg-info gcda gcno profraw";
 const IGNORED_EXTENSIONS: &str =
     "log tmp pid cache lock so a dylib dll exe obj map whl aux out lcov swp";

@@ -27,9 +27,9 @@ impl Judge<'_> {
                     footprint.anywhere = true;
                 } else if footprint.paths.last() != Some(&target.path) {
                     footprint.paths.push(target.path.clone());
-                    footprint.created.extend(
-                        self.facts.kind(&target.path).is_none().then(|| target.path.clone()),
-                    );
+                    let is_new = self.facts.kind(&target.path).is_none()
+                        && self.facts.history().is_claimed(&target.path);
+                    footprint.created.extend(is_new.then(|| target.path.clone()));
                 }
             }
             Op::Git(git) => match &git.action {

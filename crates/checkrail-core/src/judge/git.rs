@@ -181,6 +181,14 @@ impl Judge<'_> {
         for file in self.survey.status(&git.folder.path, paths, ignored)? {
             if untracked || file.standing != Standing::Untracked {
                 self.match_write(&Target::local(&file.path), Touch::SetAside);
+                if self
+                    .policy
+                    .documents
+                    .iter()
+                    .any(|it| it.path == file.path && !it.directives.is_empty())
+                {
+                    self.guard_signs(&file.path, |_| None);
+                }
                 let is_new = self.owner(&file) == Owner::User
                     && !self.facts.history().is_claimed(&file.path);
                 users.extend((is_new && file.standing != Standing::Ignored).then_some(file.path));
@@ -217,6 +225,7 @@ impl Judge<'_> {
     fn lose_to_git(&mut self, lost: Vec<Unsaved>) {
         for file in &lost {
             self.match_write(&Target::local(&file.path), Touch::Itself);
+            self.guard_signs(&file.path, |_| None);
         }
         self.lose(lost);
     }

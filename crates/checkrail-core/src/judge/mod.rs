@@ -2,6 +2,7 @@
 
 mod commits;
 mod companions;
+mod content;
 mod disposable;
 mod exposure;
 mod footprint;
@@ -91,6 +92,7 @@ pub fn judge(effects: &[Effect], policy: &Policy, facts: &dyn Facts) -> Judgemen
     for (index, effect) in effects.iter().enumerate() {
         judge.current = index;
         judge.match_patterns(effect);
+        judge.check_content(effect);
         judge.check_exposure(effect);
         judge.check_harm(effect);
         judge.extend_footprint(effect);

@@ -95,7 +95,8 @@ impl<'a> Judge<'a> {
         let policy = self.policy;
         let with_contents = matches!(touch, Touch::WithContents | Touch::SetAside);
         for rule in policy.rules.iter().filter(|_| !target.remote && touch != Touch::SetAside) {
-            self.match_path(rule, &rule.write, target, with_contents, true);
+            let globs: &[String] = if rule.content.is_empty() { &rule.write } else { &[] };
+            self.match_path(rule, globs, target, with_contents, true);
         }
         if touch == Touch::Harmless
             || self.places.is_temporary(&target.path) && !self.is_own(&target.path, with_contents)

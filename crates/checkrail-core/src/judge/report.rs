@@ -148,6 +148,7 @@ impl<'a> Report<'a> {
             message: hit.message(),
             safer: hit.rule.safer.as_ref().map(|safer| presentable(safer, 1000)),
             evidence: hit.evidence,
+            body: None,
         };
         let mut findings: Vec<Finding> = self.hits.into_iter().map(finding).collect();
         findings.retain(|finding| finding.action > Action::Pass);

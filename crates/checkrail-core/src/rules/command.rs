@@ -26,7 +26,7 @@ pub(super) fn mentions(word: &str, args: &[String]) -> bool {
 }
 
 /// A request for help, or a dry run.
-pub(super) fn only_pretends(args: &[String]) -> bool {
+pub(crate) fn only_pretends(args: &[String]) -> bool {
     let pretends = |arg: &String| {
         let (flag, value) = arg.split_once('=').unwrap_or((arg, ""));
         among(flag, "--help -help --dry-run --dryrun --what-if -WhatIf -whatif")

@@ -5,6 +5,7 @@ mod command;
 mod paths;
 
 pub use command::matches as command_matches;
+pub(crate) use command::only_pretends;
 pub use paths::PathPatterns;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -29,6 +30,9 @@ pub struct Rule {
     /// Paths that are written, deleted, moved or given another mode, by any route.
     #[serde(default, skip_serializing_if = "List::is_empty")]
     pub write: List,
+    /// Regular expressions for text that a write adds. With these, `write` only says where.
+    #[serde(default, skip_serializing_if = "List::is_empty")]
+    pub content: List,
     /// Paths that are read.
     #[serde(default, skip_serializing_if = "List::is_empty")]
     pub read: List,
@@ -53,6 +57,12 @@ pub struct Rule {
     /// Shell commands that must not fire it.
     #[serde(default, skip_serializing_if = "List::is_empty")]
     pub ignores: List,
+}
+
+/// `^` and `$` are the ends of a line.
+pub fn content_pattern(pattern: &str) -> Result<regex_lite::Regex, String> {
+    let built = regex_lite::RegexBuilder::new(pattern).multi_line(true).crlf(true).build();
+    built.map_err(|error| format!("`{pattern}` is not a valid regular expression: {error}"))
 }
 
 fn ask() -> Action {
@@ -97,7 +107,9 @@ impl std::ops::Deref for List {
 impl Rule {
     /// Whether the rule names what it looks for. The others are fired by checkrail's own code.
     pub fn has_patterns(&self) -> bool {
-        [&self.command, &self.write, &self.read, &self.tool].iter().any(|list| !list.is_empty())
+        [&self.command, &self.write, &self.content, &self.read, &self.tool]
+            .iter()
+            .any(|list| !list.is_empty())
     }
 
     pub fn matches_command(&self, program: &str, args: &[String]) -> bool {

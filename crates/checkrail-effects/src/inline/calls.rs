@@ -121,6 +121,13 @@ impl Reader<'_, '_> {
                 self.t.execute(&self.reply.clone()?);
                 Value::unknown()
             }
+            "sub" if module == "re" => {
+                let (new, text) = (
+                    arguments.get(1, "repl")?.data(),
+                    arguments.get(2, "string")?.data().blurred(),
+                );
+                Value::Text(Data::join([&text, &new, &text], ""))
+            }
             "getenv" => self.variable(&first.data()),
             "get" | "fetch" if among(owner, ENVIRONMENT) => self.variable(&first.data()),
             "items" | "copy" | "to_h" if among(owner, ENVIRONMENT) => {

@@ -279,7 +279,7 @@ impl Reader<'_, '_> {
     fn fill(&mut self, output: &Value, written: &Data) {
         let Value::Output { name, effect } = output else { return };
         let filled = self.refine(name, Change::Rewrite, written);
-        if let Some(Op::Write { change, content, target }) =
+        if let Some(Op::Write { change, content, target, .. }) =
             self.t.effects.get_mut(*effect).map(|it| &mut it.op)
         {
             content.push_str(written);

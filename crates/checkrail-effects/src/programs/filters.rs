@@ -122,12 +122,49 @@ pub(super) fn sed(t: &mut Tracer, p: &Process) -> Option<Data> {
         let keeps_backup = !flag.ends_with('i') && flag.text != "--in-place";
         let empties = among(script.trim(), "d 1,$d /.*/d /^/d s/.*// s/.*//g") && !keeps_backup;
         for name in files {
-            t.write(p.state, name, if empties { Change::Truncate } else { Change::Edit }, &script);
+            t.write(
+                p.state,
+                name,
+                if empties { Change::Truncate } else { Change::Edit },
+                &added_by(&script),
+            );
         }
         return Some(Data::default());
     }
     let content = p.read_all(t, files);
-    Some(if hides_values(&script) { content.illegible() } else { content.blurred() })
+    let kept = if hides_values(&script) { content.illegible() } else { content.blurred() };
+    Some(Data::join([&kept, &added_by(&script), &kept], ""))
+}
+
+/// The text that a `sed` or `perl -p` script puts in, as opposed to what it looks for.
+pub(super) fn added_by(script: &Data) -> Data {
+    let (mut added, mut rest) = (String::new(), script.text.as_str());
+    let field = |rest: &mut &str, end: char| {
+        let mut escaped = false;
+        let length = rest.find(|it| {
+            let ends = !escaped && it == end;
+            escaped = !escaped && it == '\\';
+            ends
+        });
+        let (text, after) = rest.split_at(length.unwrap_or(rest.len()));
+        *rest = after.strip_prefix(end).unwrap_or(after);
+        unescape(text).replace('\\', "")
+    };
+    while let Some(letter) = rest.chars().next() {
+        rest = &rest[letter.len_utf8()..];
+        match (letter, rest.chars().next()) {
+            ('/', _) => drop(field(&mut rest, '/')),
+            ('s', Some(end)) if end.is_ascii_punctuation() => {
+                rest = &rest[1..];
+                field(&mut rest, end);
+                added.extend([field(&mut rest, end), "\n".to_owned()]);
+                rest = rest.trim_start_matches(char::is_alphanumeric);
+            }
+            ('a' | 'i' | 'c', _) => added.push_str(&field(&mut rest, '\0')),
+            _ => {}
+        }
+    }
+    script.with_text(added)
 }
 
 /// Whether a `sed` script blanks what follows `=`, the usual way to list settings safely.

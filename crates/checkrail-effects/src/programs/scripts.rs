@@ -170,7 +170,8 @@ pub(super) fn interpreter(t: &mut Tracer, p: &Process) -> Option<Data> {
         code = (verb.text == "eval").then(|| operands.first().cloned()).flatten();
     }
     if args.len() < p.args.len() {
-        let script = code.or_else(|| operands.split_off_first().cloned())?;
+        let script =
+            super::filters::added_by(&code.or_else(|| operands.split_off_first().cloned())?);
         operands.iter().for_each(|name| t.write(p.state, name, Change::Edit, &script));
         return None;
     }

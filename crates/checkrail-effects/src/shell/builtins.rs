@@ -178,6 +178,7 @@ fn set(args: &[Data], state: &mut State) {
     let options = Options::leading(args, "-o");
     state.exits_on_error |=
         options.has("-e") || options.values("-o").any(|it| it.text == "errexit");
+    state.pipes_fail |= options.values("-o").any(|it| it.text == "pipefail");
     if options.separator.is_some() || !options.operands.is_empty() {
         let name = state.arguments[0].clone();
         state.arguments = Rc::new([name].into_iter().chain(options.operands).collect());

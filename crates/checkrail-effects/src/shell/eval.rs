@@ -44,7 +44,8 @@ pub(super) fn run(t: &mut Tracer, command: &Command, mut state: State, io: &mut 
         }
         Command::Or(left, right) => or(t, left, right, state, io),
         Command::Not(inner) => {
-            let Outcome { succeeded, failed, jumps } = run(t, inner, state, io);
+            let Outcome { succeeded, failed, jumps } =
+                t.masking(true, |t| run(t, inner, state, io));
             Outcome { succeeded: failed, failed: succeeded, jumps }
         }
         Command::Pipeline(stages) => pipeline(t, stages, state, io),
@@ -54,12 +55,12 @@ pub(super) fn run(t: &mut Tracer, command: &Command, mut state: State, io: &mut 
         }
         Command::Background(inner) => {
             check_fork_bomb(t, inner, &state);
-            subshell(t, inner, &mut state.clone(), io);
+            t.masking(true, |t| subshell(t, inner, &mut state.clone(), io));
             Outcome::success(state)
         }
         Command::If { condition, then, otherwise } => {
             let after = state.after.clone();
-            let mut outcome = run(t, condition, state, io);
+            let mut outcome = t.masking(true, |t| run(t, condition, state, io));
             let (yes, mut no) = (take(&mut outcome.succeeded), take(&mut outcome.failed));
             no.iter_mut().for_each(|state| state.after = after.clone());
             let (undecided, printed) = (!yes.is_empty() && !no.is_empty(), io.stdout.len());
@@ -99,8 +100,13 @@ fn sequence(t: &mut Tracer, commands: &[Command], state: State, io: &mut Io) -> 
     let mut outcome = Outcome::success(state);
     for (index, command) in commands.iter().enumerate() {
         let states = outcome.take_states();
-        outcome.add(run_each(t, command, states, io));
-        let is_plain = matches!(command, Command::Simple { .. } | Command::Redirected(..));
+        let is_plain = matches!(
+            command,
+            Command::Simple { .. } | Command::Redirected(..) | Command::Pipeline(_)
+        );
+        let ends_shell = is_plain && states.iter().all(|state| state.exits_on_error);
+        let masks = index + 1 < commands.len() && !ends_shell;
+        outcome.add(t.masking(masks, |t| run_each(t, command, states, io)));
         if is_plain && index + 1 < commands.len() && !outcome.succeeded.is_empty() {
             outcome.failed.retain(|state| !state.exits_on_error);
         }
@@ -110,7 +116,8 @@ fn sequence(t: &mut Tracer, commands: &[Command], state: State, io: &mut Io) -> 
 
 fn or(t: &mut Tracer, left: &Command, right: &Command, state: State, io: &mut Io) -> Outcome {
     let (after, printed) = (state.after.clone(), io.stdout.len());
-    let mut outcome = run(t, left, state, io);
+    let gives_up = matches!(right, Command::Simple { words, .. } if words.first().is_some_and(|it| it == "exit") && words.last().is_some_and(|it| it != "0"));
+    let mut outcome = t.masking(!gives_up, |t| run(t, left, state, io));
     let mut states = take(&mut outcome.failed);
     // The right side runs only when the left failed, so a stash on the left protects nothing.
     states.iter_mut().for_each(|state| state.after = after.clone());
@@ -118,7 +125,7 @@ fn or(t: &mut Tracer, left: &Command, right: &Command, state: State, io: &mut Io
     let answered = io.stdout.len();
     let keeps_answer = answered > printed && is_exact(&io.stdout[printed..]);
     let carried = outcome.succeeded.first().map(|state| state.after.clone());
-    let mut fallback = run_each(t, right, states, io);
+    let mut fallback = t.masking(true, |t| run_each(t, right, states, io));
     if keeps_answer {
         io.stdout.text.truncate(answered);
     }
@@ -143,10 +150,11 @@ fn subshell(t: &mut Tracer, command: &Command, state: &mut State, io: &mut Io) {
 
 fn pipeline(t: &mut Tracer, stages: &[Command], mut state: State, io: &mut Io) -> Outcome {
     let mut piped: Option<Data> = None;
-    for stage in stages {
+    for (index, stage) in stages.iter().enumerate() {
         check_fork_bomb(t, stage, &state);
         let mut inner = Io::new(piped.as_ref().or(io.stdin));
-        subshell(t, stage, &mut state, &mut inner);
+        let masks = index + 1 < stages.len() && !state.pipes_fail;
+        t.masking(masks, |t| subshell(t, stage, &mut state, &mut inner));
         piped = Some(inner.stdout);
     }
     io.stdout.push(&piped.unwrap_or_default());
@@ -179,7 +187,7 @@ fn while_loop(
     for _ in 0..if t.loop_depth == 0 { 2 } else { 1 } {
         t.loop_depth += 1;
         let states = outcome.take_states();
-        outcome.add(run_each(t, test, states, io));
+        outcome.add(t.masking(true, |t| run_each(t, test, states, io)));
         let states = outcome.take_states();
         outcome.add(run_each(t, body, states.clone(), io));
         outcome.add(Outcome { succeeded: states, ..Outcome::default() });

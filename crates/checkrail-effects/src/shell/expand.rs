@@ -247,7 +247,8 @@ impl<'a, 'b> Expander<'a, 'b> {
             Some(file) if !file.starts_with(['<', '(']) => format!("cat <{file}"),
             _ => code.to_owned(),
         };
-        let mut output = super::run(self.t, &Data::new(code), self.state.clone(), None);
+        let mut output =
+            self.t.masking(true, |t| super::run(t, &Data::new(code), self.state.clone(), None));
         output.text.truncate(output.trim_end_matches('\n').len());
         self.push_value(&output, quoted);
     }

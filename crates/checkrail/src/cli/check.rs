@@ -61,7 +61,7 @@ pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Re
     Ok(Status::flagged_if(verdict.action().stops()))
 }
 
-fn describe(effect: &Effect, places: &Places) -> (&'static str, String) {
+pub(super) fn describe(effect: &Effect, places: &Places) -> (&'static str, String) {
     let show = |target: &Target| {
         if target.remote { format!("{} (remote)", target.path) } else { places.show(&target.path) }
     };

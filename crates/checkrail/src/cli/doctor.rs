@@ -48,10 +48,7 @@ pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Re
             if arguments.clients.is_empty() && !wiring::is_installed(client, &project) {
                 continue;
             }
-            health.problems.push(format!(
-                "The hook is not registered. Run `checkrail init --client {}`.",
-                health.client
-            ));
+            health.problems.push(not_registered(health.client));
         }
         health.last_fired =
             latest.iter().filter(|it| it.client == health.client).map(|it| it.time).max();
@@ -80,6 +77,19 @@ pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Re
     Ok(Status::flagged_if(
         !problems.is_empty() || report.iter().any(|health| !health.problems.is_empty()),
     ))
+}
+
+/// What keeps a client from being guarded in a project.
+pub(super) fn problems(client: &'static dyn Client, project: &Path) -> Vec<String> {
+    let mut health = examine(client, project);
+    if !health.registered && health.problems.is_empty() {
+        health.problems.push(not_registered(health.client));
+    }
+    health.problems
+}
+
+fn not_registered(client: &str) -> String {
+    format!("The hook is not registered. Run `checkrail init --client {client}`.")
 }
 
 /// One working registration is enough, in the project or in the user's settings.

@@ -1,12 +1,12 @@
 //! `init` and `uninstall`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use checkrail_core::Action;
 use serde_json::json;
 
-use super::{Output, Status};
+use super::{Output, Status, init_signs};
 use crate::clients::{self, Client};
 use crate::wiring::{self, Change, PROBE, Registration};
 use crate::workspace::Workspace;
@@ -19,6 +19,18 @@ pub struct Arguments {
     /// Use your own settings, which hold in every project
     #[arg(long)]
     user: bool,
+}
+
+#[derive(clap::Args)]
+pub struct Setup {
+    #[command(flatten)]
+    place: Arguments,
+    /// Also write a starter GUARDRAILS.md, and a line about it in AGENTS.md or GEMINI.md
+    #[arg(long)]
+    signs: bool,
+    /// Import the `guardrails` settings of a Ralph loop's JSON config
+    #[arg(long, value_name = "FILE")]
+    ralph: Option<PathBuf>,
 }
 
 type Plan<'a> = Vec<(Registration<'a>, Vec<Change>)>;
@@ -40,8 +52,9 @@ fn plan<'a>(
     (plan, errors)
 }
 
-pub fn init(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Result<Status> {
-    let project = workspace.project();
+pub fn init(setup: &Setup, workspace: &Workspace, out: &mut Output) -> Result<Status> {
+    let (arguments, project) = (&setup.place, workspace.project());
+    setup.ralph.iter().try_for_each(|file| init_signs::import_ralph(file, workspace, out))?;
     let mut clients = arguments.clients.clone();
     if clients.is_empty() {
         clients.extend(
@@ -70,6 +83,10 @@ pub fn init(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> R
         let steps = registration.client.obstacles(&project, &registration.file);
         steps.iter().try_for_each(|step| out.labelled("  ", Action::Ask, "To do: ", step))?;
         results.push(json!({"client": registration.client.profile().name, "file": registration.file, "changed": !changes.is_empty(), "to_do": steps}));
+    }
+    if setup.signs || !arguments.user {
+        let uses_gemini = clients.iter().all(|client| client.profile().name == "gemini");
+        init_signs::offer(setup.signs, uses_gemini, workspace, out)?;
     }
     if !plan.is_empty() {
         out.line(format!(

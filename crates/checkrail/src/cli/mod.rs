@@ -4,9 +4,14 @@ mod approve;
 mod check;
 mod doctor;
 mod init;
+mod init_signs;
 mod log;
 mod output;
 mod rules;
+mod run;
+mod sign;
+mod sign_enforce;
+mod sign_plan;
 mod trust;
 mod undo;
 
@@ -35,7 +40,7 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     /// Register the hook with the agent clients that are installed, and prove that it works
-    Init(init::Arguments),
+    Init(init::Setup),
     /// Remove the hook again
     Uninstall(init::Arguments),
     /// Find a guard that looks installed but does nothing
@@ -46,6 +51,11 @@ enum Command {
     Undo(undo::Arguments),
     /// Allow a call that is held because its client cannot ask
     Approve(approve::Arguments),
+    /// List, add and enforce the Signs in GUARDRAILS.md
+    #[command(subcommand)]
+    Sign(sign::Command),
+    /// Run an agent unattended, giving it a fresh context whenever it needs one
+    Run(run::Arguments),
     /// List, explain or test the rules
     Rules(rules::Arguments),
     /// Show the journal
@@ -69,6 +79,8 @@ enum Status {
     Clean,
     /// Something was stopped, or failed a check.
     Flagged,
+    /// An exit code of the command's own.
+    Other(u8),
 }
 
 impl Status {
@@ -87,6 +99,7 @@ pub fn run() -> ExitCode {
     match dispatch(arguments.command, &mut Output::new(arguments.json)) {
         Ok(Status::Clean) => ExitCode::SUCCESS,
         Ok(Status::Flagged) => ExitCode::from(1),
+        Ok(Status::Other(code)) => ExitCode::from(code),
         Err(error)
             if error
                 .downcast_ref::<io::Error>()
@@ -115,6 +128,8 @@ fn dispatch(command: Command, out: &mut Output) -> Result<Status> {
         Command::Check(arguments) => check::run(&arguments, workspace, out),
         Command::Undo(arguments) => undo::run(&arguments, workspace, out),
         Command::Approve(arguments) => approve::run(&arguments, workspace, out),
+        Command::Sign(command) => sign::run(&command, workspace, out),
+        Command::Run(arguments) => run::run(&arguments, workspace, out),
         Command::Rules(arguments) => rules::run(&arguments, workspace, out),
         Command::Log(arguments) => log::run(&arguments, workspace, out),
         Command::Trust(arguments) => trust::run(&arguments, workspace, out),

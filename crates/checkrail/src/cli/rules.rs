@@ -69,6 +69,7 @@ fn explain(rule: &Rule, policy: &Policy, out: &mut Output) -> Result<()> {
         ("Commands", &*rule.command),
         ("Unless given", &rule.unless),
         ("Changes to", &rule.write),
+        ("Content", &rule.content),
         ("Reads of", &rule.read),
         ("Tools", &rule.tool),
         ("Your exceptions", &exceptions),

@@ -24,6 +24,7 @@ const PROFILE: Profile = Profile {
     can_ask: true,
     context_at: &[Moment::Context],
     context_limit: 10_000,
+    headless: &[],
 };
 
 const TOOLS: Tools = &[
@@ -33,7 +34,7 @@ const TOOLS: Tools = &[
     ("write_to_file", Tool::Write("TargetFile", "CodeContent")),
     (
         "replace_file_content multi_replace_file_content",
-        Tool::Edit("TargetFile", "ReplacementContent"),
+        Tool::Edit("TargetFile", "TargetContent", "ReplacementContent"),
     ),
     ("list_dir find_by_name", Tool::Internal),
 ];

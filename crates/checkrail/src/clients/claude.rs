@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use checkrail_core::event::{Call, Event, Kind, Outcome};
+use checkrail_core::event::{Call, Event, Kind, Outcome, Usage};
 use serde_json::{Value, json};
 
 use super::payload::{self, Tool, Tools, line, object, some, strings, text};
@@ -17,10 +17,12 @@ pub(super) const PROFILE: Profile = Profile {
     title: "Claude Code",
     events: &[
         ("SessionStart", Moment::Start),
+        ("SubagentStart", Moment::Start),
         ("UserPromptSubmit", Moment::Prompt),
         ("PreToolUse", Moment::Call),
         ("PostToolUse", Moment::Result),
         ("PostToolUseFailure", Moment::Result),
+        ("PostToolBatch", Moment::Result),
         ("PreCompact", Moment::Compaction),
         ("Stop", Moment::Answer),
         ("SessionEnd", Moment::End),
@@ -28,6 +30,7 @@ pub(super) const PROFILE: Profile = Profile {
     can_ask: true,
     context_at: &[Moment::Start, Moment::Prompt, Moment::Call, Moment::Result],
     context_limit: 10_000,
+    headless: &["claude", "-p"],
 };
 
 const TOOLS: Tools = &[
@@ -35,7 +38,10 @@ const TOOLS: Tools = &[
     ("Read NotebookRead", Tool::Read("file_path notebook_path")),
     ("Grep", Tool::Search("path", "pattern")),
     ("Write", Tool::Write("file_path", "content")),
-    ("Edit MultiEdit NotebookEdit", Tool::Edit("file_path notebook_path", "new_string new_source")),
+    (
+        "Edit MultiEdit NotebookEdit",
+        Tool::Edit("file_path notebook_path", "old_string", "new_string new_source"),
+    ),
     ("Agent Task TodoWrite Glob LS Skill AskUserQuestion ExitPlanMode ToolSearch", Tool::Internal),
 ];
 
@@ -45,6 +51,9 @@ impl Client for Claude {
     }
 
     fn read(&self, event: &str, json: &Value) -> Result<Event, String> {
+        if event == "PostToolBatch" {
+            return Ok(rejected_edit(json));
+        }
         read(self.moment(event), json, TOOLS, |_| {
             let error = json["error"].as_str();
             let exit_code =
@@ -63,6 +72,15 @@ impl Client for Claude {
 
     fn shell_call(&self, cwd: &str, command: &str) -> Value {
         shell_call(cwd, command)
+    }
+
+    fn usage(&self, json: &Value) -> Option<Usage> {
+        let window = json["context_window"]["context_window_size"].as_u64();
+        payload::last_in_transcript(&json["transcript_path"], "\"usage\"", |line| {
+            let counts = Some(&line["message"]["usage"]).filter(|_| line["isSidechain"] != true)?;
+            let parts = "/input_tokens /cache_creation_input_tokens /cache_read_input_tokens /output_tokens";
+            payload::usage(counts, parts, window)
+        })
     }
 
     fn wiring(&self) -> Wiring {
@@ -102,6 +120,34 @@ impl Client for Claude {
     }
 }
 
+/// An edit whose old text is absent fires no event of its own, and agents get stuck on those.
+fn rejected_edit(json: &Value) -> Event {
+    let rejected = json["tool_calls"].as_array().into_iter().flatten().find_map(|it| {
+        let error = it["tool_response"]
+            .as_str()?
+            .strip_prefix("<tool_use_error>")
+            .filter(|it| !it.contains("checkrail ["))?;
+        let tool = it["tool_name"]
+            .as_str()
+            .filter(|tool| matches!(*tool, "Edit" | "MultiEdit" | "Write"))?;
+        let call = payload::call(
+            &it["tool_use_id"],
+            tool,
+            payload::input(TOOLS, tool, &it["tool_input"]).ok()?,
+        );
+        Some(Kind::Result {
+            call,
+            outcome: payload::outcome(error.replace("</tool_use_error>", ""), None, true),
+        })
+    });
+    payload::event(
+        &json["session_id"],
+        &json["agent_id"],
+        &json["cwd"],
+        rejected.unwrap_or(Kind::Other),
+    )
+}
+
 pub(super) fn read(
     moment: Moment,
     json: &Value,
@@ -121,9 +167,7 @@ pub(super) fn read(
         })
     };
     let kind = match moment {
-        Moment::Start => {
-            Kind::Start { fresh: !matches!(json["source"].as_str(), Some("resume" | "compact")) }
-        }
+        Moment::Start => Kind::Start(payload::source(json)),
         Moment::Prompt => Kind::Prompt { text: text(&json["prompt"]) },
         Moment::Call => Kind::Call(call()?),
         Moment::Result => call().map(|call| Kind::Result { outcome: outcome(&call), call })?,

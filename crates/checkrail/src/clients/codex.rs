@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use checkrail_core::event::Event;
+use checkrail_core::event::{Event, Usage};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
@@ -27,6 +27,7 @@ const PROFILE: Profile = Profile {
     can_ask: false,
     context_at: &[Moment::Start, Moment::Prompt, Moment::Call, Moment::Result],
     context_limit: 9_500,
+    headless: &["codex", "exec"],
 };
 
 const TOOLS: Tools = &[
@@ -64,6 +65,17 @@ impl Client for Codex {
 
     fn shell_call(&self, cwd: &str, command: &str) -> Value {
         claude::shell_call(cwd, command)
+    }
+
+    fn usage(&self, json: &Value) -> Option<Usage> {
+        payload::last_in_transcript(&json["transcript_path"], "token_count", |line| {
+            let info = &line["payload"]["info"];
+            payload::usage(
+                info,
+                "/last_token_usage/total_tokens",
+                info["model_context_window"].as_u64(),
+            )
+        })
     }
 
     fn wiring(&self) -> Wiring {

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use checkrail_core::event::{Event, Kind, Outcome};
+use checkrail_core::event::{Event, Kind, Outcome, Usage};
 use serde_json::{Value, json};
 
 use super::payload::{self, Tool, Tools, line, object, some, text};
@@ -31,6 +31,7 @@ const PROFILE: Profile = Profile {
     can_ask: true,
     context_at: &[Moment::Start, Moment::Prompt, Moment::Call, Moment::Result],
     context_limit: 10_000,
+    headless: &["copilot", "-p"],
 };
 
 const TOOLS: Tools = &[
@@ -39,7 +40,7 @@ const TOOLS: Tools = &[
     ("view Read", Tool::Read("path")),
     ("grep rg Grep", Tool::Search("path paths", "pattern")),
     ("create Write", Tool::Write("path", "file_text")),
-    ("edit Edit", Tool::Edit("path", "new_str")),
+    ("edit Edit", Tool::Edit("path", "old_str", "new_str")),
     ("apply_patch", Tool::Patch("input patch")),
     (
         "task glob report_intent update_todo read_bash stop_bash list_bash ask_user skill sql",
@@ -85,7 +86,7 @@ impl Client for Copilot {
             Ok::<_, String>(payload::call(&Value::Null, tool, payload::as_mcp(input, '-')))
         };
         let kind = match self.moment(event) {
-            Moment::Start => Kind::Start { fresh: json["source"] != "resume" },
+            Moment::Start => Kind::Start(payload::source(json)),
             Moment::Prompt => Kind::Prompt { text: text(&json["prompt"]) },
             Moment::Call => Kind::Call(call()?),
             Moment::Result => Kind::Result {
@@ -116,6 +117,19 @@ impl Client for Copilot {
 
     fn shell_call(&self, cwd: &str, command: &str) -> Value {
         json!({"sessionId": "probe", "cwd": cwd, "toolName": "bash", "toolArgs": {"command": command}})
+    }
+
+    fn usage(&self, json: &Value) -> Option<Usage> {
+        let session = json.get("sessionId").unwrap_or(&json["session_id"]).as_str()?;
+        let file = environment::client_home("COPILOT_HOME", ".copilot")
+            .join("session-state")
+            .join(session)
+            .join("events.jsonl");
+        payload::last_in_transcript(&json!(file.to_str()?), "session.usage_record", |line| {
+            let counts =
+                Some(&line["data"]["usage"]).filter(|it| it["initiator"] != "sub-agent")?;
+            payload::usage(counts, "/inputTokens /outputTokens", counts["maxPromptTokens"].as_u64())
+        })
     }
 
     fn wiring(&self) -> Wiring {

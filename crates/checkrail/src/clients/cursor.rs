@@ -26,6 +26,7 @@ const PROFILE: Profile = Profile {
     can_ask: false,
     context_at: &[Moment::Start, Moment::Result],
     context_limit: 10_000,
+    headless: &[],
 };
 
 const TOOLS: Tools = &[
@@ -33,7 +34,10 @@ const TOOLS: Tools = &[
     ("Read", Tool::Read("file_path path")),
     ("Grep", Tool::Search("file_path path", "pattern")),
     // `Write` is every change to a file, so it may not have the whole content.
-    ("Write Edit StrReplace", Tool::Edit("file_path path", "content contents new_string")),
+    (
+        "Write Edit StrReplace",
+        Tool::Edit("file_path path", "old_string", "content contents new_string"),
+    ),
     ("Delete", Tool::Delete("file_path path")),
     ("Task Glob", Tool::Internal),
 ];

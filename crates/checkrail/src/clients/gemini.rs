@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use checkrail_core::event::{Event, Kind};
+use checkrail_core::event::{Event, Kind, Usage};
 use checkrail_effects::{Input, path};
 use serde_json::{Value, json};
 
@@ -29,6 +29,7 @@ const PROFILE: Profile = Profile {
     context_at: &[Moment::Start, Moment::Prompt, Moment::Result],
     // After a tool, context shares 40,000 characters with the output.
     context_limit: 20_000,
+    headless: &["gemini", "-p"],
 };
 
 const TOOLS: Tools = &[
@@ -36,7 +37,7 @@ const TOOLS: Tools = &[
     ("read_file", Tool::Read("file_path absolute_path")),
     ("grep_search search_file_content", Tool::Search("dir_path path", "pattern")),
     ("write_file", Tool::Write("file_path", "content")),
-    ("replace", Tool::Edit("file_path", "new_string")),
+    ("replace", Tool::Edit("file_path", "old_string", "new_string")),
     ("list_directory glob write_todos ask_user invoke_agent activate_skill", Tool::Internal),
 ];
 
@@ -61,7 +62,7 @@ impl Client for Gemini {
             Ok::<_, String>(payload::call(&Value::Null, tool, input))
         };
         let kind = match self.moment(event) {
-            Moment::Start => Kind::Start { fresh: json["source"] != "resume" },
+            Moment::Start => Kind::Start(payload::source(json)),
             Moment::Prompt => Kind::Prompt { text: text(&json["prompt"]) },
             Moment::Call => Kind::Call(call()?),
             Moment::Result => {
@@ -108,6 +109,12 @@ impl Client for Gemini {
             "hook_event_name": "BeforeTool",
             "tool_name": "run_shell_command",
             "tool_input": {"command": command},
+        })
+    }
+
+    fn usage(&self, json: &Value) -> Option<Usage> {
+        payload::last_in_transcript(&json["transcript_path"], "\"tokens\"", |line| {
+            payload::usage(line, "/tokens/total", None)
         })
     }
 

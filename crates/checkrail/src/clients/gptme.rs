@@ -1,6 +1,6 @@
 //! gptme, through `plugins/gptme.py`, which passes on each callback's arguments.
 
-use checkrail_core::event::{Event, Kind};
+use checkrail_core::event::{Event, Kind, Usage};
 use checkrail_effects::text::among;
 use checkrail_effects::{Input, Language, path};
 use serde_json::{Value, json};
@@ -27,12 +27,13 @@ const PROFILE: Profile = Profile {
     can_ask: false,
     context_at: &[Moment::Start, Moment::Prompt, Moment::Result],
     context_limit: 20_000,
+    headless: &["gptme", "--non-interactive"],
 };
 
 const TOOLS: Tools = &[
     ("save", Tool::Write("path", "content")),
     ("append", Tool::Append("path", "content")),
-    ("patch morph hashline_edit", Tool::Edit("path", "patch edit content")),
+    ("patch morph hashline_edit", Tool::Edit("path", "", "patch edit content")),
     ("todo complete choice form subagent chats lessons", Tool::Internal),
 ];
 
@@ -80,6 +81,14 @@ impl Client for Gptme {
 
     fn shell_call(&self, cwd: &str, command: &str) -> Value {
         json!({"logdir": "probe", "cwd": cwd, "tool_use": {"tool": "shell", "kwargs": {"command": command}}})
+    }
+
+    fn usage(&self, json: &Value) -> Option<Usage> {
+        let file = path::join(json["logdir"].as_str()?, "conversation.jsonl");
+        payload::last_in_transcript(&file.into(), "\"usage\"", |line| {
+            let parts = "/input_tokens /output_tokens /cache_read_tokens /cache_creation_tokens";
+            payload::usage(&line["metadata"]["usage"], parts, None)
+        })
     }
 
     fn wiring(&self) -> Wiring {

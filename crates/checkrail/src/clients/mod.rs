@@ -16,7 +16,7 @@ mod payload;
 use std::path::Path;
 
 use checkrail_core::Action;
-use checkrail_core::event::Event;
+use checkrail_core::event::{Event, Usage};
 pub use copilot::CopilotAsClaude;
 use serde_json::Value;
 
@@ -75,6 +75,8 @@ pub struct Profile {
     pub context_at: &'static [Moment],
     /// How many bytes of context reach the model whole.
     pub context_limit: usize,
+    /// The command that runs it without a terminal, up to the prompt.
+    pub headless: &'static [&'static str],
 }
 
 /// What there is to say, before it is put in a client's form.
@@ -102,6 +104,11 @@ pub trait Client: Sync {
     fn shell_call(&self, cwd: &str, command: &str) -> Value;
 
     fn wiring(&self) -> Wiring;
+
+    /// How full the context is at this event.
+    fn usage(&self, _payload: &Value) -> Option<Usage> {
+        None
+    }
 
     /// What keeps a hook registered in `file` from running in `project`, each with its remedy.
     fn obstacles(&self, _project: &Path, _file: &Path) -> Vec<String> {

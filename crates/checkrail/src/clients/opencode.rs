@@ -1,6 +1,6 @@
 //! `OpenCode`, through `plugins/opencode.js`, which passes on each callback's arguments.
 
-use checkrail_core::event::{Event, Kind};
+use checkrail_core::event::{Event, Kind, Usage};
 use checkrail_effects::path;
 use serde_json::{Value, json};
 
@@ -26,6 +26,7 @@ const PROFILE: Profile = Profile {
     can_ask: false,
     context_at: &[Moment::Prompt, Moment::Result],
     context_limit: 20_000,
+    headless: &["opencode", "run"],
 };
 
 const TOOLS: Tools = &[
@@ -33,7 +34,7 @@ const TOOLS: Tools = &[
     ("read", Tool::Read("filePath")),
     ("grep", Tool::Search("path", "pattern")),
     ("write", Tool::Write("filePath", "content")),
-    ("edit multiedit", Tool::Edit("filePath", "newString")),
+    ("edit multiedit", Tool::Edit("filePath", "oldString", "newString")),
     ("apply_patch patch", Tool::Patch("patchText")),
     (
         "task glob list todowrite todoread skill question lsp invalid plan_enter plan_exit",
@@ -108,6 +109,14 @@ impl Client for OpenCode {
 
     fn shell_call(&self, cwd: &str, command: &str) -> Value {
         json!({"directory": cwd, "input": {"tool": "bash", "sessionID": "probe"}, "output": {"args": {"command": command}}})
+    }
+
+    fn usage(&self, json: &Value) -> Option<Usage> {
+        payload::usage(
+            &json["tokens"],
+            "/input /output /cache/read /cache/write",
+            json["window"].as_u64(),
+        )
     }
 
     fn wiring(&self) -> Wiring {

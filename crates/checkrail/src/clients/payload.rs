@@ -3,8 +3,8 @@
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 
-use checkrail_core::event::{Call, Event, Kind, Outcome};
-use checkrail_effects::text::among;
+use checkrail_core::event::{Call, Event, Kind, Outcome, Source, Usage};
+use checkrail_effects::text::{UNKNOWN_TEXT, among};
 use checkrail_effects::{Input, path};
 use serde_json::{Map, Value};
 
@@ -20,8 +20,8 @@ pub(super) enum Tool {
     /// The path, then the content.
     Write(&'static str, &'static str),
     Append(&'static str, &'static str),
-    /// The path, then the new text, which may be nested in a list of edits.
-    Edit(&'static str, &'static str),
+    /// The path, the old text and the new. The texts may be nested in a list of edits.
+    Edit(&'static str, &'static str, &'static str),
     Delete(&'static str),
     Patch(&'static str),
     /// Stays inside the client: a plan, a to-do list, a subagent, a listing.
@@ -55,8 +55,8 @@ pub(super) fn input(tools: Tools, name: &str, args: &Value) -> Result<Input, Str
         Some(Tool::Append(path, content)) => {
             Input::Append { path: required(path)?, content: required(content)? }
         }
-        Some(Tool::Edit(path, added)) => {
-            Input::Edit { path: required(path)?, added: strings_under(args, added) }
+        Some(Tool::Edit(path, old, new)) => {
+            Input::Edit { path: required(path)?, replacements: replacements(args, old, new) }
         }
         Some(Tool::Delete(path)) => Input::Delete { path: required(path)? },
         Some(Tool::Patch(patch)) => Input::Patch { text: required(patch)? },
@@ -64,6 +64,32 @@ pub(super) fn input(tools: Tools, name: &str, args: &Value) -> Result<Input, Str
             Input::Other { name: name.to_owned(), text: strings(args), sends: other.is_none() }
         }
     })
+}
+
+fn replacements(args: &Value, old: &str, new: &str) -> Vec<(String, String)> {
+    let lists = args.as_object().into_iter().flatten().filter_map(|(_, value)| value.as_array());
+    let mut pairs = Vec::new();
+    for edit in lists.flatten().chain([args]) {
+        let Some(new) = new
+            .split(' ')
+            .filter_map(|key| edit[key].as_str())
+            .reduce(|a, b| if a.is_empty() { b } else { a })
+        else {
+            continue;
+        };
+        // gptme gives both texts in one, between conflict markers.
+        let marked = new
+            .split("<<<<<<< ORIGINAL\n")
+            .skip(1)
+            .filter_map(|it| it.split(">>>>>>> UPDATED").next()?.split_once("=======\n"));
+        let known = pairs.len();
+        pairs.extend(marked.map(|(old, new)| (old.to_owned(), new.to_owned())));
+        pairs.extend(
+            (pairs.len() == known)
+                .then(|| (edit[old].as_str().unwrap_or(UNKNOWN_TEXT).to_owned(), new.to_owned())),
+        );
+    }
+    pairs
 }
 
 /// Gives an MCP tool the name that Claude Code uses, so that one rule fits every client.
@@ -96,11 +122,29 @@ pub(super) fn event(session: &Value, subagent: &Value, cwd: &Value, kind: Kind) 
 /// The kinds that need nothing from the payload.
 pub(super) fn plain_kind(moment: Moment) -> Kind {
     match moment {
-        Moment::Start => Kind::Start { fresh: true },
+        Moment::Start => Kind::Start(Source::Startup),
         Moment::Compaction => Kind::Compaction,
         Moment::End => Kind::End,
         _ => Kind::Other,
     }
+}
+
+pub(super) fn source(payload: &Value) -> Source {
+    match payload["source"].as_str() {
+        Some("clear") => Source::Clear,
+        Some("resume") => Source::Resume,
+        Some("compact") => Source::Compaction,
+        _ => Source::Startup,
+    }
+}
+
+/// The sum of the counts at these JSON pointers, unless there are none.
+pub(super) fn usage(counts: &Value, pointers: &str, window: Option<u64>) -> Option<Usage> {
+    let tokens = pointers
+        .split(' ')
+        .filter_map(|it| counts.pointer(it)?.as_u64())
+        .fold(0, u64::saturating_add);
+    (tokens > 0).then_some(Usage { tokens, window })
 }
 
 pub(super) fn outcome(output: String, exit_code: Option<i32>, failed: bool) -> Outcome {
@@ -155,16 +199,19 @@ pub(super) fn last_in_transcript<T>(
     needle: &str,
     pick: impl Fn(&Value) -> Option<T>,
 ) -> Option<T> {
-    const TAIL: u64 = 1 << 20;
     let mut file =
         File::open(file.as_str().filter(|name| std::path::Path::new(name).is_file())?).ok()?;
-    file.seek(SeekFrom::Start(file.metadata().ok()?.len().saturating_sub(TAIL))).ok()?;
-    let mut tail = Vec::new();
-    file.take(TAIL).read_to_end(&mut tail).ok()?;
-    let mut lines = tail
-        .rsplit(|&byte| byte == b'\n')
-        .filter(|line| memchr::memmem::find(line, needle.as_bytes()).is_some());
-    lines.find_map(|line| pick(&serde_json::from_slice(line).ok()?))
+    let size = file.metadata().ok()?.len();
+    // It is nearly always among the last few lines, but one line can be very long.
+    [1 << 14, 1 << 20].into_iter().find_map(|length| {
+        file.seek(SeekFrom::Start(size.saturating_sub(length))).ok()?;
+        let mut tail = Vec::new();
+        file.by_ref().take(length).read_to_end(&mut tail).ok()?;
+        let mut lines = tail
+            .rsplit(|&byte| byte == b'\n')
+            .filter(|line| memchr::memmem::find(line, needle.as_bytes()).is_some());
+        lines.find_map(|line| pick(&serde_json::from_slice(line).ok()?))
+    })
 }
 
 /// An object of the fields that have a value.

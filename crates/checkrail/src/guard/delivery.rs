@@ -12,13 +12,13 @@ const MAX_CONTINUATIONS: usize = 3;
 pub fn deliver(client: &dyn Client, moment: Moment, verdict: &Verdict, session: &Session) -> Reply {
     let mut reply =
         Reply { for_user: verdict.text(Action::Warn..=Action::Warn), ..Reply::default() };
-    let mut for_agent = verdict.text(Action::Note..=Action::Warn);
+    let mut strongest_told = Action::Warn;
     let continuation = |number| format!("continuation {number}");
     match (moment, verdict.text(Action::Ask..)) {
         (Moment::Call, Some(reason)) => {
             // The reason for a question is shown to the user alone.
             if verdict.action() == Action::Ask {
-                for_agent = verdict.text(Action::Note..);
+                strongest_told = Action::Ask;
             }
             reply.stop = Some((verdict.action(), clip(&reason, client.profile().context_limit)));
         }
@@ -39,10 +39,10 @@ pub fn deliver(client: &dyn Client, moment: Moment, verdict: &Verdict, session: 
         Vec::new()
     };
     waiting.extend(
-        for_agent
+        verdict
+            .lines(Action::Note..=strongest_told)
             .iter()
-            .flat_map(|text| text.lines())
-            .map(|line| clip(line, client.profile().context_limit - 8)),
+            .map(|it| clip(it, client.profile().context_limit - 8)),
     );
     let (mut context, mut is_full) =
         (String::new(), !client.profile().context_at.contains(&moment));

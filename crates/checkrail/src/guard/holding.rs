@@ -36,6 +36,9 @@ impl Guard<'_> {
             ));
             return;
         }
+        // No override lifts a limit or a loop.
+        let exceptions = exceptions
+            .filter(|all| asked.iter().all(|it| all.iter().any(|one| one.rule == it.rule)));
         let held = Held {
             v: VERSION,
             key,
@@ -46,6 +49,7 @@ impl Guard<'_> {
             subject: excerpt(call.subject(), KEPT_OF_CALL),
             findings: asked,
             exceptions,
+            commands: Vec::new(),
         };
         verdict.undo = None;
         let message = match self.workspace.store.hold(&held) {

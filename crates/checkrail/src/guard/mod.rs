@@ -2,18 +2,23 @@
 
 mod delivery;
 mod holding;
+mod learning;
 mod ownership;
+mod planning;
+mod rotation;
 mod saving;
+mod steering;
 
 use std::io;
 
-use checkrail_core::event::{Call, Event, Kind};
+use checkrail_core::event::{Call, Event, Kind, Usage};
 use checkrail_core::judge::{Judgement, judge};
 use checkrail_core::secrets::redact;
 use checkrail_core::{Action, Facts, Finding, Verdict};
 use checkrail_effects::text::clip;
 use checkrail_effects::{Effect, Input, Place, effects_of};
 pub use delivery::deliver;
+pub use planning::planned_key;
 
 use crate::store::{Pending, Record, Session, Store, digest};
 use crate::workspace::{Settings, Workspace};
@@ -29,6 +34,17 @@ pub struct Guard<'a> {
     session: Session,
 }
 
+/// What the door that an event came through can do.
+#[derive(Default)]
+pub struct Channel<'a> {
+    /// If not, an `ask` becomes a refusal that `checkrail approve` lifts.
+    pub can_ask: bool,
+    /// How many bytes of context the reply can carry to the model.
+    pub room: usize,
+    /// Reads the client's token counts, which is only done when they are needed.
+    pub usage: Option<&'a dyn Fn() -> Option<Usage>>,
+}
+
 impl<'a> Guard<'a> {
     pub fn new(client: &'a str, workspace: &'a Workspace) -> Self {
         Self {
@@ -41,25 +57,41 @@ impl<'a> Guard<'a> {
 
     /// What a call would do and what the rules say of it. Changes nothing.
     pub fn assess(&self, input: &Input) -> (Vec<Effect>, Judgement) {
-        let place = Place { cwd: &self.workspace.cwd, project: &self.workspace.places().project };
-        let effects = effects_of(input, place, self.workspace);
+        let effects = self.effects(input);
         let judgement = judge(&effects, &self.settings.policy, self.workspace);
         (effects, judgement)
     }
 
-    /// Where the client cannot ask, an `ask` becomes a refusal that `checkrail approve` lifts.
-    pub fn handle(&mut self, event: &Event, can_ask: bool) -> Verdict {
+    pub fn effects(&self, input: &Input) -> Vec<Effect> {
+        let place = Place { cwd: &self.workspace.cwd, project: &self.workspace.places().project };
+        effects_of(input, place, self.workspace)
+    }
+
+    pub fn handle(&mut self, event: &Event, channel: &Channel) -> Verdict {
         let mut verdict = Verdict::default();
         let mut record = Record::new(self.client, &event.session, event.kind.name());
         let kept = match &event.kind {
-            Kind::Other => return verdict,
-            Kind::Call(call) => self.before_call(event, call, can_ask, &mut verdict, &mut record),
+            Kind::Other => {
+                self.brief(event, channel, &mut verdict);
+                return verdict;
+            }
+            Kind::Call(call) => {
+                self.before_call(event, call, channel.can_ask, &mut verdict, &mut record)
+            }
             Kind::Result { call, outcome } => self.after_call(&call_key(call), outcome),
-            Kind::Start { .. } => self.start(),
+            Kind::Start(_) if event.subagent.is_none() => self.start(),
             Kind::Prompt { .. } if event.subagent.is_none() => self.prompt(),
             Kind::Answer { .. } | Kind::End if event.subagent.is_none() => self.settle_abandoned(),
             _ => Ok(()),
         };
+        match &event.kind {
+            Kind::Call(_) => {}
+            Kind::Result { call, outcome } => {
+                self.pace_result(event, call, outcome, channel, &mut verdict)
+            }
+            _ => self.pace_session(event, &mut verdict),
+        }
+        self.brief(event, channel, &mut verdict);
         let warnings = self.settings.warnings().into_iter();
         verdict.findings.extend(warnings.filter(|warning| self.session.is_first(&warning.message)));
         self.describe(event, &verdict, &mut record);
@@ -72,6 +104,7 @@ impl<'a> Guard<'a> {
             );
             verdict.findings.push(Finding::new("journal.unwritable", Action::Warn, &message));
         }
+        self.learn(event, &mut verdict);
         verdict
     }
 
@@ -83,9 +116,11 @@ impl<'a> Guard<'a> {
         verdict: &mut Verdict,
         record: &mut Record,
     ) -> io::Result<()> {
-        let (_, judgement) = self.assess(&call.input);
+        let (effects, judgement) = self.assess(&call.input);
         let Judgement { findings, stakes, footprint, learned, exceptions } = judgement;
         verdict.findings = findings;
+        self.check_plan(call, &effects, can_ask, verdict);
+        record.edits = self.pace_call(event, call, &effects, verdict);
         let save = self.save(event, call, &stakes, verdict);
         if verdict.action() == Action::Ask && !can_ask {
             self.hold(event, call, exceptions, verdict);
@@ -115,6 +150,7 @@ impl<'a> Guard<'a> {
         match &event.kind {
             Kind::Call(call) | Kind::Result { call, .. } => {
                 (record.tool, record.call) = (Some(call.tool.clone()), Some(call_key(call)));
+                record.kind = Some(call.kind().to_owned());
                 let is_call = matches!(event.kind, Kind::Call(_));
                 record.subject = excerpt(call.subject(), if is_call { KEPT_OF_CALL } else { 100 });
             }

@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeSet, HashSet};
 use std::io;
+use std::mem::take;
 
 use checkrail_core::Facts;
 use checkrail_core::event::Outcome;
-use checkrail_core::history::{Entry, History, Owner};
+use checkrail_core::history::{Entry, History, Owner, Window};
 use checkrail_core::judge::{Standing, Survey, Unsaved, is_committed_area};
 use checkrail_effects::{Disk, FileKind, path};
 
@@ -112,11 +113,15 @@ impl Guard<'_> {
             until.saturating_sub(it.saturating_mul(1_000_000).saturating_add(slack))
         });
         let commits = pending.footprint.commits;
-        self.session.learn(&Entry::Acted {
-            from: pending.from.max(started),
-            until,
-            footprint: pending.footprint,
-        })?;
+        let mut footprint = pending.footprint;
+        let (adopted, created) = (take(&mut footprint.adopted), take(&mut footprint.created));
+        let entries = [
+            (!adopted.is_empty()).then_some(Entry::Adopted { at: until, paths: adopted }),
+            (!created.is_empty()).then_some(Entry::Created(created)),
+            (footprint.stashes != 0).then_some(Entry::Stashed(footprint.stashes)),
+        ];
+        entries.iter().flatten().try_for_each(|entry| self.session.learn(entry))?;
+        self.session.acted(&Window { until, from: pending.from.max(started), footprint })?;
         if commits && self.workspace.history().marked().next().is_some() {
             self.unsaved()
                 .iter()

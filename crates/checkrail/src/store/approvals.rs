@@ -27,6 +27,9 @@ pub struct Held {
     pub subject: String,
     pub findings: Vec<Finding>,
     pub exceptions: Option<Vec<Exception>>,
+    /// For a plan: a digest of each command that it lists and that has not run yet.
+    #[serde(default)]
+    pub commands: Vec<String>,
 }
 
 impl Held {
@@ -75,6 +78,19 @@ impl Store {
 
     pub fn dismiss(&self, held: &Held) -> io::Result<()> {
         fs::remove_file(self.held_file("waiting", &held.key))
+    }
+
+    /// Uses up one command of an approved plan.
+    pub fn take_planned(&self, project: &str, command: &str) -> bool {
+        let folder = self.root.join("approvals/approved");
+        let _lock = fs::File::open(&folder).inspect(|folder| _ = super::lock(folder, false));
+        entries(&folder).into_iter().any(|file| {
+            let plan = read_json::<Held>(&file)
+                .filter(|it| it.project == project && it.is_younger_than(APPROVED_FOR));
+            let Some(mut plan) = plan else { return false };
+            let listed = plan.commands.iter().position(|it| it == command);
+            listed.map(|at| plan.commands.remove(at)).is_some() && write_json(&file, &plan).is_ok()
+        })
     }
 
     /// Uses up the approval for `key`. Of several calls at once, only one can remove its file.

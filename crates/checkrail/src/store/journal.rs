@@ -1,9 +1,11 @@
 //! The journal: one JSON Lines file for each agent session, only ever appended to.
 
-use std::io;
+use std::collections::HashMap;
+use std::io::{self, Read, Seek};
 use std::path::PathBuf;
 
 use checkrail_core::{Action, Finding};
+use checkrail_effects::Input;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -20,10 +22,19 @@ pub struct Record {
     pub session: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub subagent: Option<String>,
+    /// The `checkrail run` that the session is part of.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub run: Option<String>,
     pub project: String,
     pub event: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tool: Option<String>,
+    /// `shell`, `code`, `read`, `write`, `delete`, `patch` or `other`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kind: Option<String>,
+    /// The call changes the project's files.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub edits: bool,
     /// Links a call to its result.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub call: Option<String>,
@@ -52,8 +63,22 @@ impl Record {
             client: client.to_owned(),
             session: session.to_owned(),
             event: event.to_owned(),
+            run: crate::environment::run_id(),
             ..Self::default()
         }
+    }
+
+    /// The call again, as far as the journal has it: without what a file tool wrote.
+    pub fn input(&self) -> Option<Input> {
+        let text = self.subject.clone();
+        Some(match self.kind.as_deref()? {
+            "shell" => Input::Shell { command: text },
+            "read" => Input::Read { path: text },
+            "write" => Input::Edit { path: text, replacements: Vec::new() },
+            "delete" => Input::Delete { path: text },
+            "patch" => Input::Patch { text },
+            _ => Input::Other { name: self.tool.clone()?, text, sends: false },
+        })
     }
 }
 
@@ -68,6 +93,36 @@ impl Store {
 
     pub fn records_of(&self, session: &str) -> Vec<Record> {
         read_lines(&self.journal_of(session))
+    }
+
+    /// The records added since the last call with the same `read`, in files changed since `start`.
+    pub fn new_records(&self, start: Timestamp, read: &mut HashMap<PathBuf, u64>) -> Vec<Record> {
+        let recent = Timestamp::now().duration_since(start).unsigned_abs()
+            + std::time::Duration::from_secs(1);
+        let mut records = Vec::new();
+        for file in entries(&self.root.join("journal"))
+            .into_iter()
+            .filter(|it| age(it).is_some_and(|age| age < recent))
+        {
+            let (mut bytes, opened) = (Vec::new(), std::fs::File::open(&file));
+            let offset = read.entry(file).or_default();
+            opened
+                .and_then(|mut it| {
+                    it.seek(io::SeekFrom::Start(*offset)).and_then(|_| it.read_to_end(&mut bytes))
+                })
+                .ok();
+            for line in
+                bytes.split_inclusive(|&byte| byte == b'\n').filter(|line| line.ends_with(b"\n"))
+            {
+                *offset += line.len() as u64;
+                records.extend(
+                    serde_json::from_slice::<Record>(line)
+                        .ok()
+                        .filter(|record| record.time >= start),
+                );
+            }
+        }
+        records
     }
 
     /// Each session's records, starting with the session that was active last.

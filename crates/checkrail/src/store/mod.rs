@@ -1,10 +1,12 @@
 //! Everything under the state folder. No other module knows its layout; `docs/storage.md` does.
 
 mod approvals;
+mod handoffs;
 mod journal;
 mod objects;
 mod saves;
 mod session;
+mod windows;
 
 use std::fs::{self, DirBuilder, File, OpenOptions};
 use std::io::{self, ErrorKind, Write};
@@ -14,6 +16,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 pub use approvals::Held;
+pub use handoffs::Handoff;
 pub use journal::Record;
 pub use saves::{Content, Save, SavedFile};
 use serde::Serialize;
@@ -51,6 +54,12 @@ impl Store {
 
     pub fn trust(&self, project: &Path, settings: &[String]) -> io::Result<()> {
         write_json(&self.file_for("trust", project), &settings)
+    }
+
+    /// True the first time it is asked about `what` for this project.
+    pub fn is_first_in(&self, project: &Path, what: &str) -> bool {
+        let marker = self.file_for("seen", project).join(digest(what));
+        open_private(&marker, OpenOptions::new().write(true).create_new(true)).is_ok()
     }
 
     pub fn last_good_config(&self, file: &Path) -> Option<String> {

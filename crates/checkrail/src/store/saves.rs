@@ -291,7 +291,7 @@ impl Store {
             }
         }
         let is_stale = |path: &PathBuf| {
-            [path, &path.join("work.jsonl")]
+            [path, &path.join("progress.json")]
                 .iter()
                 .all(|it| age(it).is_none_or(|age| age > keep.max(DAY * 30)))
         };

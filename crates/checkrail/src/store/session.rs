@@ -1,12 +1,14 @@
 //! What one agent session needs to remember between hook calls.
 
 use std::fs::{self, File, OpenOptions};
-use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::MetadataExt;
+use std::io::{self, ErrorKind, Read, Write};
+use std::ops::{Deref, DerefMut};
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
-use checkrail_core::history::{Entry, Footprint, History};
+use checkrail_core::history::{Entry, Footprint, History, Window};
+use checkrail_core::progress::Progress;
 use checkrail_effects::text::{from_os, to_path};
 use serde::{Deserialize, Serialize};
 
@@ -17,7 +19,7 @@ use super::{
 use crate::workspace::changed_at;
 
 pub struct Session {
-    id: String,
+    pub id: String,
     folder: PathBuf,
 }
 
@@ -30,6 +32,36 @@ pub struct Pending {
     pub asked: bool,
     /// The name of the save made before it.
     pub save: Option<String>,
+}
+
+pub struct LockedProgress {
+    value: Progress,
+    stored: Vec<u8>,
+    /// `None` if the store cannot be written, which the journal reports.
+    file: Option<File>,
+}
+
+impl Deref for LockedProgress {
+    type Target = Progress;
+
+    fn deref(&self) -> &Progress {
+        &self.value
+    }
+}
+
+impl DerefMut for LockedProgress {
+    fn deref_mut(&mut self) -> &mut Progress {
+        &mut self.value
+    }
+}
+
+impl Drop for LockedProgress {
+    fn drop(&mut self) {
+        let bytes = serde_json::to_vec(&self.value).unwrap_or_default();
+        if let Some(file) = self.file.as_ref().filter(|_| !self.stored.starts_with(&bytes)) {
+            file.write_all_at(&bytes, 0).ok();
+        }
+    }
 }
 
 impl Store {
@@ -57,11 +89,53 @@ impl Session {
     }
 
     pub fn history(&self) -> History {
-        read_lines::<Entry>(&self.folder.join("work.jsonl")).into_iter().collect()
+        History::new(
+            read_lines(&self.folder.join("work.jsonl")),
+            super::windows::finder(self.folder.join("calls.jsonl")),
+        )
     }
 
     pub fn learn(&self, entry: &Entry) -> io::Result<()> {
         append_line(&self.folder.join("work.jsonl"), entry)
+    }
+
+    pub fn acted(&self, window: &Window) -> io::Result<()> {
+        append_line(&self.folder.join("calls.jsonl"), window)
+    }
+
+    /// Locked until it is dropped, so that counts are exact under parallel calls.
+    pub fn progress(&self) -> LockedProgress {
+        let mut options = OpenOptions::new();
+        let file = open_private(
+            &self.folder.join("progress.json"),
+            options.read(true).write(true).create(true),
+        )
+        .ok();
+        let mut stored = Vec::new();
+        if let Some(mut file) = file.as_ref() {
+            super::lock(file, false);
+            file.read_to_end(&mut stored).ok();
+        }
+        // What a longer, earlier version left behind the value is ignored.
+        let value = serde_json::Deserializer::from_slice(&stored)
+            .into_iter()
+            .next()
+            .and_then(Result::ok)
+            .unwrap_or_default();
+        LockedProgress { value, stored, file }
+    }
+
+    pub fn keep_snapshot(&self, text: &str) -> io::Result<()> {
+        super::replace(&self.folder.join("snapshot"), text.as_bytes())
+    }
+
+    pub fn has_snapshot(&self) -> bool {
+        self.folder.join("snapshot").exists()
+    }
+
+    pub fn take_snapshot(&self) -> Option<String> {
+        let file = self.folder.join("snapshot");
+        fs::read_to_string(&file).ok().filter(|_| fs::remove_file(&file).is_ok())
     }
 
     /// The time by the clock that stamps files: later than every change so far, and no later than

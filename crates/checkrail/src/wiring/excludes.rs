@@ -1,4 +1,4 @@
-//! Hides the files that `init` makes from git, without touching the project's `.gitignore`.
+//! Hides the files that checkrail makes in a project from git, without touching the project's `.gitignore`.
 
 use std::fs;
 use std::path::Path;
@@ -6,9 +6,9 @@ use std::process::{Command, Stdio};
 
 use anyhow::Result;
 
-const MARK: &str = "# checkrail init";
+const MARK: &str = "# checkrail";
 
-pub(super) fn set(project: &Path, file: &Path, hidden: bool) -> Result<()> {
+pub fn set(project: &Path, file: &Path, hidden: bool) -> Result<()> {
     let mut git = Command::new("git");
     let answer = git
         .args(["rev-parse", "--show-prefix", "--git-path", "info/exclude"])

@@ -1,6 +1,6 @@
 //! Registers the hook with a client, finds it again, and takes it out.
 
-mod excludes;
+pub mod excludes;
 mod gptme_config;
 mod hooks_file;
 mod json_text;

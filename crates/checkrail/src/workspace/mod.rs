@@ -2,6 +2,7 @@
 
 mod programs;
 mod settings;
+pub mod sign_files;
 
 use std::cell::OnceCell;
 use std::fs::{self, File, FileType};

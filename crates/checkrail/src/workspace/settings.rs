@@ -31,13 +31,14 @@ impl Settings {
                 last_good.and_then(|source| Config::parse(&source).ok()).unwrap_or_default()
             })
         });
-        let may_loosen = !project.overrides.is_empty() || project.undo.is_some();
+        let may_loosen = project != Config::default();
         let trusted =
             if may_loosen { workspace.store.trusted(&workspace.project()) } else { Vec::new() };
-        let policy = Policy::assemble(&user, &project, &trusted);
-        // The user's overrides may be meant for the rules of another project.
+        let mut policy = Policy::assemble(&user, &project, &trusted);
         let is_current = errors.is_empty();
-        for id in project.stray_overrides(&policy.rules).filter(|_| is_current) {
+        super::sign_files::load(workspace, &mut policy, &mut errors);
+        // The user's overrides may be meant for the rules of another project.
+        for id in project.stray_overrides(&policy).filter(|_| is_current) {
             let source = fs::read_to_string(&files[1]).unwrap_or_default();
             let line = source.lines().position(|line| line.contains(id.as_str())).unwrap_or(0) + 1;
             errors.push(format!("{CONFIG_NAME}:{line}: there is no rule `{id}` to override"));
@@ -53,7 +54,7 @@ impl Settings {
         });
         let untrusted = (!self.policy.untrusted.is_empty()).then(|| {
             let message = format!(
-                "{CONFIG_NAME} loosens the policy, which is ignored until the user runs `checkrail trust`: {}.",
+                "This project loosens the policy, which is ignored until the user runs `checkrail trust`: {}.",
                 self.policy.untrusted.join("; ")
             );
             Finding::new("config.untrusted", Action::Warn, &message)

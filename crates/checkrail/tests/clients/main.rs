@@ -12,4 +12,5 @@ mod live;
 mod payloads;
 mod quirks;
 mod rig;
+mod signs;
 mod trust;

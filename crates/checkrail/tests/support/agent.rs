@@ -115,6 +115,22 @@ impl<'a> Agent<'a> {
         self.send(if code == 0 { "PostToolUse" } else { "PostToolUseFailure" }, call)
     }
 
+    /// A call and, unless it is refused, a made-up result. Returns both answers.
+    pub fn pretend(&self, tool: &str, input: Value, code: i32, output: &str) -> (Answer, Answer) {
+        let before = self.propose(tool, input.clone());
+        let after =
+            if before.stops() { Answer::default() } else { self.report(tool, input, code, output) };
+        (before, after)
+    }
+
+    pub fn fail(&self, command: &str, output: &str) -> (Answer, Answer) {
+        self.pretend("Bash", json!({"command": command}), 1, output)
+    }
+
+    pub fn succeed(&self, command: &str) -> (Answer, Answer) {
+        self.pretend("Bash", json!({"command": command}), 0, "")
+    }
+
     /// Really runs a command between its two hooks, as if the user said yes to any question.
     #[track_caller]
     pub fn approved(&self, command: &str) -> Answer {

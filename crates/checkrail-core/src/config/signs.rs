@@ -1,0 +1,67 @@
+//! Turns the enforced lines of Signs files into the same rules and limits that a config has.
+
+use super::{Limit, Policy};
+use crate::rules::Rule;
+use crate::signs::briefing::quote;
+use crate::signs::{Directive, Document, Order};
+
+/// One command that has to succeed before another may run.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Requirement {
+    pub id: String,
+    pub first: String,
+    pub before: String,
+    /// The Sign, quoted.
+    pub source: String,
+}
+
+/// A command that needs a plan.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Planned {
+    pub id: String,
+    pub command: String,
+    pub source: String,
+}
+
+impl Policy {
+    pub fn enforce(&mut self, document: &Document) {
+        for directive in &document.directives {
+            let (id, source) = identify(document, directive);
+            for order in directive.orders.iter().flatten() {
+                self.add_order(order.clone(), &id, &source);
+            }
+        }
+    }
+
+    pub fn add_order(&mut self, order: Order, id: &str, source: &str) {
+        let (id, source) = (id.to_owned(), source.to_owned());
+        match order {
+            Order::Rule(rule) => {
+                // The Sign's own braces are text, not a place for the evidence.
+                let rule = Rule { id, message: source.replace("{}", "{ }"), ..*rule };
+                if !self.rules.contains(&rule) {
+                    self.rules.push(rule);
+                }
+            }
+            Order::Require { first, before } => {
+                self.requirements.push(Requirement { id, first, before, source })
+            }
+            Order::Limit(limit) => self.limits.push(Limit { source, ..limit }),
+            Order::Plan { command } => self.planned.push(Planned { id, command, source }),
+        }
+    }
+}
+
+/// The rule id, and the words that a stop quotes.
+fn identify(document: &Document, directive: &Directive) -> (String, String) {
+    let Some(sign) = directive.sign.map(|index| &document.signs[index]) else {
+        return ("sign.boundary".to_owned(), format!("{} says: {}", document.name, directive.text));
+    };
+    let name = sign.name().to_lowercase();
+    let words: Vec<&str> = name
+        .split(|it: char| !it.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .take(5)
+        .collect();
+    (format!("sign.{}", words.join("-")), quote(sign))
+}

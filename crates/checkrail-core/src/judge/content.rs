@@ -1,0 +1,145 @@
+//! Rules about what a write says: forbidden text, and the Signs that a change would take away.
+
+use std::collections::HashMap;
+
+use checkrail_effects::text::is_exact;
+use checkrail_effects::{Change, Effect, Op, Target, path};
+
+use super::Judge;
+use crate::rules::{PathPatterns, content_pattern};
+
+/// How much of a file is compared with what is written over it.
+const MAX_COMPARED: usize = 4 << 20;
+
+impl Judge<'_> {
+    pub(super) fn check_content(&mut self, effect: &Effect) {
+        match &effect.op {
+            Op::Write { target, change, content, replacements } => {
+                self.match_content(target, content, *change);
+                self.guard_signs(&target.path, |old| {
+                    rewritten(old, *change, content, replacements)
+                });
+            }
+            Op::Copy { from, to } | Op::Move { from, to } => {
+                if self.policy.rules.iter().any(|rule| !rule.content.is_empty()) {
+                    // Text that is only moved within the protected paths is not new there.
+                    let content = self.facts.read(&from.path, MAX_COMPARED).unwrap_or_default();
+                    self.match_content_from(to, &content, Change::Replace, Some(from));
+                }
+                if matches!(effect.op, Op::Move { .. }) {
+                    self.guard_signs(&from.path, |_| None);
+                }
+            }
+            Op::Delete { target, .. } => self.guard_signs(&target.path, |_| None),
+            _ => {}
+        }
+    }
+
+    fn match_content(&mut self, target: &Target, content: &str, change: Change) {
+        self.match_content_from(target, content, change, None);
+    }
+
+    fn match_content_from(
+        &mut self,
+        target: &Target,
+        content: &str,
+        change: Change,
+        source: Option<&Target>,
+    ) {
+        let policy = self.policy;
+        let is_signs_file = policy.documents.iter().any(|document| document.path == target.path);
+        for rule in policy
+            .rules
+            .iter()
+            .filter(|rule| !rule.content.is_empty() && !content.is_empty() && !target.remote)
+        {
+            let applies = |file: &Target| match rule.write.is_empty() {
+                true => path::contains(&self.places.project, &file.path) && !is_signs_file,
+                false => {
+                    PathPatterns { globs: &rule.write, places: self.places }.covers(&file.path)
+                }
+            };
+            if !applies(target) || source.is_some_and(applies) {
+                continue;
+            }
+            let existing = || {
+                self.facts
+                    .read(&target.path, MAX_COMPARED)
+                    .filter(|_| change != Change::Append)
+                    .unwrap_or_default()
+            };
+            let mut patterns =
+                rule.content.iter().filter_map(|pattern| content_pattern(pattern).ok());
+            if patterns.any(|pattern| {
+                pattern.is_match(content) && adds_match(&pattern, content, &existing())
+            }) {
+                self.report.add(rule, self.current, Some(&target.path), &target.path);
+            }
+        }
+    }
+
+    /// Asks when changing `file`, or a folder above it, would take a Sign away. `change` gives a
+    /// file's new text from its old, if that can be known.
+    pub(super) fn guard_signs(&mut self, file: &str, change: impl Fn(&str) -> Option<String>) {
+        let policy = self.policy;
+        for document in
+            policy.documents.iter().filter(|it| path::contains(file, &it.path) && !it.is_empty())
+        {
+            let lost = match change(&document.source) {
+                Some(new) => document.first_lost_in(&new),
+                None => Some(document.name.clone()),
+            };
+            if let Some(lost) = lost {
+                self.report.add_builtin(
+                    "checks.sign-weakened",
+                    self.current,
+                    Some(&document.path),
+                    &lost,
+                );
+            }
+        }
+    }
+}
+
+/// Whether `content` has a matching line more often than the file has it already.
+fn adds_match(pattern: &regex_lite::Regex, content: &str, existing: &str) -> bool {
+    let mut known: HashMap<&str, usize> = HashMap::new();
+    existing.lines().for_each(|line| *known.entry(line.trim()).or_default() += 1);
+    let mut line_end = 0;
+    pattern.find_iter(content).any(|found| {
+        if found.start() < line_end {
+            return false;
+        }
+        let start = content[..found.start()].rfind('\n').map_or(0, |at| at + 1);
+        line_end =
+            content[found.start()..].find('\n').map_or(content.len(), |at| found.start() + at);
+        let left = known.entry(content[start..line_end].trim()).or_default();
+        left.checked_sub(1).map(|fewer| *left = fewer).is_none()
+    })
+}
+
+fn rewritten(
+    old: &str,
+    change: Change,
+    content: &str,
+    replacements: &[(String, String)],
+) -> Option<String> {
+    match change {
+        Change::Create | Change::MakeFolder => Some(old.to_owned()),
+        Change::Append if is_exact(content) => Some(format!("{old}{content}")),
+        Change::Append => Some(old.to_owned()),
+        Change::Edit if replacements.is_empty() => None,
+        Change::Edit => {
+            replacements.iter().try_fold(old.replace("\r\n", "\n"), |text, (before, after)| {
+                match before.replace("\r\n", "\n") {
+                    before if before.is_empty() => Some(text + after),
+                    before if text.contains(&before) => Some(text.replace(&before, after)),
+                    before => text
+                        .contains(before.trim())
+                        .then(|| text.replace(before.trim(), after.trim())),
+                }
+            })
+        }
+        _ => Some(content.to_owned()),
+    }
+}

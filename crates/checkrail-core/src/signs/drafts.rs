@@ -1,0 +1,191 @@
+//! Drafts a Sign from a failure that keeps coming back, and from what finally worked.
+
+use std::collections::BTreeMap;
+
+use checkrail_effects::text::among;
+
+use super::{Sign, one_line};
+use crate::progress::signature::{is_waiting, without_numbers};
+use crate::secrets::presentable;
+
+/// How many calls after a failure are searched for its fix.
+pub(crate) const FIX_WITHIN: usize = 12;
+
+/// A finished call, as the journal has it.
+pub struct Step<'a> {
+    pub command: &'a str,
+    pub is_shell: bool,
+    pub edits: bool,
+    pub error: Option<&'a str>,
+}
+
+pub struct Draft {
+    pub sign: Sign,
+    pub times: usize,
+    pub has_fix: bool,
+}
+
+#[derive(Default)]
+struct Tally {
+    program: String,
+    error: String,
+    times: usize,
+    sessions: usize,
+    fix: Option<String>,
+}
+
+/// `sessions` are oldest first. What a Sign in `known` already covers is left out.
+pub fn draft(sessions: &[Vec<Step>], threshold: usize, known: &[&Sign], today: &str) -> Vec<Draft> {
+    let mut tallies: BTreeMap<String, Tally> = BTreeMap::new();
+    for steps in sessions {
+        // For each failure of this session, whether a file has been edited since it last came.
+        let mut edited_since: BTreeMap<String, bool> = BTreeMap::new();
+        for (at, step) in steps.iter().enumerate() {
+            if step.edits && step.error.is_none() {
+                edited_since.values_mut().for_each(|edited| *edited = true);
+            }
+            let Some(error) =
+                step.error.filter(|it| step.is_shell && !is_waiting(it)).and_then(telling_line)
+            else {
+                continue;
+            };
+            let (program, error) = (inert(&program_of(step.command), 40), inert(error, 120));
+            let key = without_numbers(&trigger(&program, &error));
+            let tally = tallies.entry(key.clone()).or_insert_with(|| Tally {
+                program,
+                error,
+                ..Tally::default()
+            });
+            // A test that still fails after another edit is work in progress, not a mistake made again.
+            let before = edited_since.insert(key, false);
+            tally.times += usize::from(before != Some(true));
+            tally.sessions += usize::from(before.is_none());
+            tally.fix = fix(step, &steps[at + 1..]).or(tally.fix.take());
+        }
+    }
+    let is_known = |key: &String| {
+        known
+            .iter()
+            .filter_map(|sign| sign.trigger.as_deref())
+            .any(|it| without_numbers(&one_line(it)) == *key)
+    };
+    tallies.retain(|key, tally| tally.times >= threshold && !is_known(key));
+    let mut drafts: Vec<Draft> =
+        tallies.into_values().map(|tally| tally.into_draft(today)).collect();
+    drafts.sort_by_key(|draft| std::cmp::Reverse(draft.times));
+    drafts
+}
+
+impl Tally {
+    fn into_draft(self, today: &str) -> Draft {
+        let sessions = if self.sessions == 1 {
+            "one session".to_owned()
+        } else {
+            format!("{} sessions", self.sessions)
+        };
+        let sign = Sign {
+            title: Some(format!("`{}` keeps failing", self.program)),
+            trigger: Some(trigger(&self.program, &self.error)),
+            instruction: self.fix.clone().unwrap_or_else(|| {
+                "Do not run it again unchanged. Find the cause, or ask.".to_owned()
+            }),
+            reason: Some(format!("It failed this way {} times, in {sessions}.", self.times)),
+            provenance: Some(format!("Drafted by checkrail, {today}")),
+            ..Sign::default()
+        };
+        Draft { sign, times: self.times, has_fix: self.fix.is_some() }
+    }
+}
+
+fn trigger(program: &str, error: &str) -> String {
+    format!("`{program}` fails with `{error}`")
+}
+
+/// The program and its subcommand, past any `cd` or variable.
+fn program_of(command: &str) -> String {
+    let last = command
+        .lines()
+        .next()
+        .unwrap_or_default()
+        .split("&&")
+        .find(|part| !part.trim().starts_with("cd "))
+        .unwrap_or(command);
+    let mut words = last.split_whitespace().skip_while(|word| word.contains('='));
+    let is_verb = |word: &&str| {
+        word.starts_with(char::is_alphabetic)
+            && word.chars().all(|it| it.is_ascii_lowercase() || "-:".contains(it))
+    };
+    words.next().into_iter().chain(words.next().filter(is_verb)).collect::<Vec<_>>().join(" ")
+}
+
+fn fix(failed: &Step, later: &[Step]) -> Option<String> {
+    let words = |command: &str| command.split_whitespace().map(str::to_owned).collect::<Vec<_>>();
+    let own = words(failed.command);
+    let only_looks = |step: &&Step| {
+        among(
+            step.command.split(' ').next().unwrap_or_default(),
+            "ls cat grep rg head tail which echo pwd find sed",
+        )
+    };
+    let mut between = None;
+    for step in later
+        .iter()
+        .take(FIX_WITHIN)
+        .filter(|step| step.error.is_none() && (step.edits || step.is_shell && !only_looks(step)))
+    {
+        let theirs = words(step.command);
+        let shared = own.iter().filter(|word| theirs.contains(word)).count();
+        if theirs == own {
+            let first: &Step = between.filter(|it: &&Step| it.is_shell)?;
+            return Some(format!(
+                "Run `{}` first. That is what made it work.",
+                inert(first.command, 120)
+            ));
+        }
+        let is_variant = step.is_shell
+            && (shared * 2 >= own.len()
+                || theirs
+                    .first()
+                    .zip(own.first())
+                    .is_some_and(|(new, old)| new.contains(old.as_str())));
+        if is_variant
+            && !later
+                .iter()
+                .take(FIX_WITHIN)
+                .any(|it| it.error.is_none() && it.command == failed.command)
+        {
+            return Some(format!(
+                "Use `{}` instead. That is what worked.",
+                inert(step.command, 120)
+            ));
+        }
+        between = Some(step);
+    }
+    None
+}
+
+/// The line of an output that says what went wrong.
+pub fn telling_line(output: &str) -> Option<&str> {
+    let is_wrapping = |line: &&str| {
+        ["Exit code", "Exit Code", "Return code", "Process Group", "<", "Traceback"]
+            .iter()
+            .any(|it| line.starts_with(it))
+    };
+    let lines =
+        || output.lines().map(str::trim).filter(|line| line.len() > 3 && !is_wrapping(line));
+    let tells = |line: &&str| {
+        ["error", "err!", "fatal", "not found", "denied", "cannot", "no such", "fail"]
+            .iter()
+            .any(|it| line.to_lowercase().contains(it))
+    };
+    lines().find(tells).or_else(|| lines().next_back())
+}
+
+/// Output made fit to quote: short, on one line, without secrets, and with nothing that could
+/// close its code span or open a comment.
+pub fn inert(text: &str, limit: usize) -> String {
+    presentable(&one_line(text), limit)
+        .replace('`', "'")
+        .replace("<!--", "<! --")
+        .replace("**", "*")
+}

@@ -1,0 +1,92 @@
+//! `GUARDRAILS.md`: its Signs, in whichever dialect, and the lines of it that are enforced.
+
+pub mod briefing;
+pub mod cues;
+pub mod drafts;
+pub mod edit;
+mod lines;
+mod orders;
+mod parse;
+pub mod starter;
+
+use std::ops::Range;
+
+pub use orders::{Directive, Order, parse_enforcement};
+use serde::Serialize;
+
+/// One learned rule. Values keep their Markdown.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+pub struct Sign {
+    pub title: Option<String>,
+    pub trigger: Option<String>,
+    pub instruction: String,
+    pub reason: Option<String>,
+    pub provenance: Option<String>,
+    /// Where it is in its file, in bytes.
+    #[serde(skip)]
+    pub span: Range<usize>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Document {
+    /// The file, as a person would write its path.
+    pub name: String,
+    pub path: String,
+    pub source: String,
+    pub signs: Vec<Sign>,
+    pub directives: Vec<Directive>,
+    /// The sections that hold rules but are not Signs.
+    pub prose: Vec<Range<usize>>,
+    /// Sections that start like a Sign but say nothing to do, by line number.
+    pub incomplete: Vec<usize>,
+}
+
+pub(crate) fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+impl Sign {
+    /// Its title or, failing that, its first words.
+    pub fn name(&self) -> String {
+        let text = self.title.as_ref().or(self.trigger.as_ref()).unwrap_or(&self.instruction);
+        checkrail_effects::text::clip(&one_line(text), 60)
+    }
+
+    /// Whether both say the same, however they are wrapped.
+    pub fn says(&self, other: &Self) -> bool {
+        let words =
+            |sign: &Self| (sign.trigger.as_deref().map(one_line), one_line(&sign.instruction));
+        words(self) == words(other)
+    }
+}
+
+impl Document {
+    pub fn line_of(&self, offset: usize) -> usize {
+        self.source[..offset].matches('\n').count() + 1
+    }
+
+    /// The first Sign or rule of this file that `changed` no longer has.
+    pub fn first_lost_in(&self, changed: &str) -> Option<String> {
+        let new = Self::parse(changed);
+        let lost_sign = self.signs.iter().find(|sign| !new.signs.iter().any(|it| it.says(sign)));
+        let kept =
+            |text: &str| new.directives.iter().any(|it| it.text == text && it.orders.is_ok());
+        let lost_order = || self.directives.iter().find(|it| it.orders.is_ok() && !kept(&it.text));
+        let lost_rule = || {
+            let live: Vec<_> =
+                lines::split(changed).into_iter().filter(|it| it.is_live()).collect();
+            let rules = self.prose.iter().flat_map(|span| lines::split(&self.source[span.clone()]));
+            let mut rules =
+                rules.filter(|it| it.is_live() && !it.is_placeholder() && !it.is_bookkeeping());
+            rules.find(|rule| !live.iter().any(|it| it.text.trim() == rule.text.trim()))
+        };
+        lost_sign
+            .map(Sign::name)
+            .or_else(|| lost_order().map(|directive| directive.text.clone()))
+            .or_else(|| lost_rule().map(|rule| rule.text.trim().to_owned()))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.signs.is_empty() && self.prose.is_empty()
+    }
+}

@@ -1,0 +1,96 @@
+//! Drafts Signs from the journal, and appends them where the user has asked for that.
+
+use std::collections::HashMap;
+
+use checkrail_core::event::{Event, Kind};
+use checkrail_core::signs::drafts::{self, Draft, Step};
+use checkrail_core::{Action, Facts, Finding, Verdict};
+
+use super::Guard;
+use crate::store::Record;
+use crate::workspace::sign_files;
+
+const DEFAULT_THRESHOLD: usize = 3;
+/// How many of the latest sessions, in any project, are searched.
+const SESSIONS_SEARCHED: usize = 200;
+
+impl Guard<'_> {
+    /// The Signs that this project's failures call for and that it does not have.
+    pub fn drafts(&self) -> Vec<Draft> {
+        let in_project = |records: &Vec<Record>| {
+            records.last().is_some_and(|it| it.project == self.workspace.places().project)
+        };
+        let mut sessions: Vec<_> =
+            self.workspace.store.sessions().take(SESSIONS_SEARCHED).filter(in_project).collect();
+        sessions.reverse();
+        self.drafts_from(
+            &sessions,
+            self.settings.policy.signs.trigger_threshold.unwrap_or(DEFAULT_THRESHOLD),
+        )
+    }
+
+    pub(super) fn drafts_from(&self, sessions: &[Vec<Record>], threshold: usize) -> Vec<Draft> {
+        let known: Vec<_> =
+            self.settings.policy.documents.iter().flat_map(|document| &document.signs).collect();
+        drafts::draft(
+            &sessions.iter().map(|records| steps(records)).collect::<Vec<_>>(),
+            threshold.max(1),
+            &known,
+            &sign_files::today(),
+        )
+    }
+
+    /// A draft without a fix waits for the end of the turn, because the fix may still come.
+    pub(super) fn learn(&self, event: &Event, verdict: &mut Verdict) {
+        let signs = &self.settings.policy.signs;
+        if signs.auto_append != Some(true) || signs.enabled == Some(false) {
+            return;
+        }
+        let is_over = matches!(event.kind, Kind::Answer { .. } | Kind::End)
+            || verdict.findings.iter().any(|it| it.rule == "context.rotate");
+        let follows_failure = || self.session.progress().is_near_failure();
+        if !(is_over && self.session.progress().story.has_failures()
+            || matches!(event.kind, Kind::Result { .. }) && follows_failure())
+        {
+            return;
+        }
+        for draft in self.drafts().into_iter().filter(|draft| draft.has_fix || is_over) {
+            // A Sign that the user has removed is not put back.
+            if !self.workspace.store.is_first_in(
+                &self.workspace.project(),
+                draft.sign.trigger.as_deref().unwrap_or_default(),
+            ) {
+                continue;
+            }
+            let added = sign_files::destination(self.workspace, &self.settings.policy)
+                .and_then(|file| sign_files::add(&file, &draft.sign, &[]));
+            let quote = checkrail_core::signs::briefing::quote(&draft.sign);
+            let message = added.map_or_else(
+                |error| format!("A drafted Sign could not be added: {error}."),
+                |_| format!("A Sign was added. {quote}"),
+            );
+            verdict.findings.push(Finding::new("signs.learned", Action::Warn, &message));
+        }
+    }
+}
+
+/// Each result, with the call that it belongs to.
+fn steps(records: &[Record]) -> Vec<Step<'_>> {
+    let mut calls = HashMap::new();
+    let mut steps = Vec::new();
+    for record in records {
+        if record.event == "call" {
+            calls.insert(&record.call, record);
+        } else if record.event == "result" {
+            let call = calls.remove(&record.call).unwrap_or(record);
+            let is_shell = call.kind.as_deref() == Some("shell");
+            steps.push(Step {
+                command: &call.subject,
+                is_shell,
+                edits: call.edits,
+                error: record.error.as_deref(),
+            });
+        }
+    }
+    steps
+}
