@@ -2,6 +2,7 @@
 //!
 //!     cargo bench -- calls [CASES.jsonl]
 //!     cargo bench -- large
+//!     cargo bench -- long
 
 #![expect(clippy::print_stdout, reason = "a benchmark reports its figures")]
 
@@ -25,6 +26,9 @@ fn main() {
     }
     if wants("large") {
         large();
+    }
+    if wants("long") {
+        long();
     }
 }
 
@@ -153,4 +157,44 @@ fn large() {
             median(11, |_| hook(&agent, "PreToolUse", shell_call(command)))
         );
     }
+}
+
+/// With 50 Signs, call 5,000 of a session against call 5 of others, in turns so that both see the
+/// same machine.
+fn long() {
+    let sandbox = Sandbox::repository();
+    let sign = |number| {
+        format!(
+            "## Sign: Rule {number}\n**Trigger:** Running `tool{number}`\n\
+             **Instruction:** Check `src/part{number}.rs` first.\n**Reason:** It broke once.\n\
+             **Enforce:** deny command `tool{number} wipe`\n\n"
+        )
+    };
+    sandbox.write("GUARDRAILS.md", (0..50).map(sign).collect::<String>());
+    let step = |agent: &Agent, number: usize| {
+        let mut call = shell_call(&match number % 3 {
+            0 => format!("cargo test case_{number}"),
+            1 => format!("grep -rn word{number} src"),
+            _ => format!("echo {number} > out{}.txt", number % 50),
+        });
+        call["tool_use_id"] = json!(format!("call{number}"));
+        call["tool_response"] = json!({"stdout": format!("line {number}")});
+        hook(agent, "PreToolUse", call.clone()) + hook(agent, "PostToolUse", call)
+    };
+    let after = |session: &str, calls: usize| {
+        let agent = Agent::midway(&sandbox, session);
+        hook(&agent, "SessionStart", json!({}));
+        hook(&agent, "UserPromptSubmit", json!({}));
+        (0..calls).for_each(|number| _ = step(&agent, number));
+        agent
+    };
+    let old = after("old", 4999);
+    let (mut early, mut late) = (Vec::new(), Vec::new());
+    for number in 5000..5300 {
+        early.push(step(&after(&number.to_string(), 4), number));
+        late.push(step(&old, number));
+    }
+    let (early, late) = (percentile(&mut early, 50), percentile(&mut late, 50));
+    println!("call 5, with its result     {early:.2} ms");
+    println!("call 5,000, with its result {late:.2} ms ({:+.1}%)", (late / early - 1.0) * 100.0);
 }

@@ -114,6 +114,12 @@ impl ResultSignature {
                 .iter()
                 .any(|it| output.contains(it));
         let futile = outcome.failed || is_refusal;
+        let is_under_way = !outcome.failed
+            && output.len() < 2000
+            && output.split(|it: char| !it.is_alphabetic()).any(|word| {
+                ["running", "building", "starting", "deploying", "provisioning"].contains(&word)
+            });
+        let waits = !is_refusal && (is_under_way || is_waiting(&output));
         if futile && !matches!(call.input, Input::Shell { .. } | Input::Code { .. }) {
             // A file tool's error goes on to repeat its arguments.
             output.truncate(output.find('\n').unwrap_or(output.len()));
@@ -124,7 +130,7 @@ impl ResultSignature {
             text: hash(&text),
             futile,
             silent: !has_text,
-            waits: !is_refusal && is_waiting(&output),
+            waits,
         }
     }
 }
@@ -135,8 +141,6 @@ pub fn is_waiting(output: &str) -> bool {
         "in progress",
         "in_progress",
         "still running",
-        "status: running",
-        "\"running\"",
         "queued",
         "not ready",
         "waiting for",

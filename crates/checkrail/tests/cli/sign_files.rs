@@ -71,7 +71,7 @@ fn adding_appends_in_the_files_style_and_removing_takes_it_out() {
         "### Sign: Mail",
         "### SIGN-008: Mail",
         "- **Trigger**: Sending",
-        "- Source: Added 2",
+        "- Learned from: Added 2",
         "### Sign: Mail",
         "### Mail",
         "**Trigger:** Sending",
