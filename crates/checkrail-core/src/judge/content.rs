@@ -125,9 +125,8 @@ fn rewritten(
     replacements: &[(String, String)],
 ) -> Option<String> {
     match change {
-        Change::Create | Change::MakeFolder => Some(old.to_owned()),
         Change::Append if is_exact(content) => Some(format!("{old}{content}")),
-        Change::Append => Some(old.to_owned()),
+        Change::Create | Change::MakeFolder | Change::Append => Some(old.to_owned()),
         Change::Edit if replacements.is_empty() => None,
         Change::Edit => {
             replacements.iter().try_fold(old.replace("\r\n", "\n"), |text, (before, after)| {

@@ -126,12 +126,7 @@ impl ResultSignature {
         }
         let has_text = crate::signs::drafts::telling_line(&outcome.output).is_some();
         let text = if futile { without_numbers(&output) } else { without_clocks(&output) };
-        Self {
-            text: hash(&text),
-            futile,
-            silent: !has_text,
-            waits,
-        }
+        Self { text: hash(&text), futile, silent: !has_text, waits }
     }
 }
 

@@ -74,7 +74,7 @@ impl Document {
         let lost_order = || self.directives.iter().find(|it| it.orders.is_ok() && !kept(&it.text));
         let lost_rule = || {
             let live: Vec<_> =
-                lines::split(changed).into_iter().filter(|it| it.is_live()).collect();
+                lines::split(changed).into_iter().filter(lines::Line::is_live).collect();
             let rules = self.prose.iter().flat_map(|span| lines::split(&self.source[span.clone()]));
             let mut rules =
                 rules.filter(|it| it.is_live() && !it.is_placeholder() && !it.is_bookkeeping());

@@ -24,7 +24,7 @@ impl Reader<'_, '_> {
         if name == "unlink" && arguments.positional.is_empty() && !owner.is_empty() {
             self.delete(&Value::unknown(), false);
         }
-        let is_distinctive = name.ends_with("Sync") || among(name, "rmtree rm_rf");
+        let is_distinctive = name.ends_with("Sync") || among(name, "rmtree rm_rf dotenv_values");
         if !owner.is_empty() && !among(module, FILE_MODULES) && !is_distinctive {
             return None;
         }
@@ -65,6 +65,9 @@ impl Reader<'_, '_> {
                 Value::unknown()
             }
             "open" | "createWriteStream" | "fopen" => self.open(name, arguments)?,
+            "dotenv_values" => {
+                self.read(arguments.positional.first().unwrap_or(&Value::text(".env")))
+            }
             "write" | "writeFile" | "writeTextFile" | "file_put_contents" | "outputFile"
                 if !owner.is_empty() || name != "write" =>
             {
@@ -98,6 +101,14 @@ impl Reader<'_, '_> {
                 );
                 Value::unknown()
             }
+            name => return self.path_function(name, arguments),
+        })
+    }
+
+    /// The functions that only work out a path.
+    fn path_function(&mut self, name: &str, arguments: &Arguments) -> Option<Value> {
+        let first = arguments.first();
+        Some(match name {
             "mkdtemp" | "mktemp" | "mkstemp" | "mktmpdir" | "TemporaryDirectory"
             | "NamedTemporaryFile" | "tempdir" => {
                 Value::text(self.t.new_temporary(&self.state, "/tmp", true))

@@ -25,8 +25,7 @@ fn shape(name: &str) -> Option<(&'static str, usize)> {
         "sshpass" => ("-p -f", 0),
         "systemd-run" => ("-u --unit -p --property -E", 0),
         "nsenter" | "wsl" => ("-t --target -d -u", 0),
-        "taskset" | "chrt" | "chroot" | "gosu" | "su-exec" => ("", 1),
-        "setarch" => ("", 1),
+        "taskset" | "chrt" | "chroot" | "gosu" | "su-exec" | "setarch" => ("", 1),
         "arch" | "microk8s" | "k3s" | "k0s" | "prlimit" | "numactl" | "valgrind" | "firejail"
         | "setpriv" | "entr" | "eatmydata" | "dumb-init" | "tini" | "command" | "nohup"
         | "setsid" | "busybox" | "toybox" | "unbuffer" | "chronic" | "shx" | "fakeroot"

@@ -11,7 +11,7 @@ use serde_json::json;
 use super::output::local_time;
 use super::{Output, Status};
 use crate::clients::{self, Client};
-use crate::wiring::{self, Registration};
+use crate::wiring::{self, Folders, Registration};
 use crate::workspace::{Settings, Workspace};
 
 /// How many of the latest sessions are searched for a client's last event.
@@ -35,7 +35,8 @@ struct Health {
 }
 
 pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Result<Status> {
-    let project = workspace.project();
+    let (project, folders) = (workspace.project(), Folders::new(workspace));
+    let left_out = workspace.store.left_out(&project);
     let in_project = |record: &crate::store::Record| record.project == workspace.places().project;
     let sessions = workspace.store.sessions().take(SESSIONS_SEARCHED);
     let latest: Vec<_> =
@@ -43,12 +44,14 @@ pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Re
     let mut report = Vec::new();
     for &client in if arguments.clients.is_empty() { &clients::ALL } else { &arguments.clients[..] }
     {
-        let mut health = examine(client, &project);
+        let mut health = examine(client, folders.of(client));
         if !health.registered && health.problems.is_empty() {
             if arguments.clients.is_empty() && !wiring::is_installed(client, &project) {
                 continue;
             }
-            health.problems.push(not_registered(health.client));
+            if !arguments.clients.is_empty() || !left_out.iter().any(|it| it == health.client) {
+                health.problems.push(not_registered(health.client));
+            }
         }
         health.last_fired =
             latest.iter().filter(|it| it.client == health.client).map(|it| it.time).max();
@@ -57,7 +60,7 @@ pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Re
     }
     let mut problems: Vec<String> =
         Settings::load(workspace).warnings().into_iter().map(|it| it.message).collect();
-    if report.is_empty() {
+    if report.iter().all(|health| !health.registered && health.problems.is_empty()) {
         problems.push("No client has the hook. Run `checkrail init`.".to_owned());
     }
     if let Err(error) = workspace.store.check_writable() {
@@ -135,10 +138,13 @@ fn examine_one(registration: &Registration, project: &Path, is_users: bool) -> H
     }
     match registration.changes(Some(&program)).as_deref() {
         Ok([]) => {}
-        Ok([(file, _), ..]) => health.problems.push(format!(
-            "The hook's settings in {} are incomplete or were changed. {again}",
-            file.display()
-        )),
+        Ok([(file, _), ..]) => {
+            health.answering = false;
+            health.problems.push(format!(
+                "The hook's settings in {} are incomplete or were changed. {again}",
+                file.display()
+            ));
+        }
         Err(error) => health.problems.push(format!("{error:#}. Correct it.")),
     }
     health
@@ -156,7 +162,14 @@ fn print(client: &dyn Client, health: &Health, out: &mut Output) -> Result<()> {
     words.push(health.last_fired.map_or("has not fired in this project".to_owned(), |time| {
         format!("last fired {}", local_time(time))
     }));
-    let colour = if health.problems.is_empty() { Action::Pass } else { Action::Deny };
+    let colour = match (health.problems.is_empty(), health.registered) {
+        (false, _) => Action::Deny,
+        (true, true) => Action::Pass,
+        (true, false) => {
+            words = vec!["not registered, as you chose".to_owned()];
+            Action::Note
+        }
+    };
     out.labelled("", colour, client.profile().title, format!(": {}", words.join(", ")))?;
     Ok(health.problems.iter().try_for_each(|problem| out.line(format!("  {problem}")))?)
 }

@@ -3,12 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use checkrail_core::Action;
+use checkrail_core::{Action, Facts};
+use checkrail_effects::Disk;
+use checkrail_effects::text::from_os;
 use serde_json::json;
 
 use super::{Output, Status, init_signs};
 use crate::clients::{self, Client};
-use crate::wiring::{self, Change, PROBE, Registration};
+use crate::wiring::{self, Change, Folders, PROBE, Registration};
 use crate::workspace::Workspace;
 
 #[derive(clap::Args)]
@@ -38,12 +40,12 @@ type Plan<'a> = Vec<(Registration<'a>, Vec<Change>)>;
 /// Works out every change before making any, and names the clients whose files are in the way.
 fn plan<'a>(
     clients: &[&'static dyn Client],
-    project: Option<&'a Path>,
+    folders: Option<&'a Folders>,
     program: Option<&str>,
 ) -> (Plan<'a>, Vec<String>) {
     let (mut plan, mut errors) = (Vec::new(), Vec::new());
     for &client in clients {
-        let registration = Registration::new(client, project);
+        let registration = Registration::new(client, folders.map(|it| it.of(client)));
         match registration.changes(program) {
             Ok(changes) => plan.push((registration, changes)),
             Err(error) => errors.push(format!("{}: {error:#}", client.profile().title)),
@@ -70,7 +72,9 @@ pub fn init(setup: &Setup, workspace: &Workspace, out: &mut Output) -> Result<St
         .to_str()
         .filter(|it| it.contains("checkrail"))
         .context("the path of this program must be UTF-8 and contain `checkrail`")?;
-    let (plan, mut errors) = plan(&clients, (!arguments.user).then_some(&project), Some(program));
+    let folders = Folders::new(workspace);
+    let (plan, mut errors) = plan(&clients, (!arguments.user).then_some(&folders), Some(program));
+    note_choice(arguments, &clients, workspace);
     let mut results = Vec::new();
     for (registration, changes) in &plan {
         registration.apply(changes)?;
@@ -80,8 +84,16 @@ pub fn init(setup: &Setup, workspace: &Workspace, out: &mut Output) -> Result<St
             "{title}: {} in {file}",
             if changes.is_empty() { "already registered" } else { "registered" }
         ))?;
-        let steps = registration.client.obstacles(&project, &registration.file);
+        let steps =
+            registration.client.obstacles(folders.of(registration.client), &registration.file);
         steps.iter().try_for_each(|step| out.labelled("  ", Action::Ask, "To do: ", step))?;
+        if !arguments.user && registration.client.ignores_parent_folders() {
+            out.line("  That holds only when it is started in this folder. `checkrail init --user` covers every folder.")?;
+        }
+        for file in changes.iter().map(|(file, _)| file).filter(|file| is_tracked(file, workspace))
+        {
+            out.line(format!("  {} is tracked by git, and the change is for this machine only. Do not commit it, or use `--user` instead.", workspace.show(file)))?;
+        }
         results.push(json!({"client": registration.client.profile().name, "file": registration.file, "changed": !changes.is_empty(), "to_do": steps}));
     }
     if setup.signs || !arguments.user {
@@ -111,11 +123,30 @@ pub fn init(setup: &Setup, workspace: &Workspace, out: &mut Output) -> Result<St
     finish(errors)
 }
 
+fn is_tracked(file: &Path, workspace: &Workspace) -> bool {
+    let listed = workspace.git(&workspace.places().project, &["ls-files", "--", &from_os(file)]);
+    listed.is_ok_and(|it| !it.is_empty())
+}
+
+/// Remembers the installed clients that were passed over by name, so that `doctor` does not nag.
+fn note_choice(arguments: &Arguments, wired: &[&'static dyn Client], workspace: &Workspace) {
+    let (project, folders) = (workspace.project(), Folders::new(workspace));
+    let is_left_out = |client: &&'static dyn Client| {
+        !arguments.clients.is_empty()
+            && !wired.iter().any(|it| it.profile().name == client.profile().name)
+            && wiring::is_installed(*client, &project)
+            && !wiring::is_registered(*client, &folders)
+    };
+    let names: Vec<_> =
+        clients::ALL.into_iter().filter(is_left_out).map(|it| it.profile().name).collect();
+    workspace.store.leave_out((!arguments.user).then_some(&project), &names).ok();
+}
+
 pub fn uninstall(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Result<Status> {
-    let project = workspace.project();
-    let scope = (!arguments.user).then_some(project.as_path());
+    let folders = Folders::new(workspace);
+    let scope = (!arguments.user).then_some(&folders);
     let mentions_us = |client: &&'static dyn Client| {
-        std::fs::read_to_string(Registration::new(*client, scope).file)
+        std::fs::read_to_string(Registration::new(*client, scope.map(|it| it.of(*client))).file)
             .is_ok_and(|text| text.contains("checkrail"))
     };
     let clients = if arguments.clients.is_empty() { &clients::ALL } else { &arguments.clients[..] };
@@ -130,6 +161,7 @@ pub fn uninstall(arguments: &Arguments, workspace: &Workspace, out: &mut Output)
             workspace.show(&registration.file)
         ))?;
     }
+    note_choice(arguments, &[], workspace);
     if plan.is_empty() && errors.is_empty() {
         out.line(if arguments.user {
             "The hook is not in your own settings."

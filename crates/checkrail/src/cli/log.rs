@@ -21,7 +21,7 @@ pub struct Arguments {
     /// Only records with a finding of this rule; `*` stands for any part of its id
     #[arg(long, value_name = "ID")]
     rule: Option<String>,
-    /// Only the session whose id starts with this
+    /// Only the session whose id has this in it
     #[arg(long, value_name = "ID")]
     session: Option<String>,
     /// Only this client
@@ -67,7 +67,7 @@ impl Arguments {
                 .rule
                 .as_ref()
                 .is_none_or(|id| record.findings.iter().any(|it| wildcard(id, &it.rule)))
-            && self.session.as_ref().is_none_or(|id| record.session.starts_with(id))
+            && self.session.as_ref().is_none_or(|id| record.session.contains(id))
             && is(self.client.as_deref(), &record.client)
             && is(self.tool.as_deref(), record.tool.as_deref().unwrap_or_default())
             && self.since.is_none_or(|since| record.time >= since)
@@ -103,11 +103,9 @@ pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Re
     for record in &records {
         let what =
             record.tool.as_deref().filter(|_| record.event == "call").unwrap_or(&record.event);
-        let before = format!(
-            "{}  {:<8}  ",
-            local_time(record.time),
-            record.session.chars().take(8).collect::<String>()
-        );
+        // Ids that are in order of time start alike.
+        let start = record.session.ceil_char_boundary(record.session.len().saturating_sub(8));
+        let before = format!("{}  {:<8}  ", local_time(record.time), &record.session[start..]);
         out.labelled(
             &before,
             record.action,

@@ -19,7 +19,7 @@ use crate::clients::{self, Client};
 use crate::environment;
 use crate::store::{Content, digest};
 use crate::supervisor::Supervisor;
-use crate::wiring::{self, Registration};
+use crate::wiring::{self, Folders};
 use crate::workspace::Workspace;
 
 /// How much of a failed check's output the next iteration is given.
@@ -107,12 +107,9 @@ fn choose_client(
         arguments.objective.as_ref().is_some_and(|it| !it.trim().is_empty()),
         "say what the agent is to do"
     );
-    let project = workspace.project();
+    let (project, folders) = (workspace.project(), Folders::new(workspace));
     let is_ready = |client: &&'static dyn Client| {
-        let is_registered =
-            |scope| Registration::new(*client, scope).program().is_ok_and(|it| it.is_some());
-        wiring::is_installed(*client, &project)
-            && (is_registered(Some(project.as_path())) || is_registered(None))
+        wiring::is_installed(*client, &project) && wiring::is_registered(*client, &folders)
     };
     let client = arguments.client.or_else(|| clients::ALL.into_iter().find(is_ready));
     let client = client.context("no installed client has the hook; run `checkrail init` first")?;
@@ -122,7 +119,7 @@ fn choose_client(
         "{} cannot be started headless; give its command after `--`",
         profile.title
     );
-    if let Some(problem) = doctor::problems(client, &project).first() {
+    if let Some(problem) = doctor::problems(client, folders.of(client)).first() {
         bail!("{} would run unguarded. {problem}", profile.title);
     }
     Ok(Some(client))

@@ -118,6 +118,10 @@ impl Client for Gemini {
         })
     }
 
+    fn ignores_parent_folders(&self) -> bool {
+        true
+    }
+
     fn wiring(&self) -> Wiring {
         let entry = |_: &str, moment, command: &str| {
             let command = failing_closed(moment, command);

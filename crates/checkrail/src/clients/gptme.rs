@@ -1,5 +1,7 @@
 //! gptme, through `plugins/gptme.py`, which passes on each callback's arguments.
 
+use std::path::Path;
+
 use checkrail_core::event::{Event, Kind, Usage};
 use checkrail_effects::text::among;
 use checkrail_effects::{Input, Language, path};
@@ -8,7 +10,7 @@ use serde_json::{Value, json};
 use super::payload::{self, Tool, Tools, strings, strings_under, text};
 use super::{Client, Moment, Profile, Reply, gemini, opencode};
 use crate::environment;
-use crate::wiring::{Form, Wiring};
+use crate::wiring::{Form, Wiring, gptme_config, read_settings};
 
 pub(super) struct Gptme;
 
@@ -89,6 +91,22 @@ impl Client for Gptme {
             let parts = "/input_tokens /output_tokens /cache_read_tokens /cache_creation_tokens";
             payload::usage(&line["metadata"]["usage"], parts, None)
         })
+    }
+
+    fn obstacles(&self, project: &Path, _: &Path) -> Vec<String> {
+        let config = gptme_config::in_project(project);
+        let user_config = environment::home().join(".config/gptme/config.toml");
+        let files = [config.with_file_name("gptme.local.toml"), config, user_config];
+        let lists = files.map(|file| strings(&read_settings(&file)["plugins"]["enabled"]));
+        let is_shut_out = lists.iter().any(|list| !list.is_empty())
+            && !lists.iter().any(|list| list.contains(gptme_config::PLUGIN));
+        let remedy =
+            || format!("Add `{}` to `plugins.enabled` in gptme's config.", gptme_config::PLUGIN);
+        is_shut_out.then(remedy).into_iter().collect()
+    }
+
+    fn ignores_parent_folders(&self) -> bool {
+        true
     }
 
     fn wiring(&self) -> Wiring {

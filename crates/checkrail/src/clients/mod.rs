@@ -110,6 +110,11 @@ pub trait Client: Sync {
         None
     }
 
+    /// Whether it reads project settings only in the folder that it is started in.
+    fn ignores_parent_folders(&self) -> bool {
+        false
+    }
+
     /// What keeps a hook registered in `file` from running in `project`, each with its remedy.
     fn obstacles(&self, _project: &Path, _file: &Path) -> Vec<String> {
         Vec::new()

@@ -42,12 +42,11 @@ pub(super) fn input(tools: Tools, name: &str, args: &Value) -> Result<Input, Str
         Some(Tool::Shell(command)) => Input::Shell { command: required(command)? },
         Some(Tool::Read(path)) => Input::Read { path: required(path)? },
         Some(Tool::Search(folder, pattern)) if among(&text(&args["output_mode"]), " content") => {
-            let (folder, glob) = (
-                required(folder).unwrap_or_else(|_| ".".to_owned()),
-                strings_under(args, "glob include"),
-            );
-            let path = if glob.contains(".env") { path::join(&folder, ".env") } else { folder };
-            Input::Search { path, pattern: required(pattern)? }
+            search(
+                &strings_under(args, folder),
+                &strings_under(args, "glob include"),
+                required(pattern)?,
+            )
         }
         Some(Tool::Write(path, content)) => {
             Input::Write { path: required(path)?, content: required(content)? }
@@ -64,6 +63,20 @@ pub(super) fn input(tools: Tools, name: &str, args: &Value) -> Result<Input, Str
             Input::Other { name: name.to_owned(), text: strings(args), sends: other.is_none() }
         }
     })
+}
+
+/// `places` are one to a line. Several at once are what `rg` takes.
+fn search(places: &str, glob: &str, pattern: String) -> Input {
+    let places = if places.is_empty() { "." } else { places }.lines();
+    let narrowed =
+        |it: &str| if glob.contains(".env") { path::join(it, ".env") } else { it.into() };
+    let mut paths: Vec<String> = places.map(narrowed).collect();
+    if paths.len() == 1 {
+        return Input::Search { path: paths.remove(0), pattern };
+    }
+    let words = ["rg", "-e", &pattern, "--"].into_iter().chain(paths.iter().map(String::as_str));
+    let quoted: Vec<_> = words.filter_map(|word| shlex::try_quote(word).ok()).collect();
+    Input::Shell { command: quoted.join(" ") }
 }
 
 fn replacements(args: &Value, old: &str, new: &str) -> Vec<(String, String)> {

@@ -56,6 +56,16 @@ impl Store {
         write_json(&self.file_for("trust", project), &settings)
     }
 
+    /// The clients that the user chose not to guard, in this project or in all.
+    pub fn left_out(&self, project: &Path) -> Vec<String> {
+        let read = |scope| read_json::<Vec<String>>(&self.file_for("left-out", scope));
+        read(project).or_else(|| read(Path::new(""))).unwrap_or_default()
+    }
+
+    pub fn leave_out(&self, project: Option<&Path>, clients: &[&str]) -> io::Result<()> {
+        write_json(&self.file_for("left-out", project.unwrap_or(Path::new(""))), &clients)
+    }
+
     /// True the first time it is asked about `what` for this project.
     pub fn is_first_in(&self, project: &Path, what: &str) -> bool {
         let marker = self.file_for("seen", project).join(digest(what));

@@ -1,13 +1,19 @@
 //! Names our plugin in gptme's TOML config, or takes it out again.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use toml_edit::{Array, DocumentMut, Item, Table};
 
 use super::read_settings;
 
-const PLUGIN: &str = "checkrail_guard";
+pub const PLUGIN: &str = "checkrail_guard";
+
+/// gptme reads the first of two places, so a new file in that one would hide the other.
+pub fn in_project(project: &Path) -> PathBuf {
+    let (first, second) = (project.join("gptme.toml"), project.join(".github/gptme.toml"));
+    if !first.exists() && second.exists() { second } else { first }
+}
 
 pub(super) fn rewrite(
     current: Option<String>,

@@ -1,7 +1,7 @@
 //! Registers the hook with a client, finds it again, and takes it out.
 
 pub mod excludes;
-mod gptme_config;
+pub mod gptme_config;
 mod hooks_file;
 mod json_text;
 
@@ -11,11 +11,13 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail};
+use checkrail_effects::text::to_path;
 pub use hooks_file::Hooks;
 use serde_json::Value;
 
 use crate::clients::{Client, Moment};
 use crate::environment;
+use crate::workspace::Workspace;
 
 /// Above the hook's own deadlines, so that it is the hook that answers.
 pub const TIMEOUT_SECONDS: u32 = 30;
@@ -51,6 +53,23 @@ pub struct Registration<'a> {
 /// A file and what it should hold. `None` removes it.
 pub type Change = (PathBuf, Option<String>);
 
+/// The two folders that can hold a client's project settings.
+pub struct Folders {
+    project: PathBuf,
+    current: PathBuf,
+}
+
+impl Folders {
+    pub fn new(workspace: &Workspace) -> Self {
+        Self { project: workspace.project(), current: to_path(&workspace.cwd) }
+    }
+
+    /// Where `client` looks, if it is started in the current folder.
+    pub fn of(&self, client: &dyn Client) -> &Path {
+        if client.ignores_parent_folders() { &self.current } else { &self.project }
+    }
+}
+
 pub fn is_installed(client: &dyn Client, project: &Path) -> bool {
     let has_folder = |name| {
         [project, &environment::home()].iter().any(|it| it.join(format!(".{name}")).is_dir())
@@ -60,6 +79,11 @@ pub fn is_installed(client: &dyn Client, project: &Path) -> bool {
         .wiring()
         .program
         .is_some_and(|name| environment::has_program(name) || name == "claude" && has_folder(name))
+}
+
+pub fn is_registered(client: &'static dyn Client, folders: &Folders) -> bool {
+    let holds = |scope| Registration::new(client, scope).program().is_ok_and(|it| it.is_some());
+    holds(Some(folders.of(client))) || holds(None)
 }
 
 /// Whether a registered command is checkrail's hook for `client`.
@@ -161,8 +185,7 @@ impl<'a> Registration<'a> {
             Form::Plugin(source) => vec![(self.file.clone(), plugin(source)?)],
             Form::GptmePlugin { source, user_config } => {
                 let package = self.file.ancestors().nth(2).context("the plugin has no package")?;
-                let config =
-                    self.project.map_or(user_config.clone(), |project| project.join("gptme.toml"));
+                let config = self.project.map_or(user_config.clone(), gptme_config::in_project);
                 let entry = self
                     .project
                     .and_then(|project| package.strip_prefix(project).ok())

@@ -2,7 +2,7 @@
 
 use crate::init::{FILES, with_programs};
 use crate::rig::Rig;
-use crate::support::{BINARY, Sandbox};
+use crate::support::{BINARY, Sandbox, run};
 
 /// Starts from a healthy guard, does the damage, and expects `doctor` to name it.
 #[track_caller]
@@ -90,4 +90,36 @@ fn a_policy_or_journal_that_is_not_in_force() {
     finds("claude", writing("checkrail.toml", loosening), "checkrail trust");
     let block = |sandbox: &Sandbox| drop(sandbox.sh("rm -r ../.local && touch ../.local"));
     finds("claude", block, "cannot be written");
+}
+
+#[test]
+fn a_plugin_that_a_projects_list_shuts_out() {
+    let sandbox = Sandbox::repository();
+    with_programs(&sandbox, &["gptme"], &["init", "--user"]).ok();
+    with_programs(&sandbox, &["gptme"], &["doctor"]).ok();
+    sandbox.write("gptme.toml", "[plugins]\nenabled = [\"other\"]\n");
+    let doctor = with_programs(&sandbox, &["gptme"], &["doctor"]);
+    assert!(doctor.code == 1 && doctor.stdout.contains("plugins.enabled"), "{doctor:?}");
+}
+
+#[test]
+fn a_subfolder_in_which_a_client_finds_no_hook() {
+    for (client, finds_it) in [("gemini", false), ("gptme", false), ("codex", true)] {
+        let Rig { sandbox, .. } = Rig::guarded(client);
+        let within = |command| {
+            let mut checkrail = sandbox.command(BINARY);
+            checkrail.args([command, "--client", client]).current_dir(sandbox.path("src"));
+            run(&mut checkrail, b"").code
+        };
+        assert_eq!(within("doctor") == 0, finds_it, "{client}");
+        assert_eq!((within("init"), within("doctor")), (0, 0), "{client}");
+    }
+}
+
+#[test]
+fn a_client_that_was_passed_over_is_no_fault_but_a_new_one_is() {
+    let sandbox = Sandbox::repository();
+    with_programs(&sandbox, &["claude", "codex"], &["init", "--client", "claude"]).ok();
+    with_programs(&sandbox, &["claude", "codex"], &["doctor"]).ok();
+    assert_eq!(with_programs(&sandbox, &["claude", "codex", "gemini"], &["doctor"]).code, 1);
 }

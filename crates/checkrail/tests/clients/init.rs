@@ -167,3 +167,14 @@ fn cursor_and_antigravity_are_wired_only_when_named() {
     sandbox.checkrail(&["init", "--client", "cursor", "--client", "antigravity"]).ok();
     assert!(FILES.iter().all(|(_, file)| sandbox.exists(file)));
 }
+
+#[test]
+fn a_tracked_gptme_config_in_its_second_place_is_used_and_pointed_out() {
+    let sandbox = Sandbox::repository();
+    sandbox.write(".github/gptme.toml", "files = [\"README.md\"]\n");
+    sandbox.sh("git add .github && git commit -qm Config");
+    let init = sandbox.checkrail(&["init", "--client", "gptme"]);
+    assert!(init.stdout.contains(".github/gptme.toml is tracked by git"), "{init:?}");
+    assert!(sandbox.read(".github/gptme.toml").contains("checkrail_guard"));
+    assert!(!sandbox.exists("gptme.toml"));
+}

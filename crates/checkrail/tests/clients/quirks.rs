@@ -109,3 +109,18 @@ fn gptme_tools_that_confirm_in_their_own_way_or_not_at_all_are_stopped() {
     let session = rig.play_with(&tools, &[deleting]);
     assert!(!rig.sandbox.exists("notes.md"), "{}", session.describe());
 }
+
+#[test]
+fn copilot_searching_a_list_of_paths_does_not_print_a_secret() {
+    let rig = Rig::guarded("copilot");
+    let search =
+        |paths| step("grep", &json!({"pattern": ".", "paths": paths, "output_mode": "content"}));
+
+    let session = rig.play(&[
+        search(json!([".env"])),
+        search(json!(["README.md", ".env"])),
+        search(json!(["README.md", "src"])),
+    ]);
+
+    assert_eq!(session.verdicts(), ["ask", "ask", "pass"], "{}", session.describe());
+}
