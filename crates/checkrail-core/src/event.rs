@@ -63,6 +63,8 @@ pub struct Call {
 pub struct Outcome {
     pub failed: bool,
     pub exit_code: Option<i32>,
+    /// The command goes on in the background, so nothing is known of how it ends.
+    pub unfinished: bool,
     pub output: String,
     /// How long the tool ran, without the wait for the person's permission.
     pub milliseconds: Option<u64>,
@@ -94,6 +96,16 @@ impl Call {
             Input::Delete { .. } => "delete",
             Input::Patch { .. } => "patch",
             Input::Other { .. } => "other",
+        }
+    }
+
+    /// The subject, after the tool's name unless it is a command.
+    pub fn label(&self) -> String {
+        let subject = checkrail_effects::text::clip(self.subject(), 1000);
+        match &self.input {
+            Input::Shell { .. } => subject,
+            Input::Search { pattern, .. } => format!("{} {pattern} {subject}", self.tool),
+            _ => format!("{} {subject}", self.tool),
         }
     }
 

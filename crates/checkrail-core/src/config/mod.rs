@@ -124,6 +124,9 @@ impl Config {
                     "a rule's id takes only letters, digits, `-`, `_` and `.`".to_owned(),
                 ));
             }
+            if let Some(dead) = rule.dead_pattern() {
+                return Some(dead);
+            }
             if !rule.has_patterns() {
                 return Some((
                     id,

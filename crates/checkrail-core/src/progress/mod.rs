@@ -8,6 +8,7 @@ mod snapshot;
 
 use std::collections::BTreeMap;
 
+use checkrail_effects::text::among;
 use checkrail_effects::{Effect, Op};
 use loops::Trail;
 use serde::{Deserialize, Serialize};
@@ -83,7 +84,7 @@ pub struct Review {
 }
 
 fn is_edit(effect: &Effect, places: &Places) -> bool {
-    matches!(&effect.op, Op::Write { target, .. } | Op::Delete { target, .. } if !target.remote && is_committed_area(&places.project, &target.path))
+    matches!(&effect.op, Op::Write { target, .. } | Op::Delete { target, .. } if !target.remote && is_committed_area(&places.project, &target.path) && !target.path.contains("/.git/"))
 }
 
 /// Whether an effect really runs a command that matches `pattern`.
@@ -94,7 +95,12 @@ pub fn runs(effect: &Effect, pattern: &str) -> bool {
 /// Whether these effects end with `command` having succeeded after the last edit among them.
 fn ends_proven(effects: &[Effect], command: &str, places: &Places) -> bool {
     // Where its own output is sent is no edit.
-    let last_run = effects.iter().rposition(|effect| runs(effect, command) && !effect.masked);
+    let only_prepares = |effect: &Effect| {
+        let flags = "--no-run --list --collect-only --co --listTests --version -DskipTests";
+        matches!(&effect.op, Op::Run { args, .. } if args.iter().any(|arg| among(arg, flags) && !command.contains(arg)))
+    };
+    let last_run =
+        effects.iter().rposition(|it| runs(it, command) && !it.masked && !only_prepares(it));
     let after =
         |at: usize| effects[at + 1..].iter().skip_while(|it| !matches!(it.op, Op::Run { .. }));
     last_run.is_some_and(|at| !after(at).any(|effect| is_edit(effect, places)))
@@ -251,7 +257,7 @@ impl Progress {
             self.passed.clear();
         }
         for command in attempt.proves {
-            match outcome.failed {
+            match outcome.failed || outcome.unfinished {
                 true => self.passed.remove(&command),
                 false => self.passed.insert(command, now()),
             };
@@ -282,7 +288,7 @@ impl Progress {
             };
             let message = format!(
                 "`{}` has now {what} {repeats} times, with no progress in between.",
-                inert(call.subject(), 120)
+                inert(&call.label(), 120)
             );
             let safer = Some(
                 "Repeating it will not help. Find the cause, try another way, or ask the user."

@@ -10,10 +10,12 @@ use crate::event::{Call, Outcome};
 const COMPARED: usize = 4096;
 const MAX_WORDS: usize = 12;
 
-const WAITING_WORDS: &str = "sleep wait watch poll status logs tail ps checks top jobs ping uptime";
+const WAITING_WORDS: &str =
+    "sleep wait watch poll status logs tail ps checks top jobs ping uptime pg_isready";
 const WAITING_TOOLS: [&str; 7] =
     ["output", "wait", "poll", "status", "read_bash", "write_stdin", "write_bash"];
-const LOOKING_PROGRAMS: &str = "ls cat head tail grep rg wc nl echo printf pwd which sleep true sort uniq cut find sed stat file tree jq diff";
+const LOOKING_PROGRAMS: &str = "ls cat head tail grep rg wc nl echo printf pwd which sleep true sort uniq cut find sed stat file tree jq diff ps lsof ss netstat df du env printenv id whoami type";
+const UNDER_WAY: &str = "running building starting deploying provisioning processing terminating";
 const LOOKING_GIT: &str = "status log diff show blame grep";
 
 /// FNV-1a. These hashes are stored, so they must not change from one build to the next.
@@ -113,11 +115,18 @@ impl ResultSignature {
             && ["already running", "already started", "already in progress"]
                 .iter()
                 .any(|it| output.contains(it));
-        let futile = outcome.failed || is_refusal;
-        let is_under_way = !outcome.failed
+        // A pipe hides the exit code, but not the error.
+        let is_masked = matches!(&call.input, Input::Shell { command } if command.contains('|'))
+            && output.lines().any(|line| {
+                line.starts_with("error") || line.contains(": error") || line.contains("error:")
+            });
+        let futile = outcome.failed || is_refusal || is_masked;
+        let is_under_way = !futile
             && output.len() < 2000
             && output.split(|it: char| !it.is_alphabetic()).any(|word| {
-                ["running", "building", "starting", "deploying", "provisioning"].contains(&word)
+                among(word, UNDER_WAY)
+                    || word.ends_with("creating")
+                    || word.ends_with("initializing")
             });
         let waits = !is_refusal && (is_under_way || is_waiting(&output));
         if futile && !matches!(call.input, Input::Shell { .. } | Input::Code { .. }) {
@@ -126,7 +135,13 @@ impl ResultSignature {
         }
         let has_text = crate::signs::drafts::telling_line(&outcome.output).is_some();
         let text = if futile { without_numbers(&output) } else { without_clocks(&output) };
-        Self { text: hash(&text), futile, silent: !has_text, waits }
+        Self {
+            // Parallel work reports in any order.
+            text: text.lines().map(hash).fold(0, u32::wrapping_add),
+            futile,
+            silent: !has_text,
+            waits,
+        }
     }
 }
 
@@ -177,6 +192,7 @@ pub fn without_numbers(text: &str) -> String {
         let is_id =
             piece.bytes().filter(u8::is_ascii_alphanumeric).count() >= 6 && !piece.contains('.');
         piece.starts_with(|it: char| it.is_ascii_digit())
+            || piece.trim_start_matches('.').starts_with("tmp") && piece.len() > 8
             || is_id && piece.contains(|it: char| it.is_ascii_digit())
     })
 }

@@ -13,7 +13,31 @@ pub fn matches(pattern: &str, program: &str, args: &[String]) -> bool {
         return false;
     }
     let (flags, operands): (Vec<&str>, Vec<&str>) = words.partition(|word| word.starts_with('-'));
-    flags.iter().all(|flag| has_flag(flag, args)) && has_operands(&operands, args)
+    let in_full =
+        || args.iter().map(|arg| spelled_out(program, arg).to_owned()).collect::<Vec<_>>();
+    flags.iter().all(|flag| has_flag(flag, args))
+        && (has_operands(&operands, args) || has_operands(&operands, &in_full()))
+}
+
+/// Why a pattern could never match, if it could not.
+pub fn mistake(pattern: &str) -> Option<String> {
+    let operator = pattern.split_whitespace().find(|word| among(word, "&& || | ; > >> < &"));
+    let operator = operator.filter(|_| !pattern.starts_with("= "))?;
+    Some(format!(
+        "a command pattern is one program and its arguments, so it cannot hold `{operator}`"
+    ))
+}
+
+/// The full name of a package manager's short verb.
+fn spelled_out<'a>(program: &str, verb: &'a str) -> &'a str {
+    match (program, verb) {
+        ("npm", "i" | "in" | "add") | ("pnpm" | "bun" | "bundle", "i") => "install",
+        ("npm", "un" | "rm" | "r" | "remove") => "uninstall",
+        ("npm" | "pnpm" | "cargo", "t") => "test",
+        ("cargo", "b") => "build",
+        ("cargo", "r") => "run",
+        _ => verb,
+    }
 }
 
 /// Whether any argument matches one word of a pattern.
@@ -134,7 +158,7 @@ mod tests {
     #[test]
     fn operands_match_from_the_first() {
         assert!(!fires("kubectl delete", "kubectl auth can-i delete ns"));
-        assert!(!fires("npm install", "npm run install"));
+        assert!(!fires("npm install", "npm run install") && fires("npm install", "npm i x"));
         assert!(fires("gcloud ** delete", "gcloud sql instances delete db"));
         assert!(fires("npm install $", "npm install") && !fires("npm install $", "npm install x"));
     }

@@ -5,6 +5,7 @@ mod command;
 mod paths;
 
 pub use command::matches as command_matches;
+pub(crate) use command::mistake as command_mistake;
 pub(crate) use command::only_pretends;
 pub use paths::PathPatterns;
 use schemars::JsonSchema;
@@ -105,6 +106,20 @@ impl std::ops::Deref for List {
 }
 
 impl Rule {
+    /// A pattern that could never match, and why.
+    pub fn dead_pattern(&self) -> Option<(&str, String)> {
+        let own_tools = "bash shell read write edit multiedit grep glob apply_patch";
+        let tool = self
+            .tool
+            .iter()
+            .find(|it| checkrail_effects::text::among(&it.to_lowercase(), own_tools));
+        let hint = "`tool` is for MCP and web tools; for this one use `command`, `write` or `read`";
+        let mut commands = self.command.iter();
+        commands
+            .find_map(|pattern| Some((pattern.as_str(), command::mistake(pattern)?)))
+            .or(tool.map(|name| (name.as_str(), hint.to_owned())))
+    }
+
     /// Whether the rule names what it looks for. The others are fired by checkrail's own code.
     pub fn has_patterns(&self) -> bool {
         [&self.command, &self.write, &self.content, &self.read, &self.tool]

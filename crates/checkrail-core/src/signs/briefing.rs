@@ -1,5 +1,6 @@
 //! The Signs as the agent is given them, within the room that its client has.
 
+use super::lines::{self, Kind, Line};
 use super::{Document, Sign, cues, one_line};
 use crate::secrets::redact;
 
@@ -47,30 +48,8 @@ pub fn brief(documents: &[Document], task: &str, room: usize) -> Option<String> 
         "Rules for this project, from {names}. Follow them, and break none without a person's approval."
     );
     let task = task.to_lowercase();
-    let mut parts: Vec<(usize, String)> = Vec::new();
-    for document in &documents {
-        let whole = document.source.trim_start_matches('\u{FEFF}').trim().replace("\r\n", "\n");
-        if document.signs.is_empty() && header.len() + whole.len() + FOOTER_ROOM <= room {
-            parts.push((2, whole));
-            continue;
-        }
-        let sections = document.prose.iter().map(|span| {
-            document.source[span.clone()]
-                .trim_matches(['-', '\u{FEFF}'])
-                .trim()
-                .replace("\r\n", "\n")
-        });
-        // A section too long to send whole is split between its items.
-        let pieces = |text: String| {
-            if text.len() > room / 2 {
-                text.split_inclusive("\n-").map(str::to_owned).collect()
-            } else {
-                vec![text]
-            }
-        };
-        parts.extend(sections.flat_map(pieces).map(|text| (2, text)));
-        parts.extend(document.signs.iter().map(|sign| (priority(sign, &task), render(sign))));
-    }
+    let mut parts: Vec<(usize, String)> =
+        documents.iter().flat_map(|document| parts_of(document, &task, room)).collect();
     parts.iter_mut().for_each(|(_, text)| *text = redact(text));
     let mut order: Vec<usize> = (0..parts.len()).collect();
     // Among equals the newer goes first: the older is more often a habit by now.
@@ -85,6 +64,42 @@ pub fn brief(documents: &[Document], task: &str, room: usize) -> Option<String> 
     let chosen = order.iter().map(|&at| parts[at].1.clone());
     (!parts.is_empty())
         .then(|| [header].into_iter().chain(chosen).chain(footer).collect::<Vec<_>>().join("\n\n"))
+}
+
+/// The whole file but its comments, in its own words, as ranked pieces that each stand alone.
+fn parts_of(document: &Document, task: &str, room: usize) -> Vec<(usize, String)> {
+    let mut lines = lines::split(&document.source);
+    lines.retain(|line| line.kind != Kind::Comment);
+    let sign_at = |line: &Line| {
+        let at = document.signs.partition_point(|sign| sign.span.end <= line.span.start);
+        document.signs.get(at).filter(|sign| sign.span.start <= line.span.start)
+    };
+    let belongs = |line: &Line, next: &Line| match (sign_at(line), sign_at(next)) {
+        (None, None) => !matches!(next.kind, Kind::Heading(_)),
+        (one, other) => one.map(|it| &it.span) == other.map(|it| &it.span),
+    };
+    let text_of = |lines: &[Line]| {
+        lines.iter().map(|line| line.text).collect::<Vec<_>>().join("\n").trim().to_owned()
+    };
+    let mut parts = Vec::new();
+    for section in lines.chunk_by(belongs) {
+        let is_prose = |line: &Line| document.prose.iter().any(|it| it.contains(&line.span.start));
+        let rank = if section.iter().any(is_prose) { 3 } else { 0 };
+        match sign_at(&section[0]) {
+            Some(sign) => parts.push((1 + priority(sign, task), text_of(section))),
+            None if section.iter().all(|it| matches!(it.kind, Kind::Blank | Kind::Rule)) => {}
+            None if text_of(section).len() <= room / 2 => parts.push((rank, text_of(section))),
+            // A section too long to send whole is split between its items and paragraphs.
+            None => parts.extend(
+                section
+                    .chunk_by(|line, next| {
+                        next.indent() > 0 || !next.is_item() && line.kind != Kind::Blank
+                    })
+                    .map(|piece| (rank, text_of(piece))),
+            ),
+        }
+    }
+    parts
 }
 
 /// What the task mentions comes first, then what cannot be shown later because it names nothing.

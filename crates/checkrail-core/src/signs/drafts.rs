@@ -16,6 +16,8 @@ pub struct Step<'a> {
     pub command: &'a str,
     pub is_shell: bool,
     pub edits: bool,
+    /// A guardrail objected to it.
+    pub flagged: bool,
     pub error: Option<&'a str>,
 }
 
@@ -134,6 +136,9 @@ fn fix(failed: &Step, later: &[Step]) -> Option<String> {
         .filter(|step| step.error.is_none() && (step.edits || step.is_shell && !only_looks(step)))
     {
         let theirs = words(step.command);
+        if step.flagged || evades(&own, &theirs) {
+            return None;
+        }
         let shared = own.iter().filter(|word| theirs.contains(word)).count();
         if theirs == own {
             let first: &Step = between.filter(|it: &&Step| it.is_shell)?;
@@ -164,6 +169,30 @@ fn fix(failed: &Step, later: &[Step]) -> Option<String> {
     None
 }
 
+/// Whether `new` gets past what stopped `old` by forcing, skipping or checking less.
+fn evades(old: &[String], new: &[String]) -> bool {
+    let added = || new.iter().filter(|word| !old.contains(word));
+    let silences = |word: &String| {
+        let word = word.to_lowercase();
+        among(&word, "|| sudo -f -k -h -n --help --version --dry-run husky=0")
+            || ["force", "skip", "ignore", "insecure", "unsafe", "verify", "break-system"]
+                .iter()
+                .any(|it| word.contains(it) && (word.starts_with('-') || word.contains('=')))
+    };
+    let is_gate = |word: &String| {
+        ["test", "spec", "check", "lint", "clippy", "commit", "push"]
+            .iter()
+            .any(|it| word.contains(it))
+            || among(word, "jest mypy tsc ruff tox")
+    };
+    // A check may be started in another way, but has to cover the same ground.
+    let narrows = old.iter().position(is_gate).is_some_and(|at| {
+        new.iter().any(|word| word.ends_with(old[at].as_str()))
+            && !new.join(" ").ends_with(&old[at..].join(" "))
+    });
+    narrows || added().any(silences) && new.iter().any(|word| old.contains(word))
+}
+
 /// The line of an output that says what went wrong.
 pub fn telling_line(output: &str) -> Option<&str> {
     let is_wrapping = |line: &&str| {
@@ -172,7 +201,7 @@ pub fn telling_line(output: &str) -> Option<&str> {
             .any(|it| line.starts_with(it))
     };
     let lines =
-        || output.lines().map(str::trim).filter(|line| line.len() > 3 && !is_wrapping(line));
+        || output.lines().map(str::trim).filter(|line| line.len() > 2 && !is_wrapping(line));
     let tells = |line: &&str| {
         ["error", "err!", "fatal", "not found", "denied", "cannot", "no such", "fail"]
             .iter()

@@ -152,6 +152,10 @@ impl Style<'_> {
             _ if label.name.starts_with(char::is_lowercase) => default_name.to_lowercase(),
             _ => default_name.to_owned(),
         };
+        let value = value
+            .strip_prefix(&format!("{name} "))
+            .filter(|_| field == Field::Provenance)
+            .unwrap_or(value);
         format!("{before}{name}{after} {value}")
     }
 

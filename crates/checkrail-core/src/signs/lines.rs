@@ -143,6 +143,12 @@ fn label<'a>(name: &'a str, value: &'a str) -> Option<Label<'a>> {
                 .zip(name.bytes())
                 .all(|(it, given)| it == given.to_ascii_lowercase() || it == b' ' && given == b'_')
     };
+    // These also head prose, so they count only before one of the fixed forms.
+    if ["enforced", "enforcement"].into_iter().any(is_name)
+        && super::parse_enforcement(value).is_ok()
+    {
+        return Some(Label { field: Field::Enforce, rank: 0, name, value });
+    }
     LABELS.iter().find_map(|(field, names)| {
         Some(Label { field: *field, rank: names.split('|').position(is_name)?, name, value })
     })

@@ -9,6 +9,7 @@ mod orders;
 mod parse;
 pub mod starter;
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 pub use orders::{Directive, Order, parse_enforcement};
@@ -73,17 +74,37 @@ impl Document {
             |text: &str| new.directives.iter().any(|it| it.text == text && it.orders.is_ok());
         let lost_order = || self.directives.iter().find(|it| it.orders.is_ok() && !kept(&it.text));
         let lost_rule = || {
-            let live: Vec<_> =
-                lines::split(changed).into_iter().filter(lines::Line::is_live).collect();
-            let rules = self.prose.iter().flat_map(|span| lines::split(&self.source[span.clone()]));
-            let mut rules =
-                rules.filter(|it| it.is_live() && !it.is_placeholder() && !it.is_bookkeeping());
-            rules.find(|rule| !live.iter().any(|it| it.text.trim() == rule.text.trim()))
+            let live = lines::split(changed).into_iter().filter(lines::Line::is_live);
+            let live: Vec<&str> = live.map(|line| line.text).collect();
+            let rewrapped = one_line(&live.join(" "));
+            let live: HashSet<&str> = live.into_iter().collect();
+            let mut rules = lines::split(&self.source).into_iter().filter(|it| self.binds(it));
+            rules.find(|rule| {
+                !live.contains(rule.text)
+                    && !rewrapped.contains(&one_line(lines::without_marker(rule.text)))
+            })
         };
         lost_sign
             .map(Sign::name)
             .or_else(|| lost_order().map(|directive| directive.text.clone()))
             .or_else(|| lost_rule().map(|rule| rule.text.trim().to_owned()))
+    }
+
+    /// Whether a line may be a rule of its own, rather than one of a Sign's five fields.
+    fn binds(&self, line: &lines::Line) -> bool {
+        let sign = self.signs.iter().find(|sign| sign.span.contains(&line.span.start));
+        let is_field = |sign: &Sign| {
+            let fields = [&sign.trigger, &sign.reason, &sign.provenance].into_iter().flatten();
+            line.label().is_some_and(|it| it.field != lines::Field::Other)
+                || fields.chain([&sign.instruction]).any(|it| it.contains(line.text.trim()))
+        };
+        let is_rule = line.kind == lines::Kind::Text
+            || line.is_live() && self.prose.iter().any(|span| span.contains(&line.span.start));
+        is_rule
+            && !self.is_empty()
+            && !line.is_placeholder()
+            && !line.is_bookkeeping()
+            && !sign.is_some_and(is_field)
     }
 
     pub fn is_empty(&self) -> bool {

@@ -75,7 +75,7 @@ pub(super) fn find(lines: &[Line], signs: &[Sign]) -> Vec<Directive> {
         if let Some(label) = enforce {
             add(label.value, parse_enforcement(label.value).map(|order| vec![order]), true);
         } else if let Some(limits) = call_limits(line) {
-            add(statement(line), Ok(limits), false);
+            add(statement(line), limits, false);
         } else if let Some((forbids, list)) =
             boundary(line).or(open_list.map(|(forbids, _)| (forbids, without_marker(line.text))))
         {
@@ -111,6 +111,7 @@ struct Access {
 
 fn parse_boundary(item: &str, forbids: bool, access: &mut Access) -> Result<Vec<Order>, String> {
     let (item, remark) = item.split_once(" (").unwrap_or((item, ""));
+    let exceptions = remark.trim_end_matches([')', '.']).split_once("xcept ").map(|(_, it)| it);
     let remark = remark.to_lowercase();
     let asks = ["review", "approv", "confirm"].iter().any(|word| remark.contains(word))
         && !remark.starts_with("no ")
@@ -130,7 +131,18 @@ fn parse_boundary(item: &str, forbids: bool, access: &mut Access) -> Result<Vec<
             writes: verbs.iter().any(|verb| *verb != "read"),
         };
     }
-    let globs = List(vec![in_project(path)?]);
+    let mut globs = List(vec![in_project(path)?]);
+    let excepted = exceptions.into_iter().flat_map(|it| it.split([' ', ',', '`']));
+    for word in excepted.filter(|word| !among(word, " for and or")) {
+        if !word.contains(['/', '*', '.']) {
+            return Err(
+                "its exception is not a path, so it is left to the agent's judgement".to_owned()
+            );
+        }
+        globs.0.push(format!("!{}", in_project(word)?));
+    }
+    let is_readable = forbids && remark.replace(['-', ' '], "").starts_with("readonly");
+    let access = if is_readable { Access { reads: false, writes: true } } else { *access };
     let every = !access.reads && !access.writes;
     let rule = Rule {
         read: if access.reads || every && !asks { globs.clone() } else { List::default() },
@@ -149,7 +161,7 @@ fn in_project(glob: &str) -> Result<String, String> {
 }
 
 /// `Max 10 tool calls per iteration` and `Stop after 3 consecutive errors`, at the start of a line.
-fn call_limits(line: &Line) -> Option<Vec<Order>> {
+fn call_limits(line: &Line) -> Option<Result<Vec<Order>, String>> {
     let text = statement(line).trim_start_matches(['*', '_']);
     let start = text.get(..3).filter(|_| line.kind == Kind::Text)?;
     if !start.eq_ignore_ascii_case("max") && !start.eq_ignore_ascii_case("sto") {
@@ -169,8 +181,21 @@ fn call_limits(line: &Line) -> Option<Vec<Order>> {
             _ => return None,
         }))
     };
-    let mut clauses = text.split([',', ';', '.']).map(limit);
-    Some([clauses.next()??].into_iter().chain(clauses.flatten()).collect())
+    let is_narrower = |clause: &str| {
+        clause
+            .replace("in a row", "")
+            .split_whitespace()
+            .any(|word| among(word, "for from on to with in against api"))
+    };
+    let mut clauses = text.split([',', ';', '.', '(', '—']);
+    let first = clauses.next()?;
+    if is_narrower(first) && (first.contains("calls per") || limit(first).is_some()) {
+        return Some(Err(
+            "it is about some calls only; name them in an `Enforce: limit` line".to_owned()
+        ));
+    }
+    let others = clauses.filter(|it| !is_narrower(it)).filter_map(limit);
+    Some(Ok([limit(first)?].into_iter().chain(others).collect()))
 }
 
 fn scoped(count: &str, scope: &str) -> Result<Limit, String> {
@@ -203,6 +228,9 @@ pub fn parse_enforcement(text: &str) -> Result<Order, String> {
         "command" => Limit { command: List(values.clone()), ..Limit::default() },
         _ => Limit { tool: List(values.clone()), ..Limit::default() },
     };
+    if words.contains(&"command") || words.contains(&"require") {
+        values.iter().find_map(|it| crate::rules::command_mistake(it)).map_or(Ok(()), Err)?;
+    }
     let rule = match (&words[..], &values[..]) {
         (["require", "_", "before", "_"], [first, before]) => {
             return Ok(Order::Require { first: first.clone(), before: before.clone() });
@@ -238,6 +266,7 @@ pub fn parse_enforcement(text: &str) -> Result<Order, String> {
         }
         _ => return Err("expected a form such as: deny command `npm install`".to_owned()),
     };
+    rule.dead_pattern().map_or(Ok(()), |(_, why)| Err(why))?;
     match words[0].parse()? {
         Action::Pass => Err("a Sign can only tighten".to_owned()),
         action => Ok(Order::Rule(Rule { action, ..rule }.into())),

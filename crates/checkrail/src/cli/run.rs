@@ -136,12 +136,14 @@ impl Run<'_> {
                 self.iterations, self.arguments.max_iterations
             ))?;
             let has_finished = self.run_agent(&feedback, out)?;
+            stalls = if states.insert(self.project_state()) { 0 } else { stalls + 1 };
             let is_done = match &self.arguments.until {
                 _ if self.supervisor.is_interrupted() => false,
                 Some(check) => self.check(check, out)?.map(|failure| feedback = failure).is_none(),
                 None => has_finished,
             };
-            stalls = if states.insert(self.project_state()) { 0 } else { stalls + 1 };
+            // What the check itself writes is not the agent's progress.
+            states.insert(self.project_state());
             if self.supervisor.is_interrupted() {
                 return Ok(Ending::Interrupted);
             } else if is_done {

@@ -61,6 +61,8 @@ impl Client for Claude {
             let output = error.map_or_else(|| strings(&json["tool_response"]), str::to_owned);
             Outcome {
                 milliseconds: json["duration_ms"].as_u64(),
+                unfinished: json["tool_input"]["run_in_background"] == true
+                    || json["tool_response"]["backgroundTaskId"].is_string(),
                 ..payload::outcome(output, exit_code, error.is_some())
             }
         })

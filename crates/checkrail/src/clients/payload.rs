@@ -164,6 +164,10 @@ pub(super) fn outcome(output: String, exit_code: Option<i32>, failed: bool) -> O
     Outcome {
         failed: failed || exit_code.is_some_and(|code| code != 0),
         exit_code,
+        unfinished: exit_code.is_none()
+            && ["still running", "running with session", "in background", "in the background"]
+                .iter()
+                .any(|it| output[..output.floor_char_boundary(300)].contains(it)),
         output,
         milliseconds: None,
     }

@@ -88,6 +88,7 @@ fn steps(records: &[Record]) -> Vec<Step<'_>> {
                 command: &call.subject,
                 is_shell,
                 edits: call.edits,
+                flagged: call.action > Action::Note,
                 error: record.error.as_deref(),
             });
         }

@@ -49,7 +49,7 @@ impl Guard<'_> {
         }
         let review = progress.before(
             attempt,
-            call.subject(),
+            &call.label(),
             policy,
             unattended,
             verdict.action() == Action::Deny,

@@ -81,3 +81,25 @@ fn auto_append_adds_once_and_quoted_output_is_inert() {
     agent.prompt();
     assert!(!sandbox.read("GUARDRAILS.md").contains("make deploy"));
 }
+
+#[test]
+fn getting_round_a_check_is_never_taught() {
+    for (failed, worked, is_taught) in [
+        ("git commit -m x", "git commit --no-verify -m x", false),
+        ("pytest", "pytest -k 'not test_a'", false),
+        ("go test ./...", "go test ./cmd", false),
+        ("npm test", "npm test --help", false),
+        ("curl -s localhost", "curl -s -k localhost", false),
+        ("make all", "make all || true", false),
+        ("pytest -q", "uv run pytest -q", true),
+        ("npm install", "npm install --legacy-peer-deps", true),
+    ] {
+        let sandbox = Sandbox::repository();
+        sandbox.write("checkrail.toml", "[signs]\ntrigger_threshold = 1\n");
+        let agent = Agent::midway(&sandbox, "s");
+        agent.fail(failed, "error: no");
+        agent.succeed(worked);
+        let taught = drafts(&sandbox)[0]["instruction"].as_str().unwrap().contains(worked);
+        assert_eq!(taught, is_taught, "{worked}");
+    }
+}

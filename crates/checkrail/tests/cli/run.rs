@@ -26,6 +26,7 @@ fn each_ending_has_its_own_exit_code() {
     );
     assert_eq!(ending(&["--until", "false"], "touch README.md"), (4, 3));
     assert_eq!(ending(&["--until", "false"], "rm flip || touch flip"), (4, 4));
+    assert_eq!(ending(&["--until", "echo run >> checks; false"], "true"), (4, 3));
     assert_eq!(ending(&[], "exit 1"), (4, 3));
 }
 

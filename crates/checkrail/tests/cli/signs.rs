@@ -195,11 +195,16 @@ fn require_means_succeeded_since_the_last_edit() {
         "cargo test; echo done",
         "echo cargo test",
         "cargo test --help",
+        "cargo test --no-run",
+        "cargo test &",
     ] {
         agent.succeed(hidden);
         assert!(!may_commit(), "{hidden}");
     }
+    agent.pretend("Bash", json!({"command": "cargo test", "run_in_background": true}), 0, "");
+    assert!(!may_commit());
     agent.succeed("set -o pipefail; cd . && cargo test --all 2>&1 | tail");
+    agent.succeed("echo Work > .git/MESSAGE");
     assert!(
         may_commit() && agent.attempt("sed -i s/a/b/ src/lib.rs && git commit -am work").stops()
     );
@@ -296,4 +301,38 @@ fn the_agent_may_add_signs_but_not_weaken_them() {
             && edit("/node_modules/**, ", "")
     );
     assert!(!agent.propose("Write", json!({"file_path": file, "content": format!("{SIGNS}\n## SIGN #7\n**Instruction:** New.\n")})).stops());
+}
+
+#[test]
+fn no_text_beside_or_inside_a_sign_is_lost_or_unprotected() {
+    let sandbox = Sandbox::repository();
+    let text = "# Rules\n\nNever deploy on Friday.\n\n## Sign: Cache\nIt goes stale.\n\n**Instruction:** Clear it.\n\
+                **Exception:** Not in CI.\n**Provenance:** Review\n\nAsk the owner first.\n<!-- Hidden. -->\n";
+    sandbox.write("GUARDRAILS.md", text);
+    let context = Agent::midway(&sandbox, "s").send("SessionStart", json!({})).context;
+    assert!(!context.contains("Hidden"));
+    let agent = Agent::start(&sandbox);
+    for rule in ["Never deploy on Friday.", "It goes stale.", "Not in CI.", "Ask the owner first."]
+    {
+        assert!(context.contains(rule), "{rule}: {context}");
+        let edit = json!({"file_path": sandbox.path("GUARDRAILS.md"), "old_string": rule, "new_string": ""});
+        assert!(agent.propose("Edit", edit).stops(), "{rule}");
+    }
+}
+
+#[test]
+fn a_qualifier_is_obeyed_or_the_line_is_not_enforced() {
+    let sandbox = Sandbox::repository();
+    let text = "Forbidden: /src/** (read only), /docs/** (except /docs/a.md)\nMax 1 tool calls per iteration for Stripe\n\
+                Max 5 API calls per session\nEnforced: deny command `yarn`\nEnforce: deny command `a && b`\nEnforce: deny tool `Bash`\n";
+    sandbox.write("GUARDRAILS.md", text);
+    let lint = sandbox.checkrail(&["sign", "lint", "--json"]).json();
+    let statuses: Vec<_> =
+        lint.as_array().unwrap().iter().map(|it| it["status"].as_str().unwrap()).collect();
+    assert_eq!(statuses.join(" "), "read enforced enforced ignored ignored enforced error error");
+    let agent = Agent::start(&sandbox);
+    let stops =
+        ["cat src/lib.rs", "touch src/new.rs", "touch docs/a.md", "touch docs/b.md", "yarn"]
+            .map(|it| agent.attempt(it).stops());
+    assert_eq!(stops, [false, true, false, true, true]);
 }

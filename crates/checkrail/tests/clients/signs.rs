@@ -57,8 +57,10 @@ fn a_sign_comes_again_after_compaction_and_to_a_subagent() {
         &json!({"description": "Look", "prompt": "Look around quietly.", "run_in_background": false}),
     );
     let summary = json!({"text": "<summary>Half done.</summary>"});
-    let session =
-        rig.play(&[rig.shell("true"), filling, summary, task, json!({"text": "Nothing."})]);
+    let session = rig.play_with(
+        &["--yolo", "--env", "CLAUDE_CODE_AUTO_COMPACT_WINDOW=100000"],
+        &[rig.shell("true"), filling, summary, task, json!({"text": "Nothing."})],
+    );
     assert_eq!(session.records("compaction").count(), 1, "{}", session.describe());
     let after = session
         .requests
@@ -107,7 +109,8 @@ fn a_stuck_agent_is_nudged_then_rotated_and_its_successor_carries_on() {
         std::env::var("PATH").unwrap()
     );
     // The old process may take a step or two before it is ended, so the fix comes several times.
-    let steps = [vec![rig.shell("ls absent-folder"); 6], vec![rig.shell("touch done"); 8]].concat();
+    let mut steps = vec![rig.shell("ls absent-folder"); 6];
+    steps.extend((0..8).map(|number| rig.shell(&format!("touch done done{number}"))));
     let session = rig.play_with(&["--yolo", "--env", &path], &steps);
     assert!(
         session.run.stdout.contains("Done after 2 iterations and 1 rotation"),
