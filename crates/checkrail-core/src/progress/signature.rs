@@ -134,10 +134,10 @@ impl ResultSignature {
             output.truncate(output.find('\n').unwrap_or(output.len()));
         }
         let has_text = crate::signs::drafts::telling_line(&outcome.output).is_some();
-        let text = if futile { without_numbers(&output) } else { without_clocks(&output) };
+        let steady = if futile { without_numbers } else { without_clocks };
         Self {
             // Parallel work reports in any order.
-            text: text.lines().map(hash).fold(0, u32::wrapping_add),
+            text: output.lines().map(|line| hash(&steady(line))).fold(0, u32::wrapping_add),
             futile,
             silent: !has_text,
             waits,

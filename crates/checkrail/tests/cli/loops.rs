@@ -112,3 +112,12 @@ fn loop_detection_can_be_turned_off() {
     sandbox.write("../.config/checkrail/config.toml", "[loops]\nenabled = false\n");
     assert_eq!(first_alarm(&sandbox, "s", &["$ make => 2 No rule"], 8), None);
 }
+
+#[test]
+fn the_order_of_lines_does_not_hide_a_repeat() {
+    let sandbox = Sandbox::repository();
+    let agent = Agent::start(&sandbox);
+    let outputs = ["a ok\nb ok\nc failed", "b ok\na ok\nc failed", "c failed\na ok\nb ok"];
+    let notes = outputs.map(|output| agent.fail("cargo test", output).1.context);
+    assert!(notes[2].contains("loop.repeat"), "{notes:?}");
+}
