@@ -5,7 +5,12 @@ use super::{Document, Sign, orders};
 
 impl Document {
     pub fn parse(source: &str) -> Self {
-        let lines = lines::split(source);
+        // Text copied from a web page has no-break spaces. Spans still refer to the file as it is.
+        let plain = source.replace('\u{A0}', " ");
+        let mut lines = lines::split(&plain);
+        if plain.len() != source.len() {
+            lines.iter_mut().zip(lines::split(source)).for_each(|(line, it)| line.span = it.span);
+        }
         let mut document = Self { source: source.to_owned(), ..Self::default() };
         // The level of the "Signs" heading that we are under.
         let mut section: Option<usize> = None;

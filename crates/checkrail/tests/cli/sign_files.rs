@@ -39,7 +39,12 @@ fn listed(sandbox: &Sandbox) -> Vec<[Value; 3]> {
 fn every_dialect_is_read_however_it_is_saved() {
     let forms: [fn(&str) -> String; 4] = [
         str::to_owned,
-        |text| format!("\u{FEFF}{}", text.replace("\r\n", "\n").replace('\n', "\r\n")),
+        |text| {
+            format!(
+                "\u{FEFF}{}",
+                text.replace("\r\n", "\n").replace('\n', "\r\n").replace(' ', "\u{A0}")
+            )
+        },
         str::to_uppercase,
         str::to_lowercase,
     ];
