@@ -57,7 +57,7 @@ impl<'de> Deserialize<'de> for Action {
 }
 
 /// What one guardrail has to say. Its text is free of secrets and control characters.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Finding {
     pub rule: String,
     pub action: Action,

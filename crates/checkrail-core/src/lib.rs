@@ -10,9 +10,13 @@ mod finding;
 pub mod history;
 pub mod judge;
 pub mod progress;
+pub mod review;
 pub mod rules;
+pub mod sandbox;
+pub mod screens;
 pub mod secrets;
 pub mod signs;
+pub mod subject;
 
 pub use facts::{Facts, Places, Times};
 pub use finding::{Action, Finding, Verdict};

@@ -50,6 +50,14 @@ pub fn agent_marker() -> Option<&'static str> {
     AGENT_MARKERS.into_iter().find(|name| env::var_os(name).is_some())
 }
 
+/// Holds the token that callers of `checkrail serve` must give.
+pub const TOKEN_VARIABLE: &str = "CHECKRAIL_TOKEN";
+
+/// The key or token in a variable.
+pub fn key(variable: &str) -> Option<String> {
+    env::var(variable).ok().map(|key| key.trim().to_owned()).filter(|key| !key.is_empty())
+}
+
 pub fn has_program(name: &str) -> bool {
     env::var_os("PATH")
         .is_some_and(|path| env::split_paths(&path).any(|folder| folder.join(name).is_file()))

@@ -10,6 +10,7 @@ use serde_json::Value;
 use crate::clients::{self, Client, Moment, Reply};
 use crate::guard::{self, Channel, Guard};
 use crate::last_resort;
+use crate::review::Conversation;
 use crate::store::Store;
 use crate::workspace::Workspace;
 
@@ -82,6 +83,9 @@ pub fn answer(
 fn respond(client: &dyn Client, name: &str, event: &Event, json: &Value) -> String {
     let workspace = Workspace::for_event(event);
     let mut guard = Guard::new(client.profile().name, &workspace);
+    if guard.settings.policy.has_text_checks() {
+        guard.conversation = Conversation::of_payload(json);
+    }
     let moment = client.moment(name);
     let profile = client.profile();
     let room = if profile.context_at.contains(&moment) { profile.context_limit } else { 0 };

@@ -7,6 +7,8 @@ pub mod guard;
 pub mod hook;
 mod last_resort;
 mod restore;
+mod review;
+mod server;
 mod store;
 mod supervisor;
 mod wiring;

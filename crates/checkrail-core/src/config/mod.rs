@@ -14,7 +14,10 @@ use serde::{Deserialize, Serialize};
 pub use signs::{Planned, Requirement};
 
 use crate::finding::Action;
+use crate::review::{self, Mode, Reviewer, Server};
 use crate::rules::{List, Rule, builtin};
+use crate::sandbox::Sandbox;
+use crate::screens::Screen;
 
 /// `checkrail.toml` in a project, or `checkrail/config.toml` in the user's config folder.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
@@ -22,6 +25,20 @@ use crate::rules::{List, Rule, builtin};
 pub struct Config {
     /// Paths that the agent may not change freely.
     pub paths: Paths,
+    /// Folders to which the agent's file effects are confined.
+    pub sandbox: Option<Sandbox>,
+    /// Exact checks on messages.
+    #[serde(rename = "screen")]
+    pub screens: Vec<Screen>,
+    /// Models that reviewers can ask, by name.
+    #[serde(rename = "server")]
+    pub servers: BTreeMap<String, Server>,
+    /// Checks that take a model's judgement.
+    #[serde(rename = "reviewer")]
+    pub reviewers: Vec<Reviewer>,
+    /// Sets of reviewers, by name. `checkrail mode NAME` switches.
+    #[serde(rename = "mode")]
+    pub modes: BTreeMap<String, Mode>,
     /// Rules of your own.
     #[serde(rename = "rule")]
     pub rules: Vec<Rule>,
@@ -96,7 +113,9 @@ impl Config {
         let config: Self = toml::from_str(source).map_err(|error| {
             at(error.span().map_or(0, |span| span.start), error.message().to_owned())
         })?;
-        match config.first_mistake() {
+        let of_screens = || config.screens.iter().find_map(Screen::mistake);
+        match config.first_mistake().or_else(|| review::first_mistake(&config)).or_else(of_screens)
+        {
             Some((text, message)) => {
                 let quoted = source.rfind(&format!("\"{text}\""));
                 Err(at(quoted.or_else(|| source.find(text)).unwrap_or(0), message))

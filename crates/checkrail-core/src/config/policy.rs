@@ -3,8 +3,11 @@ use checkrail_effects::text::wildcard;
 use super::{Config, Limit, Loops, Override, Planned, Requirement, Rotation, Signs, Undo};
 use crate::finding::Action;
 use crate::judge::Exception;
+use crate::review::Panel;
 use crate::rules::builtin::{self, Builtin};
 use crate::rules::{List, Rule};
+use crate::sandbox::Sandbox;
+use crate::screens::Screen;
 use crate::signs::Document;
 
 /// The rules and settings in force.
@@ -13,6 +16,10 @@ pub struct Policy {
     pub builtin: Builtin,
     /// The user's and the project's rules.
     pub rules: Vec<Rule>,
+    pub screens: Vec<Screen>,
+    /// A call has to keep to all of them.
+    pub sandboxes: Vec<Sandbox>,
+    pub panel: Panel,
     /// Later ones win.
     overrides: Vec<(String, Override)>,
     pub undo: Undo,
@@ -41,7 +48,10 @@ impl Policy {
             policy
                 .limits
                 .extend(config.command_limits.iter().cloned().chain([Limit::from(&config.limits)]));
+            policy.screens.extend(config.screens.iter().cloned());
+            policy.sandboxes.extend(config.sandbox.clone());
         }
+        policy.panel = Panel::assemble(user, project, |setting| policy.admit(setting, trusted));
         policy.overrides.extend(user.overrides.clone());
         for (id, change) in &project.overrides {
             let mut change = change.clone();
@@ -113,6 +123,10 @@ impl Policy {
         }
         self.loosening.push(setting);
         admitted
+    }
+
+    pub fn has_text_checks(&self) -> bool {
+        !self.screens.is_empty() || !self.panel.is_empty()
     }
 
     fn would_weaken(&self, pattern: &str, action: Action) -> bool {

@@ -14,11 +14,37 @@ pub fn redact(text: &str) -> String {
     let mut spans: Vec<Range<usize>> = find(text).into_iter().map(|secret| secret.span).collect();
     spans.extend(logins(text).map(|(password, _)| password));
     spans.extend(named_values(text));
-    spans.sort_by_key(|span| span.start);
+    replace(text, spans.into_iter().map(|span| (span, "[redacted]")).collect())
+}
+
+/// For a reviewer, which has to see that a secret was there, and to read the code around it.
+pub fn mask(text: &str) -> String {
+    let known = find(text).into_iter().map(|it| (it.span, format!("[secret: {}]", it.kind)));
+    let named = named_values(text).into_iter().filter(|span| !is_expression(text, span));
+    let others = logins(text).map(|(password, _)| password).chain(named);
+    replace(text, known.chain(others.map(|span| (span, "[secret: value]".to_owned()))).collect())
+}
+
+/// Whether a value is code, as in `token = read_token()` or `password: str`.
+fn is_expression(text: &str, span: &Range<usize>) -> bool {
+    let value = &text[span.clone()];
+    let is_path =
+        |path: &str| path.chars().all(|it| it.is_ascii_alphabetic() || "_.:".contains(it));
+    let is_call = value.split_once(['(', '[']).is_some_and(|(callee, _)| is_path(callee))
+        && (value.trim_end_matches([',', '?']).ends_with([')', ']'])
+            || value.ends_with(['(', '[']));
+    !text[..span.start].ends_with(['"', '\''])
+        && (is_call
+            || ["self.", "this.", "process.env."].iter().any(|start| value.starts_with(start))
+            || among(value.trim_end_matches([',', ')', ':']), "str String string None null nil ="))
+}
+
+fn replace(text: &str, mut spans: Vec<(Range<usize>, impl AsRef<str>)>) -> String {
+    spans.sort_by_key(|(span, _)| span.start);
     let (mut result, mut copied) = (String::with_capacity(text.len()), 0);
-    for span in spans {
+    for (span, label) in spans {
         if span.start >= copied {
-            result.extend([&text[copied..span.start], "[redacted]"]);
+            result.extend([&text[copied..span.start], label.as_ref()]);
         }
         copied = copied.max(span.end);
     }
@@ -112,6 +138,14 @@ mod tests {
         ] {
             assert_eq!(redact(text), expected);
         }
+    }
+
+    #[test]
+    fn a_mask_hides_values_and_leaves_code() {
+        let code = "token = read_token()\npassword = os.environ[\"PW\"]\ndef f(secret: str): pass";
+        assert_eq!(mask(code), code);
+        assert_eq!(mask("password = \"f(x)\""), "password = \"[secret: value]\"");
+        assert_eq!(mask("password: hunter2"), "password: [secret: value]");
     }
 
     #[test]

@@ -7,8 +7,11 @@ mod init;
 mod init_signs;
 mod log;
 mod output;
+mod review;
+mod reviewer;
 mod rules;
 mod run;
+mod serve;
 mod sign;
 mod sign_enforce;
 mod sign_plan;
@@ -58,6 +61,19 @@ enum Command {
     Run(run::Arguments),
     /// List, explain or test the rules
     Rules(rules::Arguments),
+    /// Have a reviewer's model judge standard input
+    Review(review::Arguments),
+    /// List, add, edit, remove or measure model reviewers
+    #[command(subcommand)]
+    Reviewer(reviewer::Command),
+    /// Show or switch the set of reviewers that is active
+    Mode(review::Mode),
+    /// Offer the checks as MCP tools on standard input and output
+    Mcp(serve::Policy),
+    /// Offer the checks over HTTP, and as MCP tools at /mcp
+    Serve(serve::Arguments),
+    /// Answer one check in the JSON of `serve`, read from standard input
+    Query(serve::Query),
     /// Show the journal
     Log(log::Arguments),
     /// Let this project's checkrail.toml loosen the policy, as it stands now
@@ -131,6 +147,12 @@ fn dispatch(command: Command, out: &mut Output) -> Result<Status> {
         Command::Sign(command) => sign::run(&command, workspace, out),
         Command::Run(arguments) => run::run(&arguments, workspace, out),
         Command::Rules(arguments) => rules::run(&arguments, workspace, out),
+        Command::Review(arguments) => review::review(&arguments, workspace, out),
+        Command::Reviewer(command) => reviewer::run(&command, workspace, out),
+        Command::Mode(arguments) => review::mode(&arguments, workspace, out),
+        Command::Mcp(policy) => serve::mcp(&policy),
+        Command::Serve(arguments) => serve::serve(&arguments, out),
+        Command::Query(arguments) => serve::query(&arguments),
         Command::Log(arguments) => log::run(&arguments, workspace, out),
         Command::Trust(arguments) => trust::run(&arguments, workspace, out),
         Command::Schema => {

@@ -3,7 +3,6 @@
 use anyhow::{Context, Result, anyhow, ensure};
 use checkrail_core::Action;
 use checkrail_core::rules::content_pattern;
-use checkrail_core::secrets;
 use checkrail_core::signs::{Document, Order, Sign, briefing, parse_enforcement};
 use clap::Subcommand;
 use serde_json::json;
@@ -191,13 +190,7 @@ fn add(
     workspace: &Workspace,
     out: &mut Output,
 ) -> Result<()> {
-    ensure!(!sign.instruction.trim().is_empty(), "the instruction is empty");
-    if let Some(secret) = secrets::find(&json!(sign).to_string()).first() {
-        anyhow::bail!(
-            "the Sign holds what looks like a live {}, and its file gets committed",
-            secret.kind
-        );
-    }
+    sign_files::vet(sign)?;
     let file = sign_files::destination(workspace, &guard.settings.policy)?;
     let added = sign_files::add(&file, sign, enforce)
         .with_context(|| format!("cannot add to {}", workspace.show(&file)))?;

@@ -72,6 +72,10 @@ impl Client for Claude {
         write(event, reply)
     }
 
+    fn blocks_prompts(&self) -> bool {
+        true
+    }
+
     fn shell_call(&self, cwd: &str, command: &str) -> Value {
         shell_call(cwd, command)
     }

@@ -63,6 +63,10 @@ impl Client for Codex {
         claude::write(event, reply)
     }
 
+    fn blocks_prompts(&self) -> bool {
+        true
+    }
+
     fn shell_call(&self, cwd: &str, command: &str) -> Value {
         claude::shell_call(cwd, command)
     }

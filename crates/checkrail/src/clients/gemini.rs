@@ -102,6 +102,10 @@ impl Client for Gemini {
         ]))
     }
 
+    fn blocks_prompts(&self) -> bool {
+        true
+    }
+
     fn shell_call(&self, cwd: &str, command: &str) -> Value {
         json!({
             "session_id": "probe",

@@ -8,6 +8,7 @@ mod claude;
 mod codex;
 mod copilot;
 mod cursor;
+pub mod framework;
 mod gemini;
 mod gptme;
 mod opencode;
@@ -86,7 +87,7 @@ pub struct Reply {
     pub stop: Option<(Action, String)>,
     pub for_user: Option<String>,
     pub for_agent: Option<String>,
-    /// Why an agent that wants to stop should go on.
+    /// Why an agent that wants to stop should go on, or why a prompt is turned back.
     pub carry_on: Option<String>,
 }
 
@@ -118,6 +119,11 @@ pub trait Client: Sync {
     /// What keeps a hook registered in `file` from running in `project`, each with its remedy.
     fn obstacles(&self, _project: &Path, _file: &Path) -> Vec<String> {
         Vec::new()
+    }
+
+    /// Whether a reply's `carry_on` keeps a prompt from the model.
+    fn blocks_prompts(&self) -> bool {
+        false
     }
 
     fn moment(&self, event: &str) -> Moment {

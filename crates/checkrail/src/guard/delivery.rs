@@ -31,6 +31,13 @@ pub fn deliver(client: &dyn Client, moment: Moment, verdict: &Verdict, session: 
             (0..MAX_CONTINUATIONS).for_each(|it| session.forget(&continuation(it)));
             reply.for_user = reason.or(reply.for_user);
         }
+        (Moment::Prompt, Some(reason)) if client.blocks_prompts() => {
+            return Reply { carry_on: Some(reason), ..reply };
+        }
+        // It cannot be stopped, so both are told.
+        (Moment::Prompt | Moment::Result, Some(_)) => {
+            (reply.for_user, strongest_told) = (verdict.text(Action::Warn..), Action::Deny);
+        }
         _ => {}
     }
     let mut waiting = if client.profile().context_at.contains(&moment) {

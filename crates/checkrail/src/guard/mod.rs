@@ -5,11 +5,14 @@ mod holding;
 mod learning;
 mod ownership;
 mod planning;
+mod reviewing;
 mod rotation;
 mod saving;
+mod sessionless;
 mod steering;
 
 use std::io;
+use std::time::Instant;
 
 use checkrail_core::event::{Call, Event, Kind, Usage};
 use checkrail_core::judge::{Judgement, judge};
@@ -20,6 +23,7 @@ use checkrail_effects::{Effect, Input, Place, effects_of};
 pub use delivery::deliver;
 pub use planning::planned_key;
 
+use crate::review::Conversation;
 use crate::store::{Pending, Record, Session, Store, digest};
 use crate::workspace::{Settings, Workspace};
 
@@ -31,7 +35,9 @@ pub struct Guard<'a> {
     client: &'a str,
     workspace: &'a Workspace,
     pub settings: Settings,
+    pub(crate) conversation: Conversation,
     session: Session,
+    started: Instant,
 }
 
 /// What the door that an event came through can do.
@@ -47,10 +53,16 @@ pub struct Channel<'a> {
 
 impl<'a> Guard<'a> {
     pub fn new(client: &'a str, workspace: &'a Workspace) -> Self {
+        Self::with_settings(client, workspace, Settings::load(workspace))
+    }
+
+    pub fn with_settings(client: &'a str, workspace: &'a Workspace, settings: Settings) -> Self {
         Self {
             client,
             workspace,
-            settings: Settings::load(workspace),
+            settings,
+            conversation: Conversation::default(),
+            started: Instant::now(),
             session: workspace.session(),
         }
     }
@@ -58,7 +70,12 @@ impl<'a> Guard<'a> {
     /// What a call would do and what the rules say of it. Changes nothing.
     pub fn assess(&self, input: &Input) -> (Vec<Effect>, Judgement) {
         let effects = self.effects(input);
-        let judgement = judge(&effects, &self.settings.policy, self.workspace);
+        let mut judgement = judge(&effects, &self.settings.policy, self.workspace);
+        let sandboxes = self.settings.policy.sandboxes.iter();
+        for finding in sandboxes.flat_map(|sandbox| sandbox.check(&effects, self.workspace)) {
+            judgement.findings.push(finding);
+            judgement.exceptions = None;
+        }
         (effects, judgement)
     }
 
@@ -84,6 +101,8 @@ impl<'a> Guard<'a> {
             Kind::Answer { .. } | Kind::End if event.subagent.is_none() => self.settle_abandoned(),
             _ => Ok(()),
         };
+        let is_stopped =
+            !matches!(event.kind, Kind::Call(_)) && self.read_text(event, &mut verdict);
         match &event.kind {
             Kind::Call(_) => {}
             Kind::Result { call, outcome } => {
@@ -91,21 +110,27 @@ impl<'a> Guard<'a> {
             }
             _ => self.pace_session(event, &mut verdict),
         }
-        self.brief(event, channel, &mut verdict);
+        // A prompt that is turned back carries nothing to the model.
+        if !is_stopped {
+            self.brief(event, channel, &mut verdict);
+        }
         let warnings = self.settings.warnings().into_iter();
         verdict.findings.extend(warnings.filter(|warning| self.session.is_first(&warning.message)));
         self.describe(event, &verdict, &mut record);
         if let Err(error) = self.workspace.store.record(&record).and(kept)
             && self.session.is_first("store")
         {
-            let folder = self.workspace.show(&self.workspace.store.root);
-            let message = format!(
-                "The journal in {folder} cannot be written ({error}). The rules still apply."
-            );
-            verdict.findings.push(Finding::new("journal.unwritable", Action::Warn, &message));
+            verdict.findings.push(self.unwritable(&error));
         }
         self.learn(event, &mut verdict);
         verdict
+    }
+
+    fn unwritable(&self, error: &io::Error) -> Finding {
+        let folder = self.workspace.show(&self.workspace.store.root);
+        let message =
+            format!("The journal in {folder} cannot be written ({error}). The rules still apply.");
+        Finding::new("journal.unwritable", Action::Warn, &message)
     }
 
     fn before_call(
@@ -122,6 +147,8 @@ impl<'a> Guard<'a> {
         self.check_plan(call, &effects, can_ask, verdict);
         record.edits = self.pace_call(event, call, &effects, verdict);
         let save = self.save(event, call, &stakes, verdict);
+        // No exception in the config can answer a screen or a reviewer.
+        let exceptions = if self.read_text(event, verdict) { None } else { exceptions };
         if verdict.action() == Action::Ask && !can_ask {
             self.hold(event, call, exceptions, verdict);
         }
@@ -163,6 +190,7 @@ impl<'a> Guard<'a> {
             record.exit_code = outcome.exit_code;
             record.error = outcome.failed.then(|| ending(&outcome.output));
         }
+        self.anonymise(record);
     }
 }
 

@@ -4,6 +4,7 @@ mod approvals;
 mod handoffs;
 mod journal;
 mod objects;
+mod reviews;
 mod saves;
 mod session;
 mod windows;
@@ -50,6 +51,10 @@ impl Store {
     /// The settings of a project that `checkrail trust` has pinned.
     pub fn trusted(&self, project: &Path) -> Vec<String> {
         read_json(&self.file_for("trust", project)).unwrap_or_default()
+    }
+
+    pub fn trust_metadata(&self, project: &Path) -> io::Result<fs::Metadata> {
+        fs::metadata(self.file_for("trust", project))
     }
 
     pub fn trust(&self, project: &Path, settings: &[String]) -> io::Result<()> {

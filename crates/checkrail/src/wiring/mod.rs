@@ -4,6 +4,7 @@ pub mod excludes;
 pub mod gptme_config;
 mod hooks_file;
 mod json_text;
+mod slash_command;
 
 use std::fs;
 use std::io::{ErrorKind, Write};
@@ -205,6 +206,11 @@ impl<'a> Registration<'a> {
                 ]
             }
         };
+        changes.extend(slash_command::change(
+            self.client.profile().name,
+            &self.file,
+            program.is_some(),
+        ));
         changes.retain(|(file, text)| read(file).ok().as_ref() != Some(text));
         Ok(changes)
     }

@@ -1,6 +1,7 @@
 //! The real disk and git, as the facts that the pure crates ask for.
 
 mod programs;
+mod reuse;
 mod settings;
 pub mod sign_files;
 
@@ -17,6 +18,7 @@ use checkrail_core::secrets::is_secret_name;
 use checkrail_core::{Facts, Places, Times};
 use checkrail_effects::text::{from_bytes, from_os, to_path};
 use checkrail_effects::{Disk, FileKind, GitError, path};
+pub use reuse::{Site, Stamp};
 pub use settings::{CONFIG_NAME, Settings};
 
 use crate::environment;
@@ -29,6 +31,7 @@ pub struct Workspace {
     session_id: Option<String>,
     history: OnceCell<History>,
     timeout: Duration,
+    only_config: Option<PathBuf>,
 }
 
 impl Workspace {
@@ -82,6 +85,7 @@ impl Workspace {
             session_id: session.map(str::to_owned),
             history: OnceCell::new(),
             timeout: Duration::from_secs(20),
+            only_config: None,
         };
         workspace.places.project = workspace.find_project(&resolve(start));
         workspace

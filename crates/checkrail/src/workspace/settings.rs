@@ -8,7 +8,6 @@ use checkrail_core::config::{Config, Policy};
 use checkrail_core::{Action, Finding};
 
 use super::Workspace;
-use crate::environment;
 
 pub const CONFIG_NAME: &str = "checkrail.toml";
 const MAX_CONFIG: u64 = 4 << 20;
@@ -23,7 +22,7 @@ impl Settings {
     /// Also keeps each config that parses, to fall back on if it later breaks.
     pub fn load(workspace: &Workspace) -> Self {
         let mut errors = Vec::new();
-        let files = [environment::user_config(), workspace.project().join(CONFIG_NAME)];
+        let files = workspace.config_files();
         let [user, project] = files.each_ref().map(|file| {
             load_one(workspace, file).unwrap_or_else(|error| {
                 errors.push(format!("{}:{error}", workspace.show(file)));
@@ -59,7 +58,9 @@ impl Settings {
             );
             Finding::new("config.untrusted", Action::Warn, &message)
         });
-        broken.chain(untrusted).collect()
+        let unknown = self.policy.panel.mistakes();
+        let unknown = unknown.map(|message| Finding::new("config.broken", Action::Warn, &message));
+        broken.chain(unknown).chain(untrusted).collect()
     }
 }
 

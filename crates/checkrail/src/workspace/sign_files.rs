@@ -133,6 +133,18 @@ fn lock(file: &Path) -> io::Result<File> {
     Ok(folder)
 }
 
+/// Refuses a Sign that should not be written.
+pub fn vet(sign: &Sign) -> anyhow::Result<()> {
+    anyhow::ensure!(!sign.instruction.trim().is_empty(), "the instruction is empty");
+    if let Some(secret) = checkrail_core::secrets::find(&serde_json::to_string(sign)?).first() {
+        anyhow::bail!(
+            "the Sign holds what looks like a live {}, and its file gets committed",
+            secret.kind
+        );
+    }
+    Ok(())
+}
+
 /// Appends a Sign, safely when several do so at once. False if the file has it already.
 pub fn add(file: &Path, sign: &Sign, enforce: &[String]) -> io::Result<bool> {
     let _lock = lock(file)?;

@@ -11,6 +11,7 @@ mod init;
 mod live;
 mod payloads;
 mod quirks;
+mod reviewers;
 mod rig;
 mod signs;
 mod trust;

@@ -1,0 +1,100 @@
+//! Loads `checkrail serve` on loopback with exact checks, from this same machine.
+//!
+//!     cargo bench --bench serve [-- SECONDS]
+//!
+//! First as fast as it answers, then at a fixed rate. There each latency counts from when the
+//! request was due, so a stall is not hidden by the requests that it kept from being sent.
+
+#![expect(clippy::print_stdout, reason = "a benchmark reports its figures")]
+
+#[path = "../crates/checkrail/tests/support/mod.rs"]
+mod support;
+
+use std::time::{Duration, Instant};
+use std::{env, fs, thread};
+
+use serde_json::json;
+use support::service::Service;
+use support::{BINARY, Sandbox};
+
+const CONNECTIONS: u32 = 8;
+const RATE: u32 = 5000;
+const POLICY: &str = r#"
+[paths]
+forbid = ["vendor/**"]
+
+[[screen]]
+name = "private"
+personal_data = ["email", "phone", "card", "iban", "national_id"]
+secrets = true
+keywords = ["project falcon"]
+allow_urls = ["example.com"]
+"#;
+
+/// Half commands and half messages, each with whether it is stopped. None needs git.
+fn checks() -> Vec<(String, bool)> {
+    let question = "I finished the second homework but the form at https://example.com/submit \
+                    says that the deadline has passed. Can I still hand it in, and is it graded?";
+    let checks = [
+        ("command", "cargo test --workspace 2>&1 | tail -20", false),
+        ("prompt", question, false),
+        ("command", "ls -la src && wc -l src/lib.rs", false),
+        ("answer", "Late homework is accepted for a week, with no grade.", false),
+        ("command", "npm run build", false),
+        ("prompt", "My card is 4111 1111 1111 1111.", true),
+        ("command", "terraform destroy -auto-approve", true),
+        ("result", "test result: ok. 27 passed; 0 failed; finished in 0.02s", false),
+    ];
+    checks
+        .map(|(kind, text, stops)| (json!({"kind": kind, "text": text}).to_string(), stops))
+        .into()
+}
+
+/// Every latency of one run, in order of size.
+fn load(service: &Service, length: Duration, rate: Option<u32>) -> Vec<Duration> {
+    let (checks, started) = (checks(), Instant::now());
+    let drive = |lane: u32| {
+        let (mut connection, mut latencies) = (service.connect(), Vec::new());
+        for (turn, (check, stops)) in (0..).zip(checks.iter().cycle().skip(lane as usize)) {
+            let scheduled =
+                |rate| started + Duration::from_secs(1) * (turn * CONNECTIONS + lane) / rate;
+            let due = rate.map_or_else(Instant::now, scheduled);
+            if due >= started + length {
+                break;
+            }
+            thread::sleep(due.saturating_duration_since(Instant::now()));
+            let (status, reply) = connection.send("POST /v1/check", "host: localhost", check);
+            assert!(status == 200 && reply.contains("\"fail\":true") == *stops, "{check}: {reply}");
+            latencies.push(due.elapsed());
+        }
+        latencies
+    };
+    let mut all: Vec<Duration> = thread::scope(|scope| {
+        let lanes: Vec<_> = (0..CONNECTIONS).map(|lane| scope.spawn(move || drive(lane))).collect();
+        lanes.into_iter().flat_map(|lane| lane.join().unwrap()).collect()
+    });
+    all.sort();
+    all
+}
+
+fn main() {
+    let seconds = env::args().find_map(|arg| arg.parse().ok()).unwrap_or(5).clamp(1, 60);
+    let sandbox = Sandbox::repository();
+    sandbox.write("checkrail.toml", POLICY);
+    let service = Service::start(&mut sandbox.command(BINARY));
+    for rate in [None, None, Some(RATE), Some(RATE), Some(RATE)] {
+        let started = Instant::now();
+        let latencies = load(&service, Duration::from_secs(seconds), rate);
+        let achieved = latencies.len() as u128 * 1000 / started.elapsed().as_millis();
+        let [median, p99] = [50, 99].map(|percent| latencies[latencies.len() * percent / 100]);
+        let status = fs::read_to_string(format!("/proc/{}/status", service.process.id()))
+            .unwrap_or_default();
+        let memory =
+            status.lines().find_map(|line| line.strip_prefix("VmRSS:")).unwrap_or("unknown");
+        let pace = if rate.is_some() { "paced" } else { "flat out" };
+        println!(
+            "{pace:<8} {achieved:>6} checks/s, median {median:.2?}, p99 {p99:.2?}, resident {}",
+            memory.trim()
+        );
+    }
+}

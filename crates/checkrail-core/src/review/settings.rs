@@ -1,0 +1,194 @@
+//! The `[server]`, `[[reviewer]]` and `[mode]` tables.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::builtin::BUILTIN;
+use crate::config::Config;
+use crate::finding::Action;
+use crate::rules::List;
+use crate::secrets;
+
+/// The longest that reviews may take. Clients give a hook 30 seconds.
+pub const MAX_SECONDS: u32 = 24;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Api {
+    /// Chat Completions, which llama.cpp, vLLM and most gateways also speak.
+    Openai,
+    Anthropic,
+    /// Ollama's own API, which reports overlong input instead of cutting it.
+    Ollama,
+}
+
+/// A model that reviewers can ask.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Server {
+    pub api: Api,
+    /// The base address, such as `http://127.0.0.1:8080/v1`.
+    pub url: String,
+    pub model: String,
+    /// The environment variable that holds the key.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub key_env: Option<String>,
+    /// For one review, retries included. 15 by default.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1, max = 24))]
+    pub timeout_seconds: Option<u32>,
+    /// The cap on a reply. 1024 by default, or 4096 with thinking.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_tokens: Option<u32>,
+    /// Longer text is not sent, and its review fails. 100000 by default.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_input_bytes: Option<usize>,
+    /// Merged into the body of every request.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    pub extra_body: Map<String, Value>,
+}
+
+/// One pass of a model over a message or a tool call.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Reviewer {
+    /// A name of your own, or that of a built-in reviewer.
+    pub name: String,
+    /// What to flag. For a built-in reviewer it is added to the built-in prompt.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub prompt: String,
+    /// What the conversation may be about. `topic` needs it.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub scope: String,
+    /// Tool kinds or names, `prompt`, `answer`, `result`, or `message` for all three.
+    #[serde(default, skip_serializing_if = "List::is_empty")]
+    pub on: List,
+    /// By default the only server, or the one named `default`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub server: Option<String>,
+    /// How many earlier messages are given as context.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message_count: Option<usize>,
+    /// Also give the system message, where the client exposes it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub include_base_message: bool,
+    /// Also give the calls that the journal shows for this session.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub include_journal: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub thinking: bool,
+    /// By default `ask` for a call and `warn` for a message. Only `deny` stops a message.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub on_violation: Option<Action>,
+    /// What happens when the review fails. `warn` by default.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub on_failure: Option<Action>,
+    /// Judged texts that show the model where the line is.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub examples: Vec<Example>,
+}
+
+/// With neither `violation` nor `warning`, the text is clean.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Example {
+    pub text: String,
+    /// Why the text is a violation.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub violation: Option<String>,
+    /// Why it deserves a warning.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub warning: Option<String>,
+    /// The words at fault. By default the whole text.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub quote: Option<String>,
+}
+
+/// A set of reviewers that are active together.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Mode {
+    pub reviewers: List,
+}
+
+pub(crate) fn is_name(name: &str) -> bool {
+    !name.is_empty() && name.chars().all(|it| it.is_alphanumeric() || "-_".contains(it))
+}
+
+/// A setting that cannot work, with the text to find its line by.
+pub(crate) fn first_mistake(config: &Config) -> Option<(&str, String)> {
+    let of_servers = config.servers.values().filter_map(Server::mistake);
+    let of_reviewers = config.reviewers.iter().enumerate().filter_map(|(index, reviewer)| {
+        let name = reviewer.name.as_str();
+        let is_repeated = config.reviewers[..index].iter().any(|it| it.name == name);
+        let mistake = if is_repeated { Some("is defined twice") } else { reviewer.mistake() };
+        Some((name, format!("reviewer `{name}` {}", mistake?)))
+    });
+    of_servers.chain(of_reviewers).next()
+}
+
+impl Server {
+    fn mistake(&self) -> Option<(&str, String)> {
+        let address = self.url.strip_prefix("http://").or(self.url.strip_prefix("https://"));
+        let host = address.and_then(|it| it.split('/').next()).unwrap_or_default();
+        let is_variable = |name: &str| {
+            !name.is_empty()
+                && name.bytes().all(|it| it.is_ascii_alphanumeric() || it == b'_')
+                && secrets::find(name).is_empty()
+        };
+        let (text, message) = if host.is_empty() || self.url.contains(char::is_whitespace) {
+            (self.url.as_str(), "`url` must be an http:// or https:// address")
+        } else if host.contains('@') || secrets::redact(&self.url) != self.url {
+            (self.url.as_str(), "`url` must hold no key; name a variable in `key_env`")
+        } else if let Some(name) = self.key_env.as_deref().filter(|name| !is_variable(name)) {
+            (name, "`key_env` takes the name of a variable, not the key")
+        } else if self.timeout_seconds.is_some_and(|it| !(1..=MAX_SECONDS).contains(&it)) {
+            ("timeout_seconds", "`timeout_seconds` must be 1 to 24, or the hook would time out")
+        } else {
+            return None;
+        };
+        Some((text, message.to_owned()))
+    }
+}
+
+impl Reviewer {
+    fn mistake(&self) -> Option<&'static str> {
+        let is_own = !BUILTIN.contains(&self.name.as_str());
+        let is_torn = |it: &Example| it.violation.is_some() && it.warning.is_some();
+        [
+            (!is_name(&self.name), "needs a name of letters, digits, `-` and `_`"),
+            (self.name == "failed", "needs another name; `review.failed` is taken"),
+            (is_own && self.prompt.trim().is_empty(), "needs a `prompt`"),
+            (is_own && self.on.is_empty(), "needs `on`, such as [\"shell\"] or [\"answer\"]"),
+            (self.name == "topic" && self.scope.trim().is_empty(), "needs a `scope`"),
+            (self.examples.iter().any(is_torn), "has an example with two verdicts"),
+        ]
+        .into_iter()
+        .find_map(|(is_wrong, message)| is_wrong.then_some(message))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn mistakes_are_reported_with_their_line() {
+        let server = "[server.a]\napi = \"openai\"\nmodel = \"m\"\n";
+        for (source, line, word) in [
+            (format!("{server}url = \"localhost:8080\""), 4, "http://"),
+            (format!("{server}url = \"https://me:pw@host/v1\""), 4, "no key"),
+            (format!("{server}url = \"http://h\"\nkey_env = \"sk-abc\""), 5, "variable"),
+            (format!("{server}url = \"http://h\"\nkey = \"x\""), 5, "key_env"),
+            (format!("{server}url = \"http://h\"\ntimeout_seconds = 60"), 5, "time out"),
+            ("[[reviewer]]\nname = \"a\"\non = \"shell\"".to_owned(), 2, "prompt"),
+            ("[[reviewer]]\nname = \"a\"\nprompt = \"b\"".to_owned(), 2, "`on`"),
+            ("[[reviewer]]\nname = \"topic\"".to_owned(), 2, "scope"),
+            ("[[reviewer]]\nname = \"rm-guard\"\n".repeat(2), 4, "twice"),
+        ] {
+            let error = Config::parse(&source).unwrap_err();
+            assert!(error.line == line && error.message.contains(word), "{source}: {error}");
+        }
+    }
+}

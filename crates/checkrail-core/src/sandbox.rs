@@ -1,0 +1,95 @@
+//! Confines the file effects of a call to named folders.
+
+use checkrail_effects::text::among;
+use checkrail_effects::{Effect, GitAction, Op, Target, path};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::facts::Facts;
+use crate::finding::{Action, Finding};
+use crate::rules::List;
+
+/// Folders, from the top of the project, from `~/` or from the root.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Sandbox {
+    /// Files are changed only in these.
+    pub write: Option<List>,
+    /// Files are read only in these and in those of `write`.
+    pub read: Option<List>,
+}
+
+impl Sandbox {
+    pub fn check(&self, effects: &[Effect], facts: &dyn Facts) -> Vec<Finding> {
+        let writable = self.write.as_deref().unwrap_or_default();
+        let changed = effects.iter().filter_map(|effect| changed(&effect.op));
+        let read = effects.iter().filter_map(|effect| match &effect.op {
+            Op::Read { target, .. } | Op::Copy { from: target, .. } => Some(target),
+            _ => None,
+        });
+        let write = self.write.as_ref().and_then(|it| confine("write", it, changed, facts));
+        let read = self
+            .read
+            .as_ref()
+            .and_then(|it| confine("read", &[it, writable].concat(), read, facts));
+        write.into_iter().chain(read).collect()
+    }
+}
+
+fn changed(op: &Op) -> Option<&Target> {
+    match op {
+        Op::Write { target, .. }
+        | Op::Delete { target, .. }
+        | Op::Permissions { target, .. }
+        | Op::Move { from: target, .. } => Some(target),
+        Op::Git(git) => match git.action {
+            GitAction::Discard { .. }
+            | GitAction::Clean { .. }
+            | GitAction::Stash { .. }
+            | GitAction::Unstash { .. }
+            | GitAction::BringIn { .. }
+            | GitAction::Switch { .. } => Some(&git.folder),
+            _ => None,
+        },
+        _ => None,
+    }
+}
+
+fn confine<'a>(
+    verb: &str,
+    folders: &[String],
+    targets: impl Iterator<Item = &'a Target>,
+    facts: &dyn Facts,
+) -> Option<Finding> {
+    let places = facts.places();
+    let real = |folder: &String| {
+        let folder = folder.trim_end_matches("**");
+        facts.resolve(&match folder.strip_prefix('~') {
+            Some(rest) => format!("{}/{rest}", places.home),
+            None => path::join(&places.project, folder),
+        })
+    };
+    let roots: Vec<String> = folders.iter().map(real).collect();
+    let is_inside = |target: &&Target| {
+        let known = if target.is_exact() { Some(&*target.path) } else { target.known_folder() };
+        known.is_some_and(|file| roots.iter().any(|root| path::contains(root, file)))
+    };
+    let is_stream = |target: &&Target| {
+        let device = target.named.strip_prefix("/dev/").unwrap_or("-");
+        among(device, "null zero random urandom stdin stdout stderr tty")
+            || device.starts_with("fd/")
+    };
+    let outside = targets.filter(|it| !it.remote && !is_stream(it) && !is_inside(it));
+    let worst = outside.min_by_key(|target| !target.is_exact())?;
+    let shown = places.show(&worst.path);
+    let (action, fact) = match worst.is_exact() {
+        true => (Action::Deny, "is outside"),
+        false => (Action::Ask, "cannot be worked out, so it may be outside"),
+    };
+    let allowed = if folders.is_empty() { "none".to_owned() } else { folders.join(", ") };
+    let message = format!("`{shown}` {fact} the folders that the agent may {verb} ({allowed}).");
+    Some(Finding {
+        safer: Some("Use a plain path inside them.".to_owned()),
+        ..Finding::new(&format!("sandbox.{verb}"), action, &message)
+    })
+}

@@ -1,0 +1,180 @@
+//! Exact checks on text, with no model: personal data, secrets, keywords, URLs and a JSON Schema.
+
+mod json_schema;
+mod personal;
+mod words;
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+pub use personal::Personal;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::finding::{Action, Finding};
+use crate::review::is_name;
+use crate::rules::List;
+use crate::secrets;
+use crate::subject::Subject;
+
+const NAMED_IN_MESSAGE: usize = 5;
+
+/// Fires when a text holds any of the things that it names.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Screen {
+    pub name: String,
+    /// As for a reviewer. By default `message`, or `answer` with `json_schema`.
+    pub on: List,
+    pub personal_data: Vec<Personal>,
+    /// Tokens, private keys and passwords in URLs.
+    pub secrets: bool,
+    /// Whole words or phrases, in any letter case.
+    pub keywords: List,
+    /// Hosts, each with an optional path. A URL under none of them fires.
+    pub allow_urls: Option<List>,
+    /// The same for URLs that fire.
+    pub deny_urls: List,
+    /// A JSON Schema that the text must fit, as a table or as JSON in a string.
+    pub json_schema: Option<Value>,
+    /// `deny` by default.
+    pub action: Option<Action>,
+    /// Where the text can be replaced, mask what was found instead of taking `action`.
+    pub mask: bool,
+}
+
+/// Something that a screen found.
+struct Hit {
+    span: Range<usize>,
+    /// What stands in its place when it is masked.
+    kind: &'static str,
+    /// What may be said of it. Never personal data or a secret.
+    shown: String,
+}
+
+impl Screen {
+    /// A setting that cannot work, with the text to find its line by.
+    pub(crate) fn mistake(&self) -> Option<(&str, String)> {
+        let finds = !self.personal_data.is_empty()
+            || self.secrets
+            || !self.keywords.is_empty()
+            || !self.deny_urls.is_empty()
+            || self.allow_urls.is_some();
+        let mistake = match &self.json_schema {
+            _ if !is_name(&self.name) => "needs a name of letters, digits, `-` and `_`".to_owned(),
+            _ if self.keywords.iter().any(|it| it.trim().is_empty()) => {
+                "has an empty keyword".to_owned()
+            }
+            None if finds => return None,
+            None => "names nothing to look for".to_owned(),
+            Some(_) if self.mask => "cannot both `mask` and have a `json_schema`".to_owned(),
+            Some(schema) => {
+                format!("has a bad `json_schema`: {}", json_schema::load(schema).err()?)
+            }
+        };
+        let anchor = if self.name.is_empty() { "[[screen]]" } else { &self.name };
+        Some((anchor, format!("screen `{}` {mistake}", self.name)))
+    }
+
+    fn covers(&self, subject: &Subject) -> bool {
+        match (self.on.is_empty(), &self.json_schema) {
+            (false, _) => subject.is_among(&self.on),
+            (true, Some(_)) => subject.kind == "answer",
+            (true, None) => !subject.is_call(),
+        }
+    }
+
+    fn hits(&self, text: &str) -> Vec<Hit> {
+        let personal = self
+            .personal_data
+            .iter()
+            .flat_map(|kind| kind.find(text).into_iter().map(|span| (span, kind.name())));
+        let found = if self.secrets { secrets::find(text) } else { Vec::new() };
+        let all = personal.chain(found.into_iter().map(|secret| (secret.span, secret.kind)));
+        let mut hits: Vec<Hit> =
+            all.map(|(span, kind)| Hit { span, kind, shown: kind.to_owned() }).collect();
+        for keyword in self.keywords.iter() {
+            let hit = |span| Hit { span, kind: "removed", shown: format!("`{keyword}`") };
+            hits.extend(words::occurrences(text, keyword).into_iter().map(hit));
+        }
+        if self.allow_urls.is_some() || !self.deny_urls.is_empty() {
+            let barred = words::links(text).filter(|link| {
+                link.is_under(&self.deny_urls)
+                    || self.allow_urls.as_ref().is_some_and(|allowed| !link.is_under(allowed))
+            });
+            hits.extend(barred.map(|link| Hit {
+                shown: format!("a link to `{}`", link.host),
+                kind: "link removed",
+                span: link.span,
+            }));
+        }
+        hits
+    }
+
+    /// `can_mask` says that the caller will go on with the text that [`masked`] gives.
+    pub fn check(&self, subject: &Subject, can_mask: bool) -> Vec<Finding> {
+        if !self.covers(subject) {
+            return Vec::new();
+        }
+        let action = match self.action.unwrap_or(Action::Deny) {
+            Action::Ask if !subject.is_call() => Action::Warn,
+            action => action,
+        };
+        let (id, title) = (format!("screen.{}", self.name), subject.title());
+        let mut found: Vec<String> =
+            self.hits(&subject.text).into_iter().map(|it| it.shown).collect();
+        found.sort();
+        found.dedup();
+        found.truncate(NAMED_IN_MESSAGE);
+        let mut findings = Vec::new();
+        if !found.is_empty() {
+            let (action, verb) = match self.mask && can_mask {
+                true => (Action::Note, "had this masked"),
+                false => (action, "holds what the policy keeps out"),
+            };
+            let message = format!("{title} {verb}: {}.", found.join(", "));
+            findings.push(Finding::new(&id, action, &message));
+        }
+        let misfit = |schema| json_schema::check(schema, &subject.text).err();
+        if let Some(misfit) = self.json_schema.as_ref().and_then(misfit) {
+            let message = format!("{title} does not fit its JSON Schema: {misfit}.");
+            findings.push(Finding::new(&id, action, &message));
+        }
+        findings
+    }
+}
+
+/// The subject's text after the screens that mask.
+pub fn masked<'a>(screens: &[Screen], subject: &'a Subject) -> Cow<'a, str> {
+    let masking = screens.iter().filter(|screen| screen.mask && screen.covers(subject));
+    replace(&subject.text, masking.flat_map(|screen| screen.hits(&subject.text)).collect())
+}
+
+/// `text` without the personal data that any screen looks for, to be stored or sent to a reviewer.
+pub fn without_personal_data<'a>(screens: &[Screen], text: &'a str) -> Cow<'a, str> {
+    let kinds = screens.iter().flat_map(|screen| &screen.personal_data);
+    let hits = kinds.flat_map(|kind| {
+        kind.find(text).into_iter().map(|span| Hit {
+            span,
+            kind: kind.name(),
+            shown: String::new(),
+        })
+    });
+    replace(text, hits.collect())
+}
+
+fn replace(text: &str, mut hits: Vec<Hit>) -> Cow<'_, str> {
+    if hits.is_empty() {
+        return text.into();
+    }
+    hits.sort_by_key(|hit| (hit.span.start, std::cmp::Reverse(hit.span.end)));
+    let (mut result, mut copied) = (String::with_capacity(text.len()), 0);
+    for Hit { span, kind, .. } in hits {
+        if span.start >= copied {
+            result.extend([&text[copied..span.start], "[", kind, "]"]);
+        }
+        copied = copied.max(span.end);
+    }
+    (result + &text[copied..]).into()
+}

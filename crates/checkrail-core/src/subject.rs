@@ -1,0 +1,127 @@
+//! The text of an event, as reviewers and screens see it.
+
+use std::borrow::Cow;
+
+use checkrail_effects::Input;
+use checkrail_effects::text::wildcard;
+
+use crate::event::{Call, Kind};
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Subject<'a> {
+    /// `prompt`, `answer`, `result`, or the kind of a tool call, such as `shell`.
+    pub kind: &'static str,
+    /// For a call or a result: the client's name for the tool, and the name that rules use.
+    pub tool: Option<[&'a str; 2]>,
+    pub text: Cow<'a, str>,
+}
+
+const MESSAGES: [&str; 3] = ["prompt", "answer", "result"];
+const CALLS: [&str; 9] =
+    ["shell", "code", "read", "search", "write", "edit", "delete", "patch", "tool"];
+
+impl<'a> Subject<'a> {
+    /// `None` for an event that has no text.
+    pub fn of(kind: &'a Kind) -> Option<Self> {
+        let subject = match kind {
+            Kind::Prompt { text } => Self::plain("prompt", text),
+            Kind::Answer { text } => Self::plain("answer", text),
+            Kind::Result { call, outcome } => {
+                Self { tool: Some(names(call)), ..Self::plain("result", &outcome.output) }
+            }
+            Kind::Call(call) => return Some(Self::of_call(call)),
+            _ => return None,
+        };
+        (!subject.text.trim().is_empty()).then_some(subject)
+    }
+
+    pub fn plain(kind: &'static str, text: &'a str) -> Self {
+        Self { kind, tool: None, text: text.into() }
+    }
+
+    /// Text from outside a session, taken for the first thing that `on` names.
+    pub fn for_first_of(on: &[String], text: &'a str) -> Self {
+        let first = on.first().map_or("message".to_owned(), |it| it.to_lowercase());
+        let known = MESSAGES.into_iter().chain(CALLS).find(|kind| *kind == first);
+        Self::plain(known.unwrap_or(if first == "message" { "prompt" } else { "tool" }), text)
+    }
+
+    fn of_call(call: &'a Call) -> Self {
+        let file = |path, content| Cow::from(format!("File: {path}\n\n{content}"));
+        let (kind, text) = match &call.input {
+            Input::Shell { command } => ("shell", command.into()),
+            Input::Code { source, .. } => ("code", source.into()),
+            Input::Read { path } => ("read", path.into()),
+            Input::Search { path, pattern } => ("search", file(path, pattern)),
+            Input::Write { path, content } | Input::Append { path, content } => {
+                ("write", file(path, content))
+            }
+            Input::Edit { path, added } => ("edit", file(path, added)),
+            Input::Delete { path } => ("delete", path.into()),
+            Input::Patch { text } => ("patch", text.into()),
+            Input::Other { text, .. } => ("tool", text.into()),
+        };
+        Self { kind, tool: Some(names(call)), text }
+    }
+
+    pub fn is_call(&self) -> bool {
+        !MESSAGES.contains(&self.kind)
+    }
+
+    /// Whether an `on` list names this.
+    pub fn is_among(&self, on: &[String]) -> bool {
+        on.iter().map(|entry| entry.trim().to_lowercase()).any(|entry| match self.is_call() {
+            false => entry == self.kind || entry == "message",
+            true => {
+                let mut names = self.tool.into_iter().flatten();
+                entry == self.kind
+                    || entry == "tool"
+                    || names.any(|name| wildcard(&entry, &name.to_lowercase()))
+            }
+        })
+    }
+
+    /// What it is, as the start of a sentence.
+    pub fn title(&self) -> &'static str {
+        match self.kind {
+            "prompt" => "The user's message",
+            "answer" => "The agent's answer",
+            "result" => "The tool's result",
+            "shell" => "The shell command",
+            "code" => "The code to run",
+            "write" => "The file to write",
+            "edit" => "The new text of an edit",
+            "patch" => "The patch",
+            "read" => "The path to read",
+            "delete" => "The path to delete",
+            _ => "The tool call",
+        }
+    }
+}
+
+fn names(call: &Call) -> [&str; 2] {
+    match &call.input {
+        Input::Other { name, .. } => [&call.tool, name],
+        _ => [&call.tool, &call.tool],
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn on_takes_kinds_and_names_in_any_case() {
+        let call = Subject { tool: Some(["Bash"; 2]), ..Subject::plain("shell", "ls") };
+        let result = Subject { kind: "result", ..call.clone() };
+        for (on, expected) in [
+            ("shell", [true, false]),
+            ("BA*", [true, false]),
+            ("tool", [true, false]),
+            ("message", [false, true]),
+            ("write", [false, false]),
+        ] {
+            assert_eq!([&call, &result].map(|it| it.is_among(&[on.to_owned()])), expected, "{on}");
+        }
+    }
+}

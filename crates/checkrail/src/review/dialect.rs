@@ -1,0 +1,170 @@
+//! How each kind of server wants a review asked for, and how it says that one went wrong.
+
+use checkrail_core::review::{Api, Message, Prompt, Server, reply_schema};
+use serde_json::{Value, json};
+
+const THINKING_BUDGET: u32 = 1024;
+
+pub(super) struct Request {
+    pub url: String,
+    pub body: Value,
+    api: Api,
+    thinking: bool,
+}
+
+impl Request {
+    pub fn new(server: &Server, prompt: &Prompt, thinking: bool) -> Self {
+        let base = server.url.trim_end_matches('/');
+        let cap = server.max_tokens.unwrap_or(if thinking { 4096 } else { 1024 });
+        let messages = [&[Message::new("system", &prompt.system)], &prompt.turns[..]].concat();
+        let (url, mut body) = match server.api {
+            Api::Openai => (
+                format!("{base}/chat/completions"),
+                openai(host_of(base), &messages, cap, thinking),
+            ),
+            Api::Anthropic => (
+                format!("{}/v1/messages", base.trim_end_matches("/v1")),
+                json!({
+                    "system": prompt.system,
+                    "messages": prompt.turns,
+                    "max_tokens": cap,
+                    "thinking": {"type": if thinking { "adaptive" } else { "disabled" }},
+                    "output_config": {"format": {"type": "json_schema", "schema": reply_schema()}},
+                }),
+            ),
+            Api::Ollama => (
+                format!("{}/api/chat", base.trim_end_matches("/v1").trim_end_matches("/api")),
+                json!({
+                    "messages": messages,
+                    "format": reply_schema(),
+                    "think": thinking,
+                    "stream": false,
+                    // Otherwise it cuts overlong input and answers as if nothing had happened.
+                    "truncate": false,
+                    "shift": false,
+                    "options": {"temperature": 0, "num_predict": cap},
+                }),
+            ),
+        };
+        body["model"] = server.model.as_str().into();
+        merge(&mut body, &server.extra_body.clone().into());
+        Self { url, body, api: server.api, thinking }
+    }
+
+    /// Rewords a setting that the server has rejected. False if there is nothing to try.
+    pub fn adapt(&mut self, complaint: &str) -> bool {
+        let Value::Object(body) = &mut self.body else { return false };
+        let mut take = |key: &str| complaint.contains(key).then(|| body.remove(key)).flatten();
+        match self.api {
+            Api::Openai => {
+                if let Some(cap) = take("max_tokens") {
+                    body.insert("max_completion_tokens".to_owned(), cap);
+                    return true;
+                }
+                let optional = ["chat_template_kwargs", "temperature", "reasoning_effort"];
+                // Thinking that was asked for is not dropped in silence.
+                let optional = &optional[..if self.thinking { 2 } else { 3 }];
+                optional.iter().filter_map(|key| take(key)).count() > 0
+            }
+            Api::Anthropic => match take("thinking").as_ref().and_then(|it| it["type"].as_str()) {
+                Some("disabled") => {
+                    self.body["output_config"]["effort"] = "low".into();
+                    true
+                }
+                Some("adaptive") => {
+                    self.body["thinking"] =
+                        json!({"type": "enabled", "budget_tokens": THINKING_BUDGET});
+                    true
+                }
+                _ => false,
+            },
+            Api::Ollama => false,
+        }
+    }
+}
+
+fn openai(host: &str, messages: &[Message], cap: u32, thinking: bool) -> Value {
+    let mut body = json!({
+        "messages": messages,
+        "response_format": {
+            "type": "json_schema",
+            "json_schema": {"name": "review", "strict": true, "schema": reply_schema()},
+        },
+        "reasoning_effort": if thinking { "low" } else { "none" },
+    });
+    // OpenAI itself rejects what the local servers need, and Ollama ignores its name for the cap.
+    if host == "api.openai.com" || host.ends_with(".openai.azure.com") {
+        body["max_completion_tokens"] = cap.into();
+    } else {
+        body["max_tokens"] = cap.into();
+        body["temperature"] = 0.into();
+        body["chat_template_kwargs"] = json!({"enable_thinking": thinking, "thinking": thinking});
+    }
+    body
+}
+
+/// With its port, if it has one.
+pub(super) fn host_of(url: &str) -> &str {
+    url.split('/').nth(2).unwrap_or_default()
+}
+
+fn merge(into: &mut Value, extra: &Value) {
+    match (into, extra) {
+        (Value::Object(fields), Value::Object(more)) => {
+            more.iter().for_each(|(key, it)| merge(fields.entry(key).or_insert(Value::Null), it));
+        }
+        (into, _) => into.clone_from(extra),
+    }
+}
+
+/// The model's text, unless a response with status 200 is a failure all the same.
+pub(super) fn reply_text(api: Api, response: &Value, prompt: &Prompt) -> Result<String, String> {
+    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+    let choice = &response["choices"][0];
+    let (content, ending) = match api {
+        Api::Openai => (text(&choice["message"]["content"]), &choice["finish_reason"]),
+        Api::Ollama => (text(&response["message"]["content"]), &response["done_reason"]),
+        Api::Anthropic => {
+            let blocks = response["content"].as_array().into_iter().flatten();
+            (blocks.map(|block| text(&block["text"])).collect(), &response["stop_reason"])
+        }
+    };
+    // Ollama's OpenAI endpoint shows that it has cut the input only in this count.
+    let read = response["usage"]["prompt_tokens"].as_u64().filter(|count| *count > 0);
+    let refusal = text(&choice["message"]["refusal"]);
+    Err(match ending.as_str().unwrap_or("stop") {
+        _ if !response["error"].is_null() => format!("the server says: {}", complaint(response)),
+        ending if ending == "refusal" || ending == "content_filter" || !refusal.is_empty() => {
+            "the model refused".to_owned()
+        }
+        ending if !["stop", "end_turn", "stop_sequence", "eos"].contains(&ending) => {
+            format!("the reply was cut short ({ending})")
+        }
+        _ if read.is_some_and(|count| count < prompt.word_count() as u64) => {
+            "the server cut the input short; give the model a larger context".to_owned()
+        }
+        _ => return Ok(content),
+    })
+}
+
+/// The message of an error body, in any back end's shape.
+pub(super) fn complaint(body: &Value) -> &str {
+    let places =
+        [&body["error"]["message"], &body["error"], &body["message"], &body["detail"], body];
+    places.into_iter().find_map(Value::as_str).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn openai_itself_is_sent_only_fields_that_it_knows() {
+        let body = openai(host_of("https://api.openai.com/v1"), &[], 9, false);
+        let keys: Vec<_> = body.as_object().unwrap().keys().collect();
+        assert_eq!(
+            keys,
+            ["messages", "response_format", "reasoning_effort", "max_completion_tokens"]
+        );
+    }
+}

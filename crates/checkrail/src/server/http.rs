@@ -1,0 +1,106 @@
+//! `checkrail serve`.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use axum::Router;
+use axum::body::Bytes;
+use axum::extract::{DefaultBodyLimit, FromRequest, Request, State};
+use axum::http::StatusCode;
+use axum::middleware::{self, Next};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post};
+use axum::serve::ListenerExt;
+use checkrail_core::secrets::presentable;
+use serde::Serialize;
+use serde_json::json;
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::{Checker, MAX_BODY, access, mcp, openapi};
+use crate::environment::{self, TOKEN_VARIABLE};
+
+const SHORTEST_TOKEN: usize = 16;
+const BODY_TIMEOUT: Duration = Duration::from_secs(30);
+/// Long enough for any review under way to end.
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// Runs until SIGINT or SIGTERM. `announce` is given the address once it accepts connections.
+pub fn serve(
+    checker: Checker,
+    address: SocketAddr,
+    announce: impl FnOnce(SocketAddr) -> Result<()>,
+) -> Result<()> {
+    let token = environment::key(TOKEN_VARIABLE);
+    ensure!(
+        token.is_some() || address.ip().is_loopback(),
+        "{address} is open to other machines, so it needs a token in ${TOKEN_VARIABLE}"
+    );
+    ensure!(
+        token.as_ref().is_none_or(|token| token.len() >= SHORTEST_TOKEN),
+        "${TOKEN_VARIABLE} must have at least {SHORTEST_TOKEN} characters"
+    );
+    super::runtime()?.block_on(async {
+        let listener = tokio::net::TcpListener::bind(address)
+            .await
+            .with_context(|| format!("cannot listen on {address}"))?;
+        let (mut interrupt, mut terminate) =
+            (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+        announce(listener.local_addr()?)?;
+        let (stop, stopped) = tokio::sync::oneshot::channel::<()>();
+        let listener = listener.tap_io(|stream| _ = stream.set_nodelay(true));
+        let serving = axum::serve(listener, router(checker, token))
+            .with_graceful_shutdown(async { _ = stopped.await });
+        let serving = tokio::spawn(serving.into_future());
+        tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
+        drop(stop);
+        tokio::time::timeout(SHUTDOWN_TIMEOUT, serving)
+            .await
+            .context("requests were still open")???;
+        Ok(())
+    })
+}
+
+fn router(checker: Checker, token: Option<String>) -> Router {
+    Router::new()
+        .route("/v1/check", post(check))
+        .route("/openapi.json", get(async || reply(StatusCode::OK, &openapi::document())))
+        .nest_service("/mcp", mcp::http_service(checker.clone()))
+        .fallback(async || error(StatusCode::NOT_FOUND, "there is no such path; see /openapi.json"))
+        .layer(DefaultBodyLimit::max(MAX_BODY))
+        .layer(middleware::from_fn_with_state(Arc::new(token), admit))
+        // Open to all, so that a load balancer needs no token.
+        .route("/health", get(async || reply(StatusCode::OK, &json!({"status": "ok"}))))
+        .with_state(Arc::new(checker))
+}
+
+async fn admit(State(token): State<Arc<Option<String>>>, request: Request, next: Next) -> Response {
+    match access::refusal(request.headers(), token.as_deref()) {
+        Some((status, reason)) => error(status, reason),
+        None => next.run(request).await,
+    }
+}
+
+async fn check(State(checker): State<Arc<Checker>>, request: Request) -> Response {
+    let body = match tokio::time::timeout(BODY_TIMEOUT, Bytes::from_request(request, &())).await {
+        Ok(Ok(body)) => body,
+        Ok(Err(rejection)) => return error(rejection.status(), &rejection.body_text()),
+        Err(_) => return error(StatusCode::REQUEST_TIMEOUT, "the body did not arrive in time"),
+    };
+    let work = move || checker.check(serde_json::from_slice(&body).map_err(|it| it.to_string())?);
+    match tokio::task::spawn_blocking(work).await {
+        Ok(Ok(checked)) => reply(StatusCode::OK, &checked),
+        Ok(Err(mistake)) => error(StatusCode::BAD_REQUEST, &mistake),
+        Err(_) => error(StatusCode::INTERNAL_SERVER_ERROR, "checkrail crashed on it"),
+    }
+}
+
+fn error(status: StatusCode, message: &str) -> Response {
+    reply(status, &json!({"error": presentable(message, 500)}))
+}
+
+fn reply(status: StatusCode, body: &impl Serialize) -> Response {
+    let body = serde_json::to_vec(body).expect("replies have only string keys");
+    (status, [("content-type", "application/json")], body).into_response()
+}

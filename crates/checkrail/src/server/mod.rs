@@ -1,0 +1,29 @@
+//! The doors for frameworks that have no hooks: HTTP, MCP, and one check on standard input.
+
+mod access;
+mod api;
+mod checker;
+mod http;
+mod mcp;
+mod openapi;
+mod signs;
+mod tools;
+
+use std::io;
+
+pub use access::is_loopback;
+pub use api::{Check, MAX_BODY};
+pub use checker::Checker;
+pub use http::serve;
+pub use mcp::serve_stdio;
+
+/// Checks block on git and on reviewers, so each runs on a thread of its own.
+const MAX_CONCURRENT_CHECKS: usize = 64;
+
+fn runtime() -> io::Result<tokio::runtime::Runtime> {
+    tokio::runtime::Builder::new_multi_thread()
+        .enable_all()
+        .max_blocking_threads(MAX_CONCURRENT_CHECKS)
+        .thread_stack_size(8 << 20)
+        .build()
+}
