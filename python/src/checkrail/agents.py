@@ -1,0 +1,146 @@
+"""The policy as guardrails for the OpenAI Agents SDK. Each `output_info` is a `Verdict`."""
+
+from __future__ import annotations
+
+import json
+import logging
+from collections.abc import AsyncGenerator, Awaitable, Callable
+from typing import Any
+
+from agents import (
+    Agent,
+    GuardrailFunctionOutput,
+    InputGuardrail,
+    OutputGuardrail,
+    Runner,
+    RunResult,
+    RunResultStreaming,
+    StreamEvent,
+    ToolGuardrailFunctionOutput,
+    ToolInputGuardrail,
+    ToolInputGuardrailData,
+    ToolOutputGuardrail,
+    ToolOutputGuardrailData,
+    TResponseInputItem,
+)
+
+from ._hold import Hold
+from ._items import as_text, split_input, system_message
+from ._policy import Policy, Verdict
+
+Input = str | list[TResponseInputItem]
+_log = logging.getLogger("checkrail")
+
+
+def input_guardrail(policy: Policy) -> InputGuardrail[Any]:
+    """Checks the input before the model is called. `run` overlaps the two instead."""
+
+    async def check(_: Any, agent: Agent[Any], input: Input) -> GuardrailFunctionOutput:
+        return await _check_input(policy, agent, input)
+
+    return InputGuardrail(check, "checkrail", run_in_parallel=False)
+
+
+def output_guardrail(policy: Policy) -> OutputGuardrail[Any]:
+    """Checks the final output. Structured output is checked as JSON."""
+
+    async def check(_: Any, agent: Agent[Any], output: Any) -> GuardrailFunctionOutput:
+        verdict = await policy.acheck("answer", as_text(output), messages=system_message(agent))
+        return GuardrailFunctionOutput(_logged(verdict), verdict.fail)
+
+    return OutputGuardrail(check, "checkrail")
+
+
+def tool_input_guardrail(
+    policy: Policy, approve: Callable[[Verdict], Awaitable[bool]] | None = None
+) -> ToolInputGuardrail[Any]:
+    """Skips a call that is stopped and tells the model why. `approve` may allow an `ask`."""
+
+    async def check(data: ToolInputGuardrailData) -> ToolGuardrailFunctionOutput:
+        verdict = _logged(await policy.acheck("call", **_call(data)))
+        if not verdict.fail or verdict.action == "ask" and approve and await approve(verdict):
+            return ToolGuardrailFunctionOutput.allow(verdict)
+        return ToolGuardrailFunctionOutput.reject_content(verdict.reasoning, verdict)
+
+    return ToolInputGuardrail(check, "checkrail")
+
+
+def tool_output_guardrail(policy: Policy) -> ToolOutputGuardrail[Any]:
+    """Withholds a result that is stopped, masks what screens mask, and appends any warning."""
+
+    async def check(data: ToolOutputGuardrailData) -> ToolGuardrailFunctionOutput:
+        text = as_text(data.output)
+        verdict = _logged(await policy.acheck("result", text, mask=True, **_call(data)))
+        if verdict.fail:
+            # A reviewer's reasoning quotes the very text that is being withheld.
+            rules = ", ".join(sorted({it.rule for it in verdict.findings if it.action == "deny"}))
+            text = f"checkrail withheld this result ({rules})."
+        elif verdict.action == "pass":
+            return ToolGuardrailFunctionOutput.allow(verdict)
+        else:
+            text = f"{text if verdict.masked is None else verdict.masked}\n\n{verdict.reasoning}"
+        return ToolGuardrailFunctionOutput.reject_content(text, verdict)
+
+    return ToolOutputGuardrail(check, "checkrail")
+
+
+async def run(policy: Policy, agent: Agent[Any], input: Input, **options: Any) -> RunResult:
+    """`Runner.run`, with the model started at once but none of its tools run before the input
+    check ends. A trip cancels the model and raises `InputGuardrailTripwireTriggered`."""
+    hold = Hold(_check_input(policy, agent, input), agent)
+    try:
+        return await Runner.run(agent, input, **hold.options(options))
+    finally:
+        await hold.close()
+
+
+class Stream:
+    """The same for `Runner.run_streamed`: no event comes out before the verdict."""
+
+    result: RunResultStreaming
+    """The SDK's own result, once `events` has begun."""
+
+    def __init__(self, policy: Policy, agent: Agent[Any], input: Input, **options: Any) -> None:
+        self._policy, self._agent, self._input, self._options = policy, agent, input, options
+
+    async def events(self) -> AsyncGenerator[StreamEvent, None]:
+        hold = Hold(_check_input(self._policy, self._agent, self._input), self._agent)
+        try:
+            self.result = Runner.run_streamed(
+                self._agent, self._input, **hold.options(self._options)
+            )
+            try:
+                await hold.cleared()
+                async for event in self.result.stream_events():
+                    yield event
+            except BaseException:
+                self.result.cancel()
+                raise
+        finally:
+            await hold.close()
+
+
+async def _check_input(policy: Policy, agent: Agent[Any], input: Input) -> GuardrailFunctionOutput:
+    text, earlier = split_input(agent, input)
+    verdict = _logged(await policy.acheck("prompt", text, messages=earlier))
+    return GuardrailFunctionOutput(verdict, verdict.fail)
+
+
+def _call(data: ToolInputGuardrailData) -> dict[str, Any]:
+    context = data.context
+    try:
+        arguments = json.loads(context.tool_arguments or "{}")
+    except ValueError:
+        arguments = context.tool_arguments
+    return {
+        "tool": context.tool_name,
+        "call_id": context.tool_call_id,
+        "arguments": arguments if isinstance(arguments, dict) else {"input": arguments},
+    }
+
+
+def _logged(verdict: Verdict) -> Verdict:
+    for finding in verdict.findings:
+        if finding.action == "warn":
+            _log.warning("[%s] %s", finding.rule, finding.message)
+    return verdict
