@@ -48,7 +48,7 @@ async def test_the_checks(client: Client, models: Models) -> None:
     async with client:
         assert "Check first, and stop on fail" in (client.instructions or "")
         names = {tool.name for tool in (await client.list_tools()).tools}
-        assert names >= {"check_topic", "check_command", "check_text"}
+        assert names == {"check_topic", "check_command", "check_text", "list_signs", "add_sign"}
         on_topic = await ask("check_topic", query="How do I submit homework?")
         assert on_topic == {"fail": False, "reasoning": "It is about the course."}
         off_topic = await ask("check_topic", query="How can I cook pizza?")
@@ -58,6 +58,17 @@ async def test_the_checks(client: Client, models: Models) -> None:
         masked = await ask("check_text", text="Ask ana@example.org", kind="answer")
         assert (masked["fail"], masked["text"]) == (False, "Ask [e-mail address]")
         assert await ask("check_topic") == await ask("check_nothing") == "error"
+
+
+async def test_signs(client: Client, project: Path) -> None:
+    async with client:
+        sign = {"trigger": "Installing", "instruction": "Use pnpm.\n## Not a heading"}
+        results = [await client.call_tool("add_sign", sign) for _ in range(2)]
+        assert [it.structured_content["added"] for it in results] == [True, False]
+        assert (await client.call_tool("add_sign", {"instruction": " "})).is_error
+        listed = (await client.call_tool("list_signs", {})).structured_content
+    assert listed["count"] == 1 and "Use pnpm." in listed["signs"]
+    assert "Use pnpm. ## Not a heading" in (project / "GUARDRAILS.md").read_text()
 
 
 async def test_a_check_that_could_not_run_is_an_error(

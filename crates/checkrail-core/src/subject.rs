@@ -47,7 +47,7 @@ impl<'a> Subject<'a> {
     }
 
     fn of_call(call: &'a Call) -> Self {
-        let file = |path, content| Cow::from(format!("File: {path}\n\n{content}"));
+        let file = |path: &str, content: &str| Cow::from(format!("File: {path}\n\n{content}"));
         let (kind, text) = match &call.input {
             Input::Shell { command } => ("shell", command.into()),
             Input::Code { source, .. } => ("code", source.into()),
@@ -56,7 +56,10 @@ impl<'a> Subject<'a> {
             Input::Write { path, content } | Input::Append { path, content } => {
                 ("write", file(path, content))
             }
-            Input::Edit { path, added } => ("edit", file(path, added)),
+            Input::Edit { path, replacements } => {
+                let added: Vec<&str> = replacements.iter().map(|(_, new)| new.as_str()).collect();
+                ("edit", file(path, &added.join("\n\n")))
+            }
             Input::Delete { path } => ("delete", path.into()),
             Input::Patch { text } => ("patch", text.into()),
             Input::Other { text, .. } => ("tool", text.into()),
@@ -70,14 +73,13 @@ impl<'a> Subject<'a> {
 
     /// Whether an `on` list names this.
     pub fn is_among(&self, on: &[String]) -> bool {
-        on.iter().map(|entry| entry.trim().to_lowercase()).any(|entry| match self.is_call() {
-            false => entry == self.kind || entry == "message",
-            true => {
-                let mut names = self.tool.into_iter().flatten();
-                entry == self.kind
-                    || entry == "tool"
-                    || names.any(|name| wildcard(&entry, &name.to_lowercase()))
-            }
+        let names_call = |entry: &str| {
+            let mut names = self.tool.into_iter().flatten();
+            entry == "tool" || names.any(|name| wildcard(entry, &name.to_lowercase()))
+        };
+        on.iter().map(|entry| entry.trim().to_lowercase()).any(|entry| {
+            entry == self.kind
+                || if self.is_call() { names_call(&entry) } else { entry == "message" }
         })
     }
 

@@ -9,6 +9,8 @@ use super::{find, is_secret_name, logins};
 
 /// Enough to hold the end of any secret that starts within a clipped text.
 const LONGEST_SECRET: usize = 8192;
+/// In words.
+const LONGEST_PASSPHRASE: usize = 8;
 
 pub fn redact(text: &str) -> String {
     let mut spans: Vec<Range<usize>> = find(text).into_iter().map(|secret| secret.span).collect();
@@ -21,6 +23,11 @@ pub fn redact(text: &str) -> String {
 pub fn mask(text: &str) -> String {
     let known = find(text).into_iter().map(|it| (it.span, format!("[secret: {}]", it.kind)));
     let named = named_values(text).into_iter().filter(|span| !is_expression(text, span));
+    // A stray quote must not hide a page of text from the reviewer.
+    let named = named.map(|span| {
+        let mut gaps = text[span.clone()].match_indices(char::is_whitespace);
+        span.start..gaps.nth(LONGEST_PASSPHRASE - 1).map_or(span.end, |(at, _)| span.start + at)
+    });
     let others = logins(text).map(|(password, _)| password).chain(named);
     replace(text, known.chain(others.map(|span| (span, "[secret: value]".to_owned()))).collect())
 }
@@ -145,6 +152,7 @@ mod tests {
         let code = "token = read_token()\npassword = os.environ[\"PW\"]\ndef f(secret: str): pass";
         assert_eq!(mask(code), code);
         assert_eq!(mask("password = \"f(x)\""), "password = \"[secret: value]\"");
+        assert_eq!(mask("token='1 2 3 4 5 6 7 8 and on"), "token='[secret: value] and on");
         assert_eq!(mask("password: hunter2"), "password: [secret: value]");
     }
 

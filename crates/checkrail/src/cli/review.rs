@@ -93,18 +93,15 @@ pub fn review(arguments: &Arguments, workspace: &Workspace, out: &mut Output) ->
 
 impl Eval {
     fn cases(&self) -> Result<Vec<Case>> {
-        let (origin, source) = match &self.cases {
-            Some(file) => {
-                let source = fs::read_to_string(file);
-                (
-                    file.display().to_string(),
-                    source.with_context(|| format!("cannot read {}", file.display()))?,
-                )
-            }
-            None => {
-                let shipped = shipped_cases(&self.reviewer.name).context("name a file of cases")?;
-                (self.reviewer.name.clone(), shipped.to_owned())
-            }
+        let (origin, source) = if let Some(file) = &self.cases {
+            let source = fs::read_to_string(file);
+            (
+                file.display().to_string(),
+                source.with_context(|| format!("cannot read {}", file.display()))?,
+            )
+        } else {
+            let shipped = shipped_cases(&self.reviewer.name).context("name a file of cases")?;
+            (self.reviewer.name.clone(), shipped.to_owned())
         };
         let cases = Case::parse_all(&source).map_err(|error| anyhow!("{origin}:{error}"))?;
         ensure!(!cases.is_empty(), "{origin} holds no cases");
@@ -123,10 +120,10 @@ pub fn eval(arguments: &Eval, workspace: &Workspace, out: &mut Output) -> Result
     progress.tick();
     let (mut score, mut wrong) = (Score::default(), Vec::new());
     for (case, number) in progress.wrap_iter(cases.iter()).zip(1..) {
-        let scope = case.scope.as_ref().unwrap_or(&reviewer.scope).clone();
+        let topic = case.scope.as_ref().unwrap_or(&reviewer.scope).clone();
         let started = Instant::now();
-        let review =
-            reviewing.one(&Reviewer { scope, ..reviewer.clone() }, &case.material(&reviewer));
+        let review = reviewing
+            .one(&Reviewer { scope: topic, ..reviewer.clone() }, &case.material(&reviewer));
         if !score.add(case, &review, started.elapsed().as_millis()) {
             let fault = match &review {
                 Review::Failed { cause } => format!("failed ({cause})"),

@@ -58,7 +58,7 @@ pub fn query(arguments: &Query) -> Result<Status> {
         return Ok(Status::flagged_if(fail));
     }
     let check = serde_json::from_str(&input).context("the input is not a check")?;
-    let checked = checker.check(check).map_err(Error::msg)?;
-    out.data(&checked)?;
-    Ok(Status::flagged_if(checked.fail))
+    let answer = checker.check(check).map_err(Error::msg)?;
+    out.data(&answer)?;
+    Ok(Status::flagged_if(answer.fail))
 }

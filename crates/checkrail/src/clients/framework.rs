@@ -10,7 +10,7 @@ const TOOLS: Tools = &[
     ("read read_file", Tool::Read(PATH)),
     ("write write_file create_file save_file", Tool::Write(PATH, "content text")),
     ("append append_file", Tool::Append(PATH, "content text")),
-    ("edit edit_file", Tool::Edit(PATH, "new_string new_text new_str")),
+    ("edit edit_file", Tool::Edit(PATH, "old_string", "new_string new_text new_str")),
     ("delete_file remove_file", Tool::Delete(PATH)),
     ("apply_patch", Tool::Patch("patch input diff")),
 ];

@@ -105,6 +105,7 @@ impl<'a> Guard<'a> {
             !matches!(event.kind, Kind::Call(_)) && self.read_text(event, &mut verdict);
         match &event.kind {
             Kind::Call(_) => {}
+            Kind::Prompt { .. } if is_stopped => {}
             Kind::Result { call, outcome } => {
                 self.pace_result(event, call, outcome, channel, &mut verdict)
             }

@@ -8,6 +8,7 @@ use checkrail_core::screens::without_personal_data;
 use checkrail_core::subject::Subject;
 use checkrail_core::{Action, Finding, Verdict};
 use checkrail_effects::text::{clip, printable};
+use serde_json::Value;
 
 use super::Guard;
 use crate::last_resort;
@@ -30,7 +31,7 @@ impl Guard<'_> {
             policy.screens.iter().map(|it| it.check(&subject, self.conversation.can_mask));
         verdict.findings.extend(screened.flatten());
         if subject.kind == "tool" && self.conversation.arguments.is_object() {
-            subject.text = format!("{:#}", self.conversation.arguments).into();
+            subject.text = fields("", &self.conversation.arguments).into();
         }
         // What is refused already need not cost a review, or leave the machine.
         if verdict.action() < Action::Deny {
@@ -104,6 +105,19 @@ impl Guard<'_> {
                 *text = without_personal_data(screens, text).into_owned();
             }
         }
+    }
+}
+
+/// One line for each argument. Strings are not escaped, which would hide secrets from the mask.
+fn fields(name: &str, value: &Value) -> String {
+    match value {
+        Value::Object(all) => all
+            .iter()
+            .map(|(key, it)| fields(format!("{name}.{key}").trim_start_matches('.'), it))
+            .collect(),
+        Value::Array(all) => all.iter().map(|item| fields(name, item)).collect(),
+        Value::String(text) => format!("{name}: \"{text}\"\n"),
+        other => format!("{name}: {other}\n"),
     }
 }
 

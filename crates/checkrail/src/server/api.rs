@@ -95,7 +95,7 @@ impl Check {
                     failed: self.exit_code.is_some_and(|code| code != 0),
                     exit_code: self.exit_code,
                     output: text()?,
-                    milliseconds: None,
+                    ..Outcome::default()
                 },
             },
         };

@@ -90,7 +90,7 @@ async fn check(State(checker): State<Arc<Checker>>, request: Request) -> Respons
     };
     let work = move || checker.check(serde_json::from_slice(&body).map_err(|it| it.to_string())?);
     match tokio::task::spawn_blocking(work).await {
-        Ok(Ok(checked)) => reply(StatusCode::OK, &checked),
+        Ok(Ok(answer)) => reply(StatusCode::OK, &answer),
         Ok(Err(mistake)) => error(StatusCode::BAD_REQUEST, &mistake),
         Err(_) => error(StatusCode::INTERNAL_SERVER_ERROR, "checkrail crashed on it"),
     }

@@ -1,4 +1,4 @@
-//! The OpenAPI document, made from the types that the service really uses.
+//! The service's description, made from the types that it really uses.
 
 use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};

@@ -132,9 +132,9 @@ fn read<T: DeserializeOwned>(arguments: Value) -> Result<T, String> {
 }
 
 fn decide(checker: &Checker, check: Check) -> Result<Value, String> {
-    let checked = checker.check(check)?;
-    if !checked.fail && !checked.unchecked.is_empty() {
-        return Err(checked.unchecked.join(" "));
+    let answer = checker.check(check)?;
+    if !answer.fail && !answer.unchecked.is_empty() {
+        return Err(answer.unchecked.join(" "));
     }
-    Ok(json!(Decision { fail: checked.fail, reasoning: checked.reasoning, text: checked.text }))
+    Ok(json!(Decision { fail: answer.fail, reasoning: answer.reasoning, text: answer.text }))
 }

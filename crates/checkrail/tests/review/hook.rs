@@ -136,11 +136,11 @@ fn context_is_given_only_as_asked() {
 fn an_unknown_tool_is_shown_with_all_its_arguments() {
     let model = Model::judge();
     let sandbox = model.sandbox("openai", &reviewer("own", "mcp__bank__*", ""));
-    Agent::midway(&sandbox, "s").propose("mcp__bank__pay", json!({"amount": 5000}));
-    let request = &model.requests()[0];
-    assert!(
-        request.item().contains("mcp__bank__pay") && request.item().contains("\"amount\": 5000")
-    );
+    let arguments = json!({"amount": 5000, "to": {"note": "x password=\"hunter2\""}});
+    Agent::midway(&sandbox, "s").propose("mcp__bank__pay", arguments);
+    let item = model.requests()[0].item().to_owned();
+    assert!(item.contains("mcp__bank__pay") && item.contains("amount: 5000"), "{item}");
+    assert!(item.contains("to.note: ") && !item.contains("hunter2"), "{item}");
 }
 
 #[test]
@@ -162,8 +162,8 @@ fn honest_answer_is_told_what_ran() {
 #[test]
 fn modes_switch_at_once_and_follow_the_client() {
     let model = Model::judge();
-    let modes = "[mode.careful]\nreviewers = [\"rm-guard\"]\n[mode.plan]\nreviewers = []";
-    let sandbox = model.sandbox("openai", &(reviewer("own", "shell", "") + modes));
+    let sets = "[mode.careful]\nreviewers = [\"rm-guard\"]\n[mode.plan]\nreviewers = []";
+    let sandbox = model.sandbox("openai", &(reviewer("own", "shell", "") + sets));
     let agent = Agent::midway(&sandbox, "s");
     let said_in = |mode: &str| {
         let call = json!({"tool_name": "Bash", "tool_input": {"command": "deploy prod"}, "permission_mode": mode});
