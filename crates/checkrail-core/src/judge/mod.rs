@@ -89,6 +89,12 @@ pub fn judge(effects: &[Effect], policy: &Policy, facts: &dyn Facts) -> Judgemen
         cleaned: Vec::new(),
         judgement: Judgement::default(),
     };
+    let removed = effects.iter().filter_map(|effect| match &effect.op {
+        Op::Delete { target, .. } | Op::Move { from: target, .. } => Some(target),
+        _ => None,
+    });
+    let removed = removed.filter(|it| !it.remote && checkrail_effects::text::is_exact(&it.path));
+    judge.survey.expected = removed.map(|target| target.path.clone()).collect();
     for (index, effect) in effects.iter().enumerate() {
         judge.current = index;
         judge.match_patterns(effect);

@@ -1,7 +1,6 @@
 //! Finds what under a path has no other copy.
 
 use std::collections::HashMap;
-use std::rc::Rc;
 
 use checkrail_effects::text::among;
 use checkrail_effects::{FileKind, GitError, path};
@@ -11,6 +10,7 @@ use crate::facts::Facts;
 
 /// After this many questions about single paths, one about the whole work tree is cheaper.
 const SINGLE_QUESTIONS: usize = 3;
+const MAX_ASKED_TOGETHER: usize = 30;
 const MAX_OVERLOOKED: usize = 100;
 const MAX_LISTED: usize = 50_000;
 
@@ -54,7 +54,10 @@ impl Unsaved {
 pub struct Survey<'a> {
     facts: &'a dyn Facts,
     questions: usize,
-    whole_trees: HashMap<String, Rc<Vec<Unsaved>>>,
+    /// The paths that will be asked about, so that git is run once for all of them.
+    pub(super) expected: Vec<String>,
+    /// By work tree, and whether the answer is only for the expected paths.
+    answers: HashMap<(String, bool), Vec<Unsaved>>,
     committed: HashMap<String, bool>,
     overlooked: HashMap<String, Vec<String>>,
     listed: usize,
@@ -67,7 +70,8 @@ impl<'a> Survey<'a> {
         Self {
             facts,
             questions: 0,
-            whole_trees: HashMap::new(),
+            expected: Vec::new(),
+            answers: HashMap::new(),
             committed: HashMap::new(),
             overlooked: HashMap::new(),
             listed: 0,
@@ -101,20 +105,26 @@ impl<'a> Survey<'a> {
 
     /// The status entries at, under or above `file`.
     fn entries_for(&mut self, work_tree: &str, file: &str) -> Result<Vec<Unsaved>, GitError> {
-        self.questions += 1;
-        let inside = path::below(work_tree, file).unwrap_or_default();
-        if self.questions <= SINGLE_QUESTIONS
-            && !inside.is_empty()
-            && !self.whole_trees.contains_key(work_tree)
-        {
-            return self.status(work_tree, &[format!(":(literal){inside}")], true);
+        let pathspec = |file: &str| {
+            path::below(work_tree, file)
+                .filter(|it| !it.is_empty())
+                .map(|it| format!(":(literal){it}"))
+        };
+        let is_narrow = pathspec(file).is_some()
+            && self.expected.len() <= MAX_ASKED_TOGETHER
+            && !self.answers.contains_key(&(work_tree.to_owned(), false));
+        let key = (work_tree.to_owned(), is_narrow && self.expected.iter().any(|it| it == file));
+        self.questions += usize::from(!key.1);
+        if is_narrow && !key.1 && self.questions <= SINGLE_QUESTIONS {
+            return self.status(work_tree, &Vec::from_iter(pathspec(file)), true);
         }
-        if !self.whole_trees.contains_key(work_tree) {
-            let mut all = self.status(work_tree, &[], true)?;
+        if !self.answers.contains_key(&key) {
+            let wanted = self.expected.iter().filter(|_| key.1).filter_map(|it| pathspec(it));
+            let mut all = self.status(work_tree, &wanted.collect::<Vec<_>>(), true)?;
             all.sort_by(|left, right| left.path.cmp(&right.path));
-            self.whole_trees.insert(work_tree.to_owned(), Rc::new(all));
+            self.answers.insert(key.clone(), all);
         }
-        let all = &self.whole_trees[work_tree];
+        let all = &self.answers[&key];
         let find = |it: &str| {
             all.binary_search_by(|entry| entry.path.as_str().cmp(it)).ok().map(|at| &all[at])
         };

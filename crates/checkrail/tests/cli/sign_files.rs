@@ -58,7 +58,10 @@ fn every_dialect_is_read_however_it_is_saved() {
             let sandbox = Sandbox::new();
             sandbox.write(name, form(&text));
             let cased = |value: &Value| {
-                value.as_str().map(|it| form(it).trim_start_matches('\u{FEFF}').to_owned()).into()
+                value
+                    .as_str()
+                    .map(|it| form(it).trim_start_matches('\u{FEFF}').replace('\u{A0}', " "))
+                    .into()
             };
             assert_eq!(
                 listed(&sandbox),
