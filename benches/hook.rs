@@ -3,6 +3,7 @@
 //!     cargo bench -- calls [CASES.jsonl]
 //!     cargo bench -- large
 //!     cargo bench -- long
+//!     cargo bench -- lessons
 
 #![expect(clippy::print_stdout, reason = "a benchmark reports its figures")]
 
@@ -29,6 +30,9 @@ fn main() {
     }
     if wants("long") {
         long();
+    }
+    if wants("lessons") {
+        lessons();
     }
 }
 
@@ -197,4 +201,48 @@ fn long() {
     let (early, late) = (percentile(&mut early, 50), percentile(&mut late, 50));
     println!("call 5, with its result     {early:.2} ms");
     println!("call 5,000, with its result {late:.2} ms ({:+.1}%)", (late / early - 1.0) * 100.0);
+}
+
+/// The hook with many lessons of 3 kB, then `lessons stats` over 100,000 sessions.
+fn lessons() {
+    let sandbox = Sandbox::repository();
+    let floor = build_floor(&sandbox);
+    let agent = Agent::start(&sandbox);
+    for count in [151, 1510] {
+        for number in 0..count {
+            let keywords: Vec<_> =
+                (0..5).map(|it| format!("the case {number} variant {it}")).collect();
+            let text = format!(
+                "---\nmatch:\n  keywords: {}\n---\n# Lesson\n{}",
+                json!(keywords),
+                "word ".repeat(600)
+            );
+            sandbox.write(&format!("lessons/{}/{number}.md", number % 10), text);
+        }
+        let call = |round| shell_call(&format!("cargo test the case {round} -- --nocapture"));
+        let (mut bare, mut ours) = (Vec::new(), Vec::new());
+        for round in 0..300 {
+            bare.push(time(
+                &sandbox,
+                &mut sandbox.command(&floor),
+                &agent.payload("PreToolUse", call(round)),
+            ));
+            ours.push(hook(&agent, "PreToolUse", call(round)));
+        }
+        let (bare, ours) = (percentile(&mut bare, 50), percentile(&mut ours, 50));
+        println!("{count:>5} lessons          {ours:.2} ms ({:.2}x)", ours / bare);
+    }
+    sandbox.write("checkrail.toml", "[lessons]\nwithhold = true\n");
+    let model = Agent::midway(&sandbox, "model");
+    for number in 0..5 {
+        model.succeed(&format!("echo the case {number} variant 0"));
+    }
+    model.send("SessionEnd", json!({}));
+    let folder = sandbox.state().join("journal");
+    for number in 0..100_000 {
+        fs::copy(folder.join("model.jsonl"), folder.join(format!("{number}.jsonl"))).unwrap();
+    }
+    let stats = |_| time(&sandbox, sandbox.command(BINARY).args(["lessons", "stats"]), "");
+    println!("stats, first time      {:.0} ms", stats(0));
+    println!("stats, again           {:.0} ms", median(5, stats));
 }

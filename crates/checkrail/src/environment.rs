@@ -74,3 +74,17 @@ pub fn run_id() -> Option<String> {
 pub fn run_objective() -> Option<String> {
     env::var(RUN_OBJECTIVE).ok()
 }
+
+/// The kind of work that the session is for.
+pub fn category() -> Option<String> {
+    ["CHECKRAIL_CATEGORY", "CASCADE_CATEGORY"]
+        .into_iter()
+        .find_map(|name| env::var(name).ok().filter(|it| !it.is_empty()))
+}
+
+/// The lessons that the user keeps out of this session, with commas between them.
+pub fn held_out_lessons() -> String {
+    ["HOLDOUT_LESSONS", "GPTME_LESSONS_HOLDOUT"]
+        .map(|name| env::var(name).unwrap_or_default())
+        .join(",")
+}

@@ -2,6 +2,7 @@
 
 pub mod cli;
 pub mod clients;
+mod curation;
 mod environment;
 pub mod guard;
 pub mod hook;

@@ -1,5 +1,6 @@
 //! The config file, and the policy that the user's and the project's add up to.
 
+mod lessons;
 mod pacing;
 mod policy;
 mod signs;
@@ -7,6 +8,7 @@ mod signs;
 use std::collections::BTreeMap;
 
 use checkrail_effects::text::wildcard;
+pub use lessons::Lessons;
 pub use pacing::{Bound, Limit, Limits, Loops, Rotation, Signs};
 pub use policy::Policy;
 use schemars::JsonSchema;
@@ -49,6 +51,8 @@ pub struct Config {
     pub undo: Option<Undo>,
     /// Where Signs are read from, and how new ones are learned.
     pub signs: Signs,
+    /// Where lessons are read from, and how they are tested.
+    pub lessons: Lessons,
     pub limits: Limits,
     /// Limits on one command or tool.
     #[serde(rename = "limit")]

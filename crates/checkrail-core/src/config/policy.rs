@@ -24,6 +24,7 @@ pub struct Policy {
     overrides: Vec<(String, Override)>,
     pub undo: Undo,
     pub signs: Signs,
+    pub lessons: super::Lessons,
     /// The Signs files, whose enforced lines are among the rules and limits.
     pub documents: Vec<Document>,
     pub requirements: Vec<Requirement>,
@@ -77,6 +78,7 @@ impl Policy {
         {
             policy.undo = undo;
         }
+        policy.lessons = project.lessons.or(&user.lessons);
         policy.adopt_pacing(user, project, trusted);
         policy
     }

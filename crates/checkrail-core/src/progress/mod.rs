@@ -45,6 +45,8 @@ pub struct Progress {
     pub rotation: Option<String>,
     /// The number of the last call that failed.
     last_failure: Option<u64>,
+    /// Whether the session sees each lesson that has matched, by a hash of its name.
+    pub draws: BTreeMap<u32, bool>,
     pub story: snapshot::Story,
 }
 
@@ -57,6 +59,8 @@ pub struct Agent {
     pub briefed_on: Option<u32>,
     /// The number of the call at which each Sign was last shown, by a hash of the Sign.
     reminded: BTreeMap<u32, u64>,
+    /// The tokens of each lesson that has had its turn in this context.
+    pub lessons: BTreeMap<u32, usize>,
     trail: Trail,
 }
 

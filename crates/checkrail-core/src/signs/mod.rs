@@ -107,6 +107,10 @@ impl Document {
             && !sign.is_some_and(is_field)
     }
 
+    pub fn enforces(&self, order: &Order) -> bool {
+        self.directives.iter().any(|it| it.orders.as_ref().is_ok_and(|all| all.contains(order)))
+    }
+
     pub fn is_empty(&self) -> bool {
         self.signs.is_empty() && self.prose.is_empty()
     }

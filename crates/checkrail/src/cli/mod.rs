@@ -3,8 +3,12 @@
 mod approve;
 mod check;
 mod doctor;
+mod grade;
 mod init;
 mod init_signs;
+mod lessons;
+mod lessons_curate;
+mod lessons_promote;
 mod log;
 mod output;
 mod review;
@@ -57,6 +61,11 @@ enum Command {
     /// List, add and enforce the Signs in GUARDRAILS.md
     #[command(subcommand)]
     Sign(sign::Command),
+    /// List, try, measure and curate lessons
+    #[command(subcommand)]
+    Lessons(lessons::Command),
+    /// Show or set a session's grade, by which lessons are judged
+    Grade(grade::Arguments),
     /// Run an agent unattended, giving it a fresh context whenever it needs one
     Run(run::Arguments),
     /// List, explain or test the rules
@@ -145,6 +154,8 @@ fn dispatch(command: Command, out: &mut Output) -> Result<Status> {
         Command::Undo(arguments) => undo::run(&arguments, workspace, out),
         Command::Approve(arguments) => approve::run(&arguments, workspace, out),
         Command::Sign(command) => sign::run(&command, workspace, out),
+        Command::Lessons(command) => lessons::run(&command, workspace, out),
+        Command::Grade(arguments) => grade::run(&arguments, workspace, out),
         Command::Run(arguments) => run::run(&arguments, workspace, out),
         Command::Rules(arguments) => rules::run(&arguments, workspace, out),
         Command::Review(arguments) => review::review(&arguments, workspace, out),

@@ -183,7 +183,7 @@ fn list(documents: &[Document], out: &mut Output) -> Result<()> {
     Ok(out.data(&numbered(documents).map(|(_, (_, sign))| sign).collect::<Vec<_>>())?)
 }
 
-fn add(
+pub(super) fn add(
     sign: &Sign,
     enforce: &[String],
     guard: &Guard,

@@ -41,6 +41,28 @@ pub fn run(
 ) -> Result<()> {
     let (document, chosen) = sign::choose(&guard.settings.policy.documents, &arguments.sign)?;
     let order = sign::order_of(&arguments.rule)?;
+    let (calls, stopped) = try_on_journal(&order, guard, workspace, out)?;
+    let is_new = !document.enforces(&order);
+    if is_new && !arguments.dry_run {
+        sign_files::change(document, chosen, |document, sign| {
+            document.with_enforcement(sign, &arguments.rule)
+        })?;
+        out.line(format!("Added to \"{}\" in {}: {order}", chosen.name(), document.name))?;
+    } else if !is_new {
+        out.line(format!("{} enforces this already.", document.name))?;
+    }
+    Ok(out.data(
+        &json!({"calls": calls, "stopped": stopped, "added": is_new && !arguments.dry_run}),
+    )?)
+}
+
+/// Shows what `order` would have stopped. Returns the number of calls, and those stopped.
+pub(super) fn try_on_journal(
+    order: &Order,
+    guard: &Guard,
+    workspace: &Workspace,
+    out: &mut Output,
+) -> Result<(usize, Vec<Record>)> {
     let mut policy = Policy::default();
     policy.loops.enabled = false;
     policy.add_order(order.clone(), ID, "");
@@ -64,26 +86,12 @@ pub fn run(
             clip(&record.subject, 100)
         ))?;
     }
-    if matches!(&order, Order::Rule(rule) if !rule.content.is_empty()) {
+    if matches!(order, Order::Rule(rule) if !rule.content.is_empty()) {
         out.line(
             "The journal does not keep what file tools write, so only shell calls were checked.",
         )?;
     }
-    let is_new = !document
-        .directives
-        .iter()
-        .any(|it| it.orders.as_ref().is_ok_and(|orders| orders.contains(&order)));
-    if is_new && !arguments.dry_run {
-        sign_files::change(document, chosen, |document, sign| {
-            document.with_enforcement(sign, &arguments.rule)
-        })?;
-        out.line(format!("Added to \"{}\" in {}: {order}", chosen.name(), document.name))?;
-    } else if !is_new {
-        out.line(format!("{} enforces this already.", document.name))?;
-    }
-    Ok(out.data(
-        &json!({"calls": calls, "stopped": stopped, "added": is_new && !arguments.dry_run}),
-    )?)
+    Ok((calls, stopped))
 }
 
 /// The calls of one session that the policy's single order stops, judged on today's disk.

@@ -33,7 +33,7 @@ pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Re
         out.data(&[""; 0])?;
         return Ok(Status::Clean);
     }
-    let Settings { policy, errors } = Settings::load(workspace);
+    let Settings { policy, errors, .. } = Settings::load(workspace);
     if let Some(error) = errors.first() {
         bail!("{error}");
     }

@@ -10,6 +10,7 @@ mod rotation;
 mod saving;
 mod sessionless;
 mod steering;
+mod teaching;
 
 use std::io;
 use std::time::Instant;
@@ -115,6 +116,9 @@ impl<'a> Guard<'a> {
         if !is_stopped {
             self.brief(event, channel, &mut verdict);
         }
+        if !is_stopped && !matches!(event.kind, Kind::Call(_)) {
+            self.teach(event, &mut verdict);
+        }
         let warnings = self.settings.warnings().into_iter();
         verdict.findings.extend(warnings.filter(|warning| self.session.is_first(&warning.message)));
         self.describe(event, &verdict, &mut record);
@@ -145,6 +149,7 @@ impl<'a> Guard<'a> {
         let (effects, judgement) = self.assess(&call.input);
         let Judgement { findings, stakes, footprint, learned, exceptions } = judgement;
         verdict.findings = findings;
+        self.teach(event, verdict);
         self.check_plan(call, &effects, can_ask, verdict);
         record.edits = self.pace_call(event, call, &effects, verdict);
         let save = self.save(event, call, &stakes, verdict);

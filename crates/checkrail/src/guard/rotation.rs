@@ -23,6 +23,7 @@ impl Guard<'_> {
         // Some clients do not say when they compact, but their count drops.
         if usage.tokens < progress.tokens / 2 {
             progress.agent(None).briefed_on = None;
+            progress.agent(None).lessons.clear();
             self.take_own_snapshot(progress);
         }
         progress.tokens = usage.tokens;

@@ -79,7 +79,7 @@ impl Checker {
             } else {
                 guard.examine(&event)
             };
-            let Settings { policy, errors } = &guard.settings;
+            let Settings { policy, errors, .. } = &guard.settings;
             let failed =
                 verdict.findings.iter().filter(|it| it.rule == FAILED).map(|it| it.message.clone());
             let untrusted = policy

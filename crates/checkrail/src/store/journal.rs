@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::io::{self, Read, Seek};
 use std::path::PathBuf;
 
+use checkrail_core::lessons::sessions::Draw;
 use checkrail_core::{Action, Finding};
 use checkrail_effects::Input;
 use jiff::Timestamp;
@@ -25,6 +26,9 @@ pub struct Record {
     /// The `checkrail run` that the session is part of.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub run: Option<String>,
+    /// The kind of work that the session was started for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub category: Option<String>,
     pub project: String,
     pub event: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -52,6 +56,10 @@ pub struct Record {
     /// The id of the copies made before the call.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub saved: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lesson: Option<Draw>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub grade: Option<f64>,
 }
 
 impl Record {
@@ -64,6 +72,7 @@ impl Record {
             session: session.to_owned(),
             event: event.to_owned(),
             run: crate::environment::run_id(),
+            category: crate::environment::category(),
             ..Self::default()
         }
     }

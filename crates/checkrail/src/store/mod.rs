@@ -3,6 +3,7 @@
 mod approvals;
 mod handoffs;
 mod journal;
+mod lessons;
 mod objects;
 mod reviews;
 mod saves;
@@ -19,6 +20,7 @@ use std::time::Duration;
 pub use approvals::Held;
 pub use handoffs::Handoff;
 pub use journal::Record;
+pub use lessons::JournalFile;
 pub use saves::{Content, Save, SavedFile};
 use serde::Serialize;
 use serde::de::DeserializeOwned;

@@ -1,5 +1,6 @@
 //! The real disk and git, as the facts that the pure crates ask for.
 
+pub mod lesson_files;
 mod programs;
 mod reuse;
 mod settings;
@@ -18,6 +19,7 @@ use checkrail_core::secrets::is_secret_name;
 use checkrail_core::{Facts, Places, Times};
 use checkrail_effects::text::{from_bytes, from_os, to_path};
 use checkrail_effects::{Disk, FileKind, GitError, path};
+pub use lesson_files::Library;
 pub use reuse::{Site, Stamp};
 pub use settings::{CONFIG_NAME, Settings};
 

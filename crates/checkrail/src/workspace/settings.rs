@@ -14,6 +14,7 @@ const MAX_CONFIG: u64 = 4 << 20;
 
 pub struct Settings {
     pub policy: Policy,
+    pub library: super::Library,
     /// Config files that are broken, each as "<file:line>: what is wrong".
     pub errors: Vec<String>,
 }
@@ -42,7 +43,8 @@ impl Settings {
             let line = source.lines().position(|line| line.contains(id.as_str())).unwrap_or(0) + 1;
             errors.push(format!("{CONFIG_NAME}:{line}: there is no rule `{id}` to override"));
         }
-        Self { policy, errors }
+        let library = super::lesson_files::load(workspace, &mut policy, &user);
+        Self { policy, library, errors }
     }
 
     pub fn warnings(&self) -> Vec<Finding> {
@@ -51,6 +53,13 @@ impl Settings {
                 format!("{error}. The built-in rules and the last policy that loaded still apply.");
             Finding::new("config.broken", Action::Warn, &message)
         });
+        let broken = broken.chain(self.library.errors.iter().map(|error| {
+            Finding::new(
+                "lesson.broken",
+                Action::Warn,
+                &format!("{error}. The other lessons still apply."),
+            )
+        }));
         let untrusted = (!self.policy.untrusted.is_empty()).then(|| {
             let message = format!(
                 "This project loosens the policy, which is ignored until the user runs `checkrail trust`: {}.",

@@ -45,13 +45,18 @@ fn configured(workspace: &Workspace, policy: &Policy) -> Option<PathBuf> {
 }
 
 /// Whether a file may be used. One outside the project may be a link to credentials.
-fn admit(workspace: &Workspace, policy: &mut Policy, file: &Path) -> Option<String> {
+pub(super) fn admit(
+    workspace: &Workspace,
+    policy: &mut Policy,
+    file: &Path,
+    what: &str,
+) -> Option<String> {
     let real = workspace.resolve(&from_os(file));
     let is_inside = path::contains(&workspace.places().project, &real)
         && !policy.builtin.is_credentials_file(&real, workspace.places());
     (is_inside
         || policy
-            .admit(format!("Signs from {real}"), &workspace.store.trusted(&workspace.project())))
+            .admit(format!("{what} from {real}"), &workspace.store.trusted(&workspace.project())))
     .then_some(real)
 }
 
@@ -60,7 +65,7 @@ pub(super) fn load(workspace: &Workspace, policy: &mut Policy, errors: &mut Vec<
     for file in
         if policy.signs.enabled == Some(false) { Vec::new() } else { find(workspace, policy) }
     {
-        let Some(real) = admit(workspace, policy, &file) else { continue };
+        let Some(real) = admit(workspace, policy, &file, "Signs") else { continue };
         if policy.documents.iter().any(|known| known.path == real) {
             continue;
         }
@@ -98,7 +103,7 @@ pub(super) fn load(workspace: &Workspace, policy: &mut Policy, errors: &mut Vec<
     }
 }
 
-fn read(file: &Path) -> io::Result<String> {
+pub fn read(file: &Path) -> io::Result<String> {
     let metadata = fs::metadata(file)?;
     if !metadata.is_file() || metadata.len() > MAX_SIZE {
         return Err(io::Error::other(format!("not a text file of at most {} MB", MAX_SIZE >> 20)));
@@ -115,7 +120,7 @@ pub fn destination(workspace: &Workspace, policy: &Policy) -> io::Result<PathBuf
         .or(with_signs)
         .or_else(existing)
         .unwrap_or_else(|| workspace.project().join(DEFAULT_NAME));
-    let real = admit(workspace, &mut Policy::default(), &file);
+    let real = admit(workspace, &mut Policy::default(), &file, "Signs");
     real.map(|real| to_path(&real)).ok_or_else(|| {
         io::Error::other(format!(
             "{} is outside the project; run `checkrail trust` first",

@@ -5,9 +5,11 @@ mod support;
 
 mod bad_input;
 mod cases;
+mod curation;
 mod generated;
 mod journal;
 mod learning;
+mod lessons;
 mod limits;
 mod loops;
 mod ownership;

@@ -8,6 +8,7 @@ mod support;
 mod approve;
 mod doctor;
 mod init;
+mod lessons;
 mod live;
 mod payloads;
 mod quirks;

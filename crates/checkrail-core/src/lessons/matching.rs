@@ -1,0 +1,244 @@
+//! Which lessons a prompt, a call or a result calls for. Nothing is fuzzy, so every match can be
+//! explained by one keyword, pattern, tool or glob.
+
+use checkrail_effects::text::among;
+use checkrail_effects::{Input, path};
+use fancy_regex::{Expr, Regex, RegexBuilder};
+use serde::{Deserialize, Serialize};
+
+use super::Lesson;
+use crate::event::Call;
+
+/// Only this much of each end of a text is searched.
+const SEARCHED: usize = 16 << 10;
+const MAX_BACKTRACKING: usize = 100_000;
+
+/// A regular expression, with words of which a match needs one. Most calls compile nothing.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Pattern {
+    source: String,
+    needles: Option<Vec<String>>,
+}
+
+impl Pattern {
+    pub(super) fn new(source: &str) -> Result<Self, Box<fancy_regex::Error>> {
+        compile(source)?;
+        let needles = needles(&Expr::parse_tree(source)?.expr);
+        Ok(Self { source: source.to_owned(), needles })
+    }
+
+    fn fits(&self, cue: &Cue) -> bool {
+        self.needles.as_ref().is_none_or(|all| all.iter().any(|it| cue.words.contains(it)))
+            && compile(&self.source).is_ok_and(|it| it.is_match(&cue.text).unwrap_or(false))
+    }
+}
+
+fn compile(source: &str) -> Result<Regex, Box<fancy_regex::Error>> {
+    let mut builder = RegexBuilder::new(&format!("(?i){source}"));
+    Ok(builder.backtrack_limit(MAX_BACKTRACKING).build()?)
+}
+
+fn needles(expression: &Expr) -> Option<Vec<String>> {
+    let letter = |part: &Expr| match part {
+        Expr::Literal { val, .. } if val.bytes().all(|it| it.is_ascii_graphic()) => {
+            Some(val.to_lowercase())
+        }
+        _ => None,
+    };
+    match expression {
+        Expr::Group(inner) => needles(inner),
+        Expr::Alt(choices) => {
+            Some(choices.iter().map(needles).collect::<Option<Vec<_>>>()?.concat())
+        }
+        Expr::Concat(parts) => {
+            let runs = parts.split(|part| letter(part).is_none()).filter(|run| !run.is_empty());
+            let runs = runs.map(|run| vec![run.iter().filter_map(letter).collect::<String>()]);
+            runs.chain(parts.iter().filter_map(needles))
+                .max_by_key(|it| it.iter().map(String::len).min())
+        }
+        other => letter(other).map(|it| vec![it]),
+    }
+}
+
+/// What lessons are matched against.
+#[derive(Debug, Default)]
+pub struct Cue {
+    text: String,
+    words: String,
+    is_prompt: bool,
+    /// The client's name for the tool, and gptme's names for its kind.
+    tools: String,
+    /// The file that a call is about, from the top of the project.
+    file: Option<String>,
+}
+
+pub(super) fn normalised(text: &str) -> String {
+    crate::signs::one_line(text).to_lowercase().replace(['’', '‘'], "'").replace(['“', '”'], "\"")
+}
+
+impl Cue {
+    pub fn of_text(text: &str) -> Self {
+        let cut = text.len().saturating_sub(SEARCHED).max(SEARCHED);
+        let (start, end) =
+            (&text[..text.floor_char_boundary(SEARCHED)], &text[text.floor_char_boundary(cut)..]);
+        let text = [start, if cut > SEARCHED { "\n" } else { "" }, end].concat();
+        // What the client itself adds says nothing about the work.
+        let mut pieces = text.split("<system-reminder>");
+        let first = pieces.next().into_iter();
+        let text: String = first
+            .chain(pieces.filter_map(|it| Some(it.split_once("</system-reminder>")?.1)))
+            .collect();
+        Self { words: normalised(&text), text, ..Self::default() }
+    }
+
+    pub fn of_prompt(text: &str) -> Self {
+        Self { is_prompt: true, ..Self::of_text(text) }
+    }
+
+    pub fn of_call(call: &Call, project: &str) -> Self {
+        let tool = call.tool.to_lowercase();
+        let (kinds, file, detail) = match &call.input {
+            Input::Shell { .. } => ("shell bash", None, ""),
+            Input::Code { .. } => ("ipython python", None, ""),
+            Input::Read { path } => ("read", Some(path), ""),
+            Input::Search { pattern, .. } => ("grep", None, pattern.as_str()),
+            Input::Write { path, .. } => ("save write", Some(path), ""),
+            Input::Append { path, .. } => ("append", Some(path), ""),
+            Input::Edit { path, .. } => ("patch edit", Some(path), ""),
+            Input::Patch { .. } => ("patch edit", None, ""),
+            _ if tool.contains("web") || tool.contains("browser") => ("browser", None, ""),
+            _ => ("other", None, ""),
+        };
+        // The name of the project's own folder is in every path, and is no cue.
+        let subject = call.subject().replace(&format!("{project}/"), "");
+        Self {
+            tools: format!("{tool} {kinds}"),
+            file: file.map(|file| path::below(project, file).unwrap_or(file).to_owned()),
+            ..Self::of_text(format!("{subject}\n{detail}").trim_end())
+        }
+    }
+}
+
+fn is_word(letter: char) -> bool {
+    // Chinese, Japanese and Thai put no spaces between words.
+    let is_unspaced = matches!(letter, '\u{0E00}'..='\u{0E7F}' | '\u{3040}'..='\u{9FFF}');
+    letter == '_' || letter.is_alphanumeric() && !is_unspaced
+}
+
+/// Whether `keyword` stands in `words` as whole words. `*` is any run of letters but no space.
+pub(super) fn has_phrase(words: &str, keyword: &str) -> bool {
+    let (first, _) = keyword
+        .trim_start_matches('*')
+        .split_once('*')
+        .unwrap_or((keyword.trim_start_matches('*'), ""));
+    if !words.contains(first) {
+        return false;
+    }
+    if keyword.contains('*') {
+        let edge = |is_inside| if is_inside { r"(?:^|\W|$)" } else { "" };
+        let pieces: Vec<String> = keyword.split('*').map(regex_lite::escape).collect();
+        let pattern = [
+            edge(keyword.starts_with(is_word)),
+            &pieces.join(r"\S*"),
+            edge(keyword.ends_with(is_word)),
+        ];
+        return regex_lite::Regex::new(&pattern.concat()).is_ok_and(|it| it.is_match(words));
+    }
+    words.match_indices(keyword).any(|(at, _)| {
+        !(keyword.starts_with(is_word) && words[..at].ends_with(is_word)
+            || keyword.ends_with(is_word) && words[at + keyword.len()..].starts_with(is_word))
+    })
+}
+
+impl Lesson {
+    /// The keywords, patterns, tools and globs that fire. None means no match.
+    pub fn fired_by(&self, cue: &Cue) -> Vec<&str> {
+        let extras = &self.extras;
+        let covers = |glob: &&String| {
+            cue.file.as_ref().is_some_and(|file| {
+                fast_glob::glob_match(
+                    glob,
+                    if glob.contains('/') { file } else { path::file_name(file) },
+                )
+            })
+        };
+        let keywords = self.keywords.iter().filter(|keyword| has_phrase(&cue.words, keyword));
+        let patterns = extras.patterns.iter().filter(|it| it.fits(cue)).map(|it| &it.source);
+        let tools = extras.tools.iter().filter(|tool| among(tool, &cue.tools));
+        let fired = keywords.chain(patterns).chain(tools).chain(extras.globs.iter().filter(covers));
+        fired
+            .map(String::as_str)
+            .chain((extras.always && cue.is_prompt).then_some("alwaysApply"))
+            .collect()
+    }
+
+    /// Its own examples that it gets wrong, each as a sentence.
+    pub fn failed_examples(&self) -> Vec<String> {
+        let fires = |text: &&String| !self.fired_by(&Cue::of_prompt(text)).is_empty();
+        let missed = self.extras.should_match.iter().filter(|text| !fires(text));
+        let caught = self.extras.should_not_match.iter().filter(fires);
+        let missed = missed.map(|text| format!("it should match \"{text}\""));
+        missed.chain(caught.map(|text| format!("it should not match \"{text}\""))).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn fires(front: &str, text: &str) -> bool {
+        let lesson = Lesson::parse("a", "a.md", &format!("---\n{front}\n---\n# A\n")).unwrap();
+        !lesson.fired_by(&Cue::of_prompt(text)).is_empty()
+    }
+
+    #[test]
+    fn keywords_are_whole_words_in_any_case_and_spacing() {
+        for (keyword, text, expected) in [
+            ("git", "digital", false),
+            ("git", "(Git)", true),
+            ("merge conflict", "MERGE\n\t conflict:", true),
+            ("'--force'", "push --force-with-lease", true),
+            ("404", "HTTP 404", true),
+            ("404", "14045", false),
+            ("type: ignore", "# type: ignore", true),
+            ("after * seconds", "after 1.5 seconds", true),
+            ("after * seconds", "after a few seconds", false),
+            ("migrat*", "migrations", true),
+            ("migrat*", "immigration", false),
+            ("'*'", "anything", false),
+            ("can't", "can’t", true),
+            ("数据库", "连接数据库失败", true),
+            ("a --- b", "a --- b", true),
+            ("plan", "<system-reminder>plan</system-reminder> go", false),
+        ] {
+            assert_eq!(
+                fires(&format!("match:\n  keywords:\n  - {keyword}"), text),
+                expected,
+                "{keyword} in {text}"
+            );
+        }
+        assert!(
+            !fires("match:\n  keywords:", "x")
+                && fires("keywords: a, b", "b")
+                && fires("name: a-b", "a b")
+        );
+    }
+
+    #[test]
+    fn patterns_are_pythons_and_ignore_case() {
+        for (pattern, text, expected) in [
+            (r"ERROR \d+", "error 12", true),
+            (r"git push(?! --dry-run)", "git push --dry-run", false),
+            (r"(?<=sudo )rm|shred", "sudo rm", true),
+            (r"\b(\w+) \1\b", "the the", true),
+            (r"(?P<verb>add|rm)s? files?", "RM file", true),
+            (r"colou?r|x*", "", true),
+        ] {
+            assert_eq!(
+                fires(&format!("match:\n  patterns: ['{pattern}']"), text),
+                expected,
+                "{pattern}"
+            );
+        }
+    }
+}

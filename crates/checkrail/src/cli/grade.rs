@@ -1,0 +1,62 @@
+//! `grade`: shows or sets a session's grade.
+
+use anyhow::{Context, Result, ensure};
+use checkrail_core::Facts;
+use checkrail_core::lessons::sessions;
+use serde_json::json;
+
+use super::{Output, Status};
+use crate::curation::{entries, given_grade};
+use crate::store::Record;
+use crate::workspace::Workspace;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A session's id, or the part of it that `checkrail log` shows, or `last`
+    session: String,
+    /// From 0 to 1. Without it, the grade is shown
+    #[arg(value_parser = score, allow_hyphen_values = true)]
+    score: Option<f64>,
+}
+
+fn score(text: &str) -> Result<f64, String> {
+    let score = text.trim().replace(',', ".").parse().ok().filter(|it| (0.0..=1.0).contains(it));
+    score.ok_or_else(|| "a grade is a number from 0 to 1".to_owned())
+}
+
+fn find(id: &str, workspace: &Workspace) -> Result<Vec<Record>> {
+    let (store, project) = (&workspace.store, &workspace.places().project);
+    let exact = store.records_of(id);
+    if !exact.is_empty() {
+        return Ok(exact);
+    }
+    let is_meant =
+        |first: &Record| first.project == *project && (id == "last" || first.session.contains(id));
+    let mut found = store.sessions().filter(|records| records.first().is_some_and(is_meant));
+    let first = found.next().with_context(|| {
+        format!("this project has no session `{id}`; `checkrail log` shows them")
+    })?;
+    ensure!(id == "last" || found.next().is_none(), "several sessions have `{id}` in their id");
+    Ok(first)
+}
+
+pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Result<Status> {
+    let records = find(&arguments.session, workspace)?;
+    let (first, score) = (&records[0], arguments.score);
+    if score.is_some() {
+        let record = Record::new(&first.client, &first.session, "grade");
+        workspace.store.record(&Record {
+            project: first.project.clone(),
+            grade: score,
+            ..record
+        })?;
+    }
+    let (given, computed) = (score.or(given_grade(&records)), sessions::grade(&entries(&records)));
+    let (grade, source) = given.map_or((computed, "journal"), |it| (it, "given"));
+    let remark = given.map_or("from the journal".to_owned(), |_| {
+        format!("as given; the journal gives {computed:.2}")
+    });
+    out.line(format!("{}: {grade:.2} ({remark})", first.session))?;
+    out.data(&json!({"session": first.session, "grade": grade, "source": source}))?;
+    Ok(Status::Clean)
+}

@@ -1,0 +1,181 @@
+//! Finds a project's lessons. Only a file that has changed since the last call is read.
+
+use std::collections::{HashMap, HashSet};
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use checkrail_core::config::{Config, Policy};
+use checkrail_core::lessons::Lesson;
+use checkrail_effects::text::{among, from_os};
+use serde::{Deserialize, Serialize};
+
+use super::Workspace;
+use super::sign_files::{admit, read};
+use crate::environment;
+use crate::wiring::{gptme_config, read_settings};
+
+pub const DEFAULT_FOLDER: &str = "lessons";
+const MAX_FILES: usize = 20_000;
+/// A file changed this recently may change again without its timestamp showing it.
+const SETTLING_NANOSECONDS: i128 = 20_000_000;
+
+#[derive(Default)]
+pub struct Library {
+    pub lessons: Vec<Lesson>,
+    /// For each lesson.
+    pub origins: Vec<Origin>,
+    /// Each as "<file:line>: what is wrong".
+    pub errors: Vec<String>,
+}
+
+#[derive(Clone)]
+pub struct Origin {
+    pub file: PathBuf,
+    /// gptme loads it by itself.
+    pub is_gptmes: bool,
+}
+
+/// A file's inode, size and time of last change.
+type Stamp = (u64, u64, i128);
+
+#[derive(Serialize, Deserialize)]
+struct Indexed(String, Stamp, Result<Lesson, String>);
+
+struct Search<'a> {
+    workspace: &'a Workspace,
+    policy: &'a mut Policy,
+    /// Devices and inodes, so that no file or folder counts twice.
+    visited: HashSet<(u64, u64)>,
+    found: Vec<(String, Origin, Stamp)>,
+}
+
+fn is_lesson_file(name: &str) -> bool {
+    let name = name.to_lowercase();
+    let stem = name.strip_suffix(".md").or(name.strip_suffix(".mdc"));
+    stem.is_some_and(|stem| {
+        !among(stem, "readme todo template lesson-template lesson_template")
+            && !stem.starts_with("_template")
+    })
+}
+
+impl Search<'_> {
+    fn admits(&mut self, path: &Path) -> bool {
+        admit(self.workspace, self.policy, path, "Lessons").is_some()
+    }
+
+    fn walk(&mut self, folder: &Path, prefix: &str, is_gptmes: bool, is_users: bool) {
+        if !fs::metadata(folder).is_ok_and(|it| self.visited.insert((it.dev(), it.ino()))) {
+            return;
+        }
+        let mut entries: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().collect();
+        entries.sort_by_cached_key(fs::DirEntry::file_name);
+        for entry in entries {
+            let (name, path) = (from_os(entry.file_name()), entry.path());
+            let Ok(kind) = entry.file_type() else { continue };
+            let is_wanted =
+                is_lesson_file(&name) || kind.is_dir() || kind.is_symlink() && path.is_dir();
+            if !is_wanted
+                || name.starts_with('.')
+                || among(&name, "node_modules archive __pycache__")
+                || self.visited.len() > MAX_FILES
+                || kind.is_symlink() && !is_users && !self.admits(&path)
+            {
+                continue;
+            }
+            let Ok(metadata) = (if kind.is_symlink() { path.metadata() } else { entry.metadata() })
+            else {
+                continue;
+            };
+            if metadata.is_dir() {
+                self.walk(&path, &format!("{prefix}{name}/"), is_gptmes, is_users);
+            } else if self.visited.insert((metadata.dev(), metadata.ino())) {
+                let stem = name.rsplit_once('.').map_or(&*name, |(stem, _)| stem);
+                let changed = i128::from(metadata.ctime()) * 1_000_000_000
+                    + i128::from(metadata.ctime_nsec());
+                let name = format!("{prefix}{stem}").trim_end_matches("/SKILL").to_owned();
+                self.found.push((
+                    name,
+                    Origin { file: path, is_gptmes },
+                    (metadata.ino(), metadata.len(), changed),
+                ));
+            }
+        }
+    }
+}
+
+/// `user` is the user's own config, whose folders need no trust.
+pub(super) fn load(workspace: &Workspace, policy: &mut Policy, user: &Config) -> Library {
+    if policy.lessons.enabled == Some(false) {
+        return Library::default();
+    }
+    let (project, own) = (workspace.project(), policy.lessons.dirs.clone());
+    let gptmes = read_settings(&gptme_config::in_project(&project));
+    let gptmes =
+        gptmes["lessons"]["dirs"].as_array().into_iter().flatten().filter_map(|it| it.as_str());
+    let gptmes = [DEFAULT_FOLDER].into_iter().chain(gptmes).map(|name| (name, true));
+    let mut search = Search { workspace, policy, visited: HashSet::new(), found: Vec::new() };
+    let mut errors = Vec::new();
+    for (name, is_gptmes) in gptmes.chain(own.iter().map(|name| (name.as_str(), false))) {
+        let folder = name
+            .strip_prefix("~/")
+            .map_or_else(|| project.join(name), |it| environment::home().join(it));
+        let is_users = !name.starts_with('.')
+            && !folder.starts_with(&project)
+            && user.lessons.dirs.iter().any(|it| it == name);
+        if !folder.is_dir() {
+            let is_expected = !is_gptmes && !user.lessons.dirs.iter().any(|it| it == name);
+            errors.extend(is_expected.then(|| format!("{name}: there is no such folder")));
+        } else if is_users || search.admits(&folder) {
+            search.walk(&folder.components().collect::<PathBuf>(), "", is_gptmes, is_users);
+        }
+    }
+    if search.visited.len() > MAX_FILES {
+        errors.push(format!("{DEFAULT_FOLDER}: only the first {MAX_FILES} files are read"));
+    }
+    let mut library =
+        if search.found.is_empty() { Library::default() } else { index(workspace, search.found) };
+    library.errors.extend(errors);
+    library
+}
+
+fn index(workspace: &Workspace, found: Vec<(String, Origin, Stamp)>) -> Library {
+    let (store, project) = (&workspace.store, workspace.project());
+    let known: Vec<Indexed> = store.lesson_cache(&project, "index").unwrap_or_default();
+    let mut is_stale = known.len() != found.len();
+    let mut known: HashMap<u64, Indexed> = known.into_iter().map(|it| (it.1.0, it)).collect();
+    let settled = jiff::Timestamp::now().as_nanosecond() - SETTLING_NANOSECONDS;
+    let mut entries = Vec::new();
+    for (name, origin, stamp) in &found {
+        let file = from_os(&origin.file);
+        entries.push(
+            known.remove(&stamp.0).filter(|it| it.0 == file && it.1 == *stamp).unwrap_or_else(
+                || {
+                    is_stale = true;
+                    let path = workspace.show(&origin.file);
+                    let source = read(&origin.file).map_err(|error| format!("1: {error}"));
+                    let lesson = source.and_then(|source| Lesson::parse(name, &path, &source));
+                    let stamp = (stamp.0, stamp.1, if stamp.2 < settled { stamp.2 } else { 0 });
+                    Indexed(file, stamp, lesson.map_err(|error| format!("{path}:{error}")))
+                },
+            ),
+        );
+    }
+    if is_stale {
+        store.keep_lesson_cache(&project, "index", &entries);
+    }
+    let (mut library, mut names) = (Library::default(), HashSet::new());
+    for (Indexed(_, _, lesson), (_, origin, _)) in entries.into_iter().zip(found) {
+        match lesson {
+            Err(error) => library.errors.push(error),
+            // The first folder wins, but a copy that is out of use shadows nothing.
+            Ok(lesson) if !names.contains(&lesson.name) => {
+                names.extend(lesson.is_active().then(|| lesson.name.clone()));
+                library.lessons.push(lesson);
+                library.origins.push(origin);
+            }
+            Ok(_) => {}
+        }
+    }
+    library
+}
