@@ -1,12 +1,17 @@
 //! `grade`: shows or sets a session's grade.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use checkrail_core::Facts;
 use checkrail_core::lessons::sessions;
+use checkrail_core::review::{Material, Review, Severity};
+use checkrail_core::subject::Subject;
+use checkrail_effects::text::clip;
 use serde_json::json;
 
+use super::review::sound_policy;
 use super::{Output, Status};
 use crate::curation::{entries, given_grade};
+use crate::review::Reviewing;
 use crate::store::Record;
 use crate::workspace::Workspace;
 
@@ -17,6 +22,9 @@ pub struct Arguments {
     /// From 0 to 1. Without it, the grade is shown
     #[arg(value_parser = score, allow_hyphen_values = true)]
     score: Option<f64>,
+    /// Have this reviewer's model grade the session's journal
+    #[arg(long, value_name = "NAME", conflicts_with = "score")]
+    reviewer: Option<String>,
 }
 
 fn score(text: &str) -> Result<f64, String> {
@@ -40,9 +48,35 @@ fn find(id: &str, workspace: &Workspace) -> Result<Vec<Record>> {
     Ok(first)
 }
 
+/// Each violation takes 30% off, and each warning 10%. A review that fails gives no grade.
+fn reviewed(name: &str, records: &[Record], workspace: &Workspace) -> Result<f64> {
+    let policy = sound_policy(workspace)?;
+    let reviewer =
+        policy.panel.named(name).with_context(|| format!("there is no reviewer `{name}`"))?;
+    let line = |record: &Record| match (record.event.as_str(), &record.error) {
+        (_, Some(error)) => Some(format!("failed: {}", clip(error, 200))),
+        ("prompt" | "call" | "answer", _) => {
+            Some(format!("{}: {}", record.event, clip(&record.subject, 500)))
+        }
+        _ => None,
+    };
+    let text = records.iter().filter_map(line).collect::<Vec<_>>().join("\n");
+    let subject = Subject::for_first_of(&reviewer.on, &text);
+    let material = Material { subject, messages: Vec::new(), journal: Some(Vec::new()) };
+    match Reviewing::new(&policy, &workspace.store).one(&reviewer, &material) {
+        Review::Failed { cause } => bail!("the review failed: {cause}"),
+        Review::Clean { .. } => Ok(1.0),
+        Review::Flagged { remarks } => Ok(remarks
+            .iter()
+            .map(|it| if it.severity == Severity::Violation { 0.7 } else { 0.9 })
+            .product()),
+    }
+}
+
 pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Result<Status> {
     let records = find(&arguments.session, workspace)?;
-    let (first, score) = (&records[0], arguments.score);
+    let reviewed = arguments.reviewer.as_ref().map(|name| reviewed(name, &records, workspace));
+    let (first, score) = (&records[0], arguments.score.or(reviewed.transpose()?));
     if score.is_some() {
         let record = Record::new(&first.client, &first.session, "grade");
         workspace.store.record(&Record {

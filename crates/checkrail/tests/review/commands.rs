@@ -95,3 +95,13 @@ fn the_slash_command_comes_and_goes_with_the_hook_but_the_users_own_stays() {
         assert_eq!(sandbox.read(&file), "Mine.");
     }
 }
+
+#[test]
+fn a_reviewer_grades_a_session() {
+    let model = Model::judge();
+    let sandbox = model.sandbox("openai", "");
+    crate::support::Agent::midway(&sandbox, "s").succeed("echo to prod");
+    sandbox.checkrail(&["reviewer", "add", "own", "--on=shell", "--prompt=x", "--user"]).ok();
+    sandbox.checkrail(&["grade", "s", "--reviewer", "own"]).ok();
+    assert_eq!(sandbox.checkrail(&["grade", "s", "--json"]).json()["grade"], 0.7);
+}
