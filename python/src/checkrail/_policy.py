@@ -112,8 +112,10 @@ class Policy:
 
     def mask(self, text: str, kind: Literal["prompt", "answer", "result"] = "prompt") -> str:
         """`text` after the screens that mask. Use `check` to learn whether anything stops it."""
-        masked = self.check(kind, text, mask=True).masked
-        return text if masked is None else masked
+        verdict = self.check(kind, text, mask=True)
+        if verdict.unchecked:
+            raise CheckError(" ".join(verdict.unchecked))
+        return text if verdict.masked is None else verdict.masked
 
     def as_tool(self) -> Callable[[str], Decision]:
         """The `topic` reviewer as a plain function, of which any framework can make a tool."""
@@ -173,7 +175,7 @@ class Policy:
 
 
 def _reply(code: int | None, stdout: bytes, stderr: bytes) -> Any:
-    if code not in (0, 1) or not stdout:
+    if code not in (0, 1, 2) or not stdout:
         raise CheckError(stderr.decode(errors="replace").strip() or f"checkrail ended with {code}")
     return json.loads(stdout)
 

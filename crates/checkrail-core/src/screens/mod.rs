@@ -90,7 +90,7 @@ impl Screen {
             .personal_data
             .iter()
             .flat_map(|kind| kind.find(text).into_iter().map(|span| (span, kind.name())));
-        let found = if self.secrets { secrets::find(text) } else { Vec::new() };
+        let found = if self.secrets { secrets::find_in_message(text) } else { Vec::new() };
         let all = personal.chain(found.into_iter().map(|secret| (secret.span, secret.kind)));
         let mut hits: Vec<Hit> =
             all.map(|(span, kind)| Hit { span, kind, shown: kind.to_owned() }).collect();

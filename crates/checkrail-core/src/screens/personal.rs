@@ -59,6 +59,15 @@ impl Personal {
     }
 
     pub fn find(self, text: &str) -> Vec<Range<usize>> {
+        // Numbers copied from a page are grouped by no-break spaces, each a byte longer than a space.
+        let wide: Vec<usize> =
+            text.match_indices('\u{A0}').enumerate().map(|(before, (at, _))| at - before).collect();
+        let original = |at: usize| at + wide.partition_point(|it| *it < at);
+        let found = self.find_in_plain(&text.replace('\u{A0}', " ")).into_iter();
+        found.map(|span| original(span.start)..original(span.end)).collect()
+    }
+
+    fn find_in_plain(self, text: &str) -> Vec<Range<usize>> {
         match self {
             Self::Email => text.match_indices('@').filter_map(|(at, _)| email(text, at)).collect(),
             Self::Phone => scan(text, |rest| international(rest).or_else(|| shaped(rest, PHONES))),

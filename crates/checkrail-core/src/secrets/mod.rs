@@ -30,6 +30,22 @@ pub fn find(text: &str) -> Vec<Secret> {
     found
 }
 
+/// Also the passwords for hosts of a private network, which in code are mostly test fixtures.
+pub fn find_in_message(text: &str) -> Vec<Secret> {
+    let mut found = find(text);
+    let looks_real = |it: &str| {
+        it.len() >= 8
+            && it.contains(|it: char| it.is_ascii_digit())
+            && !it.contains(['$', '{', '<'])
+    };
+    for (span, _) in logins(text).filter(|(span, _)| looks_real(&text[span.clone()])) {
+        if found.iter().all(|known| known.span != span) {
+            found.push(Secret { kind: "password in a URL", span });
+        }
+    }
+    found
+}
+
 /// Whether a variable or setting of this name holds a credential.
 pub fn is_secret_name(name: &str) -> bool {
     let name = name.to_ascii_uppercase().replace(['-', '.'], "_");

@@ -204,7 +204,18 @@ fn edit(document: &mut DocumentMut, change: &Change) -> Result<()> {
 
 fn remove(document: &mut DocumentMut, name: &str) -> Result<()> {
     let before = document.to_string();
-    tables(document)?.retain(|table| !is_named(table, name));
+    let has_comment = |table: &toml_edit::Table| {
+        table.decor().prefix().and_then(|it| it.as_str()).is_some_and(|it| it.contains('#'))
+    };
+    tables(document)?.retain(|table| !is_named(table, name) || has_comment(table));
+    // The library takes the comments above a table with it, so such a table is cut from the text.
+    for table in tables(document)?.iter_mut().filter(|table| is_named(table, name)) {
+        table.clear();
+        table.decor_mut().set_suffix(" # removed");
+    }
+    let text = document.to_string();
+    let kept = text.split_inclusive('\n').filter(|line| !line.trim_end().ends_with("]] # removed"));
+    *document = kept.collect::<String>().parse()?;
     members(document).for_each(|(_, names)| names.retain(|it| it.as_str() != Some(name)));
     ensure!(document.to_string() != before, "there is no reviewer `{name}`");
     Ok(())

@@ -60,5 +60,6 @@ pub fn query(arguments: &Query) -> Result<Status> {
     let check = serde_json::from_str(&input).context("the input is not a check")?;
     let answer = checker.check(check).map_err(Error::msg)?;
     out.data(&answer)?;
-    Ok(Status::flagged_if(answer.fail))
+    let is_unknown = !answer.fail && !answer.unchecked.is_empty();
+    Ok(if is_unknown { Status::Other(2) } else { Status::flagged_if(answer.fail) })
 }

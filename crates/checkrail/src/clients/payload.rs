@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 
 use checkrail_core::event::{Call, Event, Kind, Outcome, Source, Usage};
+use checkrail_core::secrets::is_secret_name;
 use checkrail_effects::text::{UNKNOWN_TEXT, among};
 use checkrail_effects::{Input, path};
 use serde_json::{Map, Value};
@@ -177,18 +178,26 @@ pub(super) fn text(value: &Value) -> String {
     value.as_str().unwrap_or_default().to_owned()
 }
 
-/// Every string in a value, one to a line.
+/// All the data in a value, one piece to a line. A secret keeps its name, by which it is known.
 pub(super) fn strings(value: &Value) -> String {
-    let join = |values: &mut dyn Iterator<Item = &Value>| {
-        values.map(strings).filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n")
+    let field = |(key, value): (&String, &Value)| match value {
+        Value::String(_) | Value::Number(_) if is_secret_name(key) => format!("{key}: {value}"),
+        // A key such as an address is data too.
+        _ if key.contains(['@', ' ', '+']) => format!("{key}\n{}", strings(value)),
+        _ => strings(value),
     };
-    match value {
-        Value::Array(items) => join(&mut items.iter()),
+    let pieces: Vec<String> = match value {
+        Value::Array(items) => items.iter().map(strings).collect(),
         Value::Object(fields) => {
-            join(&mut fields.iter().filter(|(key, _)| *key != "type").map(|(_, it)| it))
+            fields.iter().filter(|(key, _)| *key != "type").map(field).collect()
         }
-        other => text(other),
-    }
+        // Shorter numbers are counts and times, which would make equal results differ.
+        Value::Number(number) if number.as_u64().is_some_and(|it| it >= 10_u64.pow(13)) => {
+            vec![number.to_string()]
+        }
+        other => vec![text(other)],
+    };
+    pieces.into_iter().filter(|piece| !piece.is_empty()).collect::<Vec<_>>().join("\n")
 }
 
 /// The strings under any of `keys`, at any depth.

@@ -74,11 +74,17 @@ impl Checker {
                 can_mask: subject.is_some(),
                 ..Conversation::default()
             };
-            let verdict = if session.is_some() {
+            let mut verdict = if session.is_some() {
                 guard.handle(&event, &Channel { can_ask: true, ..Channel::default() })
             } else {
                 guard.examine(&event)
             };
+            // A hook mentions a failure once in a session, but here each reply has to stand alone.
+            let repeated = verdict
+                .findings
+                .iter_mut()
+                .filter(|it| it.rule == FAILED && it.action == Action::Pass);
+            repeated.for_each(|finding| finding.action = Action::Warn);
             let Settings { policy, errors, .. } = &guard.settings;
             let failed =
                 verdict.findings.iter().filter(|it| it.rule == FAILED).map(|it| it.message.clone());

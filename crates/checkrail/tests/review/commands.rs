@@ -105,3 +105,14 @@ fn a_reviewer_grades_a_session() {
     sandbox.checkrail(&["grade", "s", "--reviewer", "own"]).ok();
     assert_eq!(sandbox.checkrail(&["grade", "s", "--json"]).json()["grade"], 0.7);
 }
+
+#[test]
+fn removing_a_reviewer_keeps_the_comments_above_it() {
+    let sandbox = Sandbox::repository();
+    sandbox.write(
+        "checkrail.toml",
+        "# Team policy\n\n[[reviewer]]\nname = \"rm-guard\"\n\n[paths]\nask = [\"a\"]\n",
+    );
+    sandbox.checkrail(&["reviewer", "remove", "rm-guard"]).ok();
+    assert_eq!(sandbox.read("checkrail.toml"), "# Team policy\n\n\n[paths]\nask = [\"a\"]\n");
+}

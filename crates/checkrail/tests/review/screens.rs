@@ -82,3 +82,25 @@ fn the_sandbox_holds_on_every_route() {
         json!({"kind": "call", "tool": "write_file", "arguments": {"path": "c", "content": "x"}});
     assert_eq!(query(&sandbox, &write)["findings"][0]["rule"], "sandbox.write");
 }
+
+#[test]
+fn structured_data_is_screened_and_its_passwords_stay_out_of_the_journal() {
+    let sandbox = crate::support::Sandbox::repository();
+    sandbox.write(
+        "checkrail.toml",
+        "[[screen]]\nname = \"p\"\nsecrets = true\npersonal_data = [\"email\", \"card\"]\n",
+    );
+    let agent = crate::support::Agent::start(&sandbox);
+    let login = serde_json::json!({"user": "bob", "env": {"DB_PASSWORD": "Hunter2 Xy1z"}});
+    agent.propose("mcp__db__login", login.clone());
+    for response in [
+        serde_json::json!({"jane@corp.io": "admin"}),
+        serde_json::json!({"card": 4_111_111_111_111_111_u64}),
+        serde_json::json!("pay\u{A0}4111\u{A0}1111\u{A0}1111\u{A0}1111"),
+        serde_json::json!("postgres://u:Other2Xy5z@prod-db:5432/a"),
+    ] {
+        let result = serde_json::json!({"tool_name": "mcp__db__login", "tool_input": login, "tool_response": response});
+        assert!(agent.send("PostToolUse", result).context.contains("screen"), "{response}");
+    }
+    assert!(!sandbox.checkrail(&["log", "--events", "--json"]).stdout.contains("Xy1z"));
+}
