@@ -23,7 +23,15 @@ pub fn locate(source: &str) -> Option<(Range<usize>, usize)> {
 pub fn parse(yaml: &str) -> Result<Value, (usize, String)> {
     let value = serde_saphyr::from_str(&yaml.replace('\u{A0}', " ")).map_err(|error| {
         let line = error.location().map_or(1, |it| usize::try_from(it.line()).unwrap_or(1));
-        (line, error.to_string().lines().next().unwrap_or_default().to_owned())
+        let why = error.without_snippet().to_string();
+        let why = why
+            .split([',', '\n'])
+            .next()
+            .unwrap_or_default()
+            .split(" at line")
+            .next()
+            .unwrap_or_default();
+        (line, format!("not valid YAML ({why}); a value with `: ` or a leading `*` needs quotes"))
     })?;
     match value {
         Value::Null | Value::Object(_) => Ok(with_lower_keys(value)),
@@ -53,6 +61,11 @@ pub fn with_field(source: &str, key: &str, value: Option<&str>) -> Option<String
     let old = old.take_while(|(at, line)| *at == 0 || line.starts_with([' ', '\t']));
     let end = start + old.map(|(_, line)| line.len()).sum::<usize>();
     let ending = if source[..yaml.start].ends_with("\r\n") { "\r\n" } else { "\n" };
-    let line = value.map(|value| format!("{key}: {value}{ending}")).unwrap_or_default();
+    let old = source[start..end].trim_end();
+    let comment = old
+        .find(" #")
+        .filter(|at| old[..*at].matches('"').count().is_multiple_of(2))
+        .map_or("", |at| &old[old[..at].trim_end().len()..]);
+    let line = value.map(|value| format!("{key}: {value}{comment}{ending}")).unwrap_or_default();
     Some(format!("{}{line}{}", &source[..start], &source[end..]))
 }

@@ -128,7 +128,12 @@ impl Curation<'_> {
     pub fn set_status(&self, lesson: usize, status: &str, reason: Option<&str>) -> io::Result<()> {
         let file = &self.library.origins[lesson].file;
         let changed = Lesson::with_status(&sign_files::read(file)?, status, reason);
-        write_in_place(file, &changed.ok_or_else(|| io::Error::other("it has no front matter"))?)
+        write_in_place(
+            file,
+            &changed.ok_or_else(|| {
+                io::Error::other("its front matter does not have one key to a line")
+            })?,
+        )
     }
 }
 

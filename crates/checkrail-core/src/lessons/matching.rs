@@ -2,7 +2,7 @@
 //! explained by one keyword, pattern, tool or glob.
 
 use checkrail_effects::text::among;
-use checkrail_effects::{Input, path};
+use checkrail_effects::{Effect, Input, Op, path};
 use fancy_regex::{Expr, Regex, RegexBuilder};
 use serde::{Deserialize, Serialize};
 
@@ -93,6 +93,31 @@ impl Cue {
 
     pub fn of_prompt(text: &str) -> Self {
         Self { is_prompt: true, ..Self::of_text(text) }
+    }
+
+    /// Only what the call does, without the text that it searches for, prints or writes.
+    pub fn of_deed(call: &Call, effects: &[Effect], project: &str) -> Self {
+        let whole = Self::of_call(call, project);
+        let deed = |effect: &Effect| match &effect.op {
+            Op::Run { program, args } if !among(program, "echo printf grep rg") => {
+                let words = [program]
+                    .into_iter()
+                    .chain(args)
+                    .filter(|it| !it.contains(char::is_whitespace));
+                Some(words.map(String::as_str).collect::<Vec<_>>().join(" "))
+            }
+            Op::Write { target, .. } => path::below(project, &target.path).map(str::to_owned),
+            Op::Query { statements, .. } => Some(statements.clone()),
+            _ => None,
+        };
+        let text = match &call.input {
+            Input::Search { .. } | Input::Other { sends: false, .. } => String::new(),
+            Input::Shell { .. } | Input::Patch { .. } => {
+                effects.iter().filter_map(deed).collect::<Vec<_>>().join("\n")
+            }
+            _ => return whole,
+        };
+        Self { tools: whole.tools, ..Self::of_text(&text) }
     }
 
     pub fn of_call(call: &Call, project: &str) -> Self {
@@ -200,6 +225,8 @@ mod tests {
             ("'--force'", "push --force-with-lease", true),
             ("404", "HTTP 404", true),
             ("404", "14045", false),
+            ("3.10", "python 3.10", true),
+            ("“gap”", "a gap", true),
             ("type: ignore", "# type: ignore", true),
             ("after * seconds", "after 1.5 seconds", true),
             ("after * seconds", "after a few seconds", false),

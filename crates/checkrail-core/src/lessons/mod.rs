@@ -59,6 +59,8 @@ pub struct Extras {
     pub mistake: Mistake,
     pub should_match: Vec<String>,
     pub should_not_match: Vec<String>,
+    /// What is wrong with a part of it, each starting with its line number.
+    pub faults: Vec<String>,
 }
 
 /// How the journal shows the mistake that a lesson is about.

@@ -1,12 +1,24 @@
 //! Reads a lesson, a skill or a Cursor rule.
 
 use checkrail_effects::text::among;
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::matching::{Pattern, normalised};
 use super::{BYTES_PER_TOKEN, Extras, Lesson, MAX_TOKENS, Mistake};
 use crate::front_matter;
 use crate::progress::signature::hash;
+
+#[derive(Deserialize)]
+struct Typed {
+    #[serde(rename = "match")]
+    matching: TypedMatch,
+}
+
+#[derive(Deserialize)]
+struct TypedMatch {
+    keywords: Vec<String>,
+}
 
 impl Lesson {
     /// What the agent is shown.
@@ -31,13 +43,23 @@ impl Lesson {
         let mut keywords = trigger("keywords");
         keywords
             .extend(list(&front["name"]).iter().flat_map(|it| [it.clone(), it.replace('-', " ")]));
-        let patterns = trigger("patterns").into_iter().map(|pattern| {
-            Pattern::new(&pattern).map_err(|why| {
-                at("patterns", format!("the pattern `{pattern}` is not valid: {why}"))
-            })
-        });
+        let (mut patterns, mut faults) = (Vec::new(), Vec::new());
+        // Between double quotes, YAML reads `\b` as a backspace.
+        for pattern in trigger("patterns").iter().map(|it| it.replace('\u{8}', "\\b")) {
+            match Pattern::new(&pattern) {
+                Ok(pattern) => patterns.push(pattern),
+                Err(why) => faults
+                    .push(at("patterns", format!("the pattern `{pattern}` is not valid: {why}"))),
+            }
+        }
+        let marks = front["mistake"].as_object().into_iter().flatten().map(|(key, _)| key);
+        let unknown = marks.filter(|key| !among(key, "rule validator error command"));
+        faults.extend(unknown.map(|key| {
+            at(key, format!("`mistake` takes rule, validator, error or command, not `{key}`"))
+        }));
         let extras = Extras {
-            patterns: patterns.collect::<Result<_, _>>()?,
+            patterns,
+            faults,
             globs: trigger("globs")
                 .iter()
                 .map(|it| it.trim().to_owned())
@@ -76,7 +98,8 @@ impl Lesson {
     pub fn with_status(source: &str, status: &str, reason: Option<&str>) -> Option<String> {
         let reason = reason.map(|it| Value::from(it).to_string());
         let source = front_matter::with_field(source, "status", Some(status))?;
-        front_matter::with_field(&source, "archived_reason", reason.as_deref())
+        let changed = front_matter::with_field(&source, "archived_reason", reason.as_deref())?;
+        Self::parse("", "", &changed).is_ok_and(|it| it.status == status).then_some(changed)
     }
 }
 
@@ -105,12 +128,22 @@ fn front_of(source: &str) -> Result<Value, String> {
             Ok(Value::Null)
         }
         Err((line, why)) => Err(format!("{}: {why}", line + source[..yaml.start].lines().count())),
-        Ok(front) => Ok(front),
+        Ok(mut front) => {
+            // Read as text, `3.10` keeps its zero.
+            if let Ok(Typed { matching }) = serde_saphyr::from_str(&quoted) {
+                front["match"]["keywords"] = matching.keywords.into();
+            }
+            Ok(front)
+        }
     }
 }
 
 fn extras(front: &Value) -> Extras {
-    let is_on = |key: &str| phrases(&list(&front[key])).iter().any(|it| among(it, "true yes on"));
+    let is_on = |key: &str| {
+        phrases(&[list(&front[key]), list(&front["match"][key])].concat())
+            .iter()
+            .any(|it| among(it, "true yes on"))
+    };
     let (matching, mistake) = (&front["match"], &front["mistake"]);
     let validators = list(&mistake["validator"]).into_iter().map(|it| format!("*.{it}"));
     Extras {
@@ -145,7 +178,12 @@ fn list(value: &Value) -> Vec<String> {
 }
 
 fn phrases(texts: &[String]) -> Vec<String> {
-    let mut phrases: Vec<String> = texts.iter().map(|text| normalised(text)).collect();
+    let mut phrases: Vec<String> = texts
+        .iter()
+        .map(|text| {
+            normalised(text.strip_prefix('“').and_then(|it| it.strip_suffix('”')).unwrap_or(text))
+        })
+        .collect();
     phrases.retain(|phrase| !phrase.trim_matches(['*', ' ']).is_empty());
     phrases.dedup();
     phrases

@@ -135,11 +135,12 @@ impl Standing {
             + tally(lesson.extras.should_match.len() + lesson.extras.should_not_match.len());
         self.trigger_accuracy =
             (tries > 0).then(|| 1.0 - f64::from(self.late + failed) / f64::from(tries));
+        let is_meant_for_all = lesson.extras.always || !lesson.extras.tools.is_empty();
         let flaws = [
+            (is_most(self.matches, self.chances) && !is_meant_for_all, Flaw::FiresEverywhere),
+            (is_most(self.late, self.matches), Flaw::FiresTooLate),
             (failed > 0, Flaw::FailsItsExamples),
             (self.matches == 0 && sessions >= ENOUGH && lesson.is_active(), Flaw::NeverFires),
-            (is_most(self.matches, self.chances) && !lesson.extras.always, Flaw::FiresEverywhere),
-            (is_most(self.late, self.matches), Flaw::FiresTooLate),
         ];
         self.flaw = flaws.into_iter().find_map(|(holds, flaw)| holds.then_some(flaw));
     }
@@ -169,6 +170,13 @@ impl Standing {
                 "Shown harmful: an effect of {effect:+.2} over {} randomised matches",
                 self.draws
             )),
+            // One failed example among good ones is more likely a slip in the example.
+            (None, Some(Flaw::FailsItsExamples), _)
+                if lesson.failed_examples().len() * 2
+                    < lesson.extras.should_match.len() + lesson.extras.should_not_match.len() =>
+            {
+                None
+            }
             (None, Some(flaw), _) if self.matches >= MATCHES_TO_RETIRE => Some(format!(
                 "Poor trigger: it {} ({} matches), and is not shown helpful",
                 flaw.describe(),

@@ -14,7 +14,7 @@ use super::output::count;
 use super::{Output, Status, lessons_curate, lessons_promote};
 use crate::curation::Curation;
 use crate::guard::Guard;
-use crate::workspace::lesson_files::DEFAULT_FOLDER;
+use crate::workspace::lesson_files::{DEFAULT_FOLDER, is_lesson_file};
 use crate::workspace::{Library, Workspace};
 
 #[derive(Subcommand)]
@@ -173,6 +173,8 @@ impl New {
         let words = words.split(|it: char| !it.is_alphanumeric()).filter(|it| !it.is_empty());
         let name = words.take(8).collect::<Vec<_>>().join("-");
         ensure!(!name.is_empty(), "the title needs a letter or a digit");
+        let name =
+            if is_lesson_file(&format!("{name}.md")) { name } else { format!("about-{name}") };
         let source = format!(
             "---\nmatch:\n  keywords: {}\n{}status: active\n---\n# {}\n{}",
             json!(self.keywords),

@@ -23,7 +23,9 @@ fn effect(standing: &Standing, is_pinned: bool) -> String {
     let verdict = match (standing.verdict, standing.more_matches) {
         (Some(verdict), _) => word(verdict).to_owned(),
         _ if is_pinned => "pinned, so not tested".to_owned(),
-        (_, Some(more)) => format!("not enough data, about {more} more matches"),
+        (_, Some(more)) => {
+            format!("not enough data, about {more} more matches with withholding on")
+        }
         _ => "no clear effect".to_owned(),
     };
     format!("{}{}{verdict}", measured.unwrap_or_default(), leaning.unwrap_or_default())

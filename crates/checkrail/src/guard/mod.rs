@@ -117,7 +117,7 @@ impl<'a> Guard<'a> {
             self.brief(event, channel, &mut verdict);
         }
         if !is_stopped && !matches!(event.kind, Kind::Call(_)) {
-            self.teach(event, &mut verdict);
+            self.teach(event, &[], &mut verdict);
         }
         let warnings = self.settings.warnings().into_iter();
         verdict.findings.extend(warnings.filter(|warning| self.session.is_first(&warning.message)));
@@ -149,7 +149,7 @@ impl<'a> Guard<'a> {
         let (effects, judgement) = self.assess(&call.input);
         let Judgement { findings, stakes, footprint, learned, exceptions } = judgement;
         verdict.findings = findings;
-        self.teach(event, verdict);
+        self.teach(event, &effects, verdict);
         self.check_plan(call, &effects, can_ask, verdict);
         record.edits = self.pace_call(event, call, &effects, verdict);
         let save = self.save(event, call, &stakes, verdict);

@@ -10,6 +10,7 @@ use checkrail_core::lessons::{BYTES_PER_TOKEN, Lesson, MAX_TOKENS};
 use checkrail_core::progress::signature::hash;
 use checkrail_core::secrets::redact;
 use checkrail_core::{Action, Facts, Finding, Verdict};
+use checkrail_effects::Effect;
 use checkrail_effects::text::clip;
 
 use super::{Guard, call_key};
@@ -22,7 +23,7 @@ use crate::workspace::sign_files;
 const MAX_AT_ONCE: usize = 3;
 
 impl Guard<'_> {
-    pub(super) fn teach(&self, event: &Event, verdict: &mut Verdict) {
+    pub(super) fn teach(&self, event: &Event, effects: &[Effect], verdict: &mut Verdict) {
         if self.settings.library.lessons.is_empty() {
             return;
         }
@@ -33,7 +34,11 @@ impl Guard<'_> {
             Kind::Start(_) if event.subagent.is_none() => return self.look_after_lessons(verdict),
             _ => return,
         };
-        let mut matching = self.lessons_for(&cue);
+        let deed = match &event.kind {
+            Kind::Call(call) => Some(Cue::of_deed(call, effects, &self.workspace.places().project)),
+            _ => None,
+        };
+        let mut matching = self.lessons_for(&cue, deed.as_ref().unwrap_or(&cue));
         if matching.is_empty() {
             return;
         }
@@ -72,14 +77,15 @@ impl Guard<'_> {
         }
     }
 
-    /// The active lessons that match and that this client does not load by itself.
-    fn lessons_for(&self, cue: &Cue) -> Vec<usize> {
+    /// The active lessons that match and that this client does not load by itself. One that holds
+    /// goes by `deed`, so that a mere mention stops nothing.
+    fn lessons_for(&self, cue: &Cue, deed: &Cue) -> Vec<usize> {
         let (library, category, held_out) =
             (&self.settings.library, environment::category(), environment::held_out_lessons());
         let is_wanted = |at: &usize| {
             let lesson = &library.lessons[*at];
             lesson.is_active()
-                && !lesson.fired_by(cue).is_empty()
+                && !lesson.fired_by(if lesson.extras.hold { deed } else { cue }).is_empty()
                 && lesson.suits(self.client, category.as_deref())
                 && !(self.client == "gptme" && library.origins[*at].is_gptmes)
                 && !held_out.split(',').any(|name| lesson.is_called(name))

@@ -50,7 +50,7 @@ struct Search<'a> {
     found: Vec<(String, Origin, Stamp)>,
 }
 
-fn is_lesson_file(name: &str) -> bool {
+pub fn is_lesson_file(name: &str) -> bool {
     let name = name.to_lowercase();
     let stem = name.strip_suffix(".md").or(name.strip_suffix(".mdc"));
     stem.is_some_and(|stem| {
@@ -165,14 +165,23 @@ fn index(workspace: &Workspace, found: Vec<(String, Origin, Stamp)>) -> Library 
         store.keep_lesson_cache(&project, "index", &entries);
     }
     let (mut library, mut names) = (Library::default(), HashSet::new());
-    for (Indexed(_, _, lesson), (_, origin, _)) in entries.into_iter().zip(found) {
+    for (Indexed(_, _, lesson), (place, origin, _)) in entries.into_iter().zip(found) {
         match lesson {
             Err(error) => library.errors.push(error),
             // The first folder wins, but a copy that is out of use shadows nothing.
             Ok(lesson) if !names.contains(&lesson.name) => {
                 names.extend(lesson.is_active().then(|| lesson.name.clone()));
+                library
+                    .errors
+                    .extend(lesson.extras.faults.iter().map(|it| format!("{}:{it}", lesson.path)));
                 library.lessons.push(lesson);
                 library.origins.push(origin);
+            }
+            Ok(lesson) if lesson.is_active() && lesson.name != place => {
+                library.errors.push(format!(
+                    "{}:1: another lesson has the id `{}`",
+                    lesson.path, lesson.name
+                ));
             }
             Ok(_) => {}
         }

@@ -53,11 +53,15 @@ impl Settings {
                 format!("{error}. The built-in rules and the last policy that loaded still apply.");
             Finding::new("config.broken", Action::Warn, &message)
         });
-        let broken = broken.chain(self.library.errors.iter().map(|error| {
+        let broken = broken.chain(self.library.errors.first().map(|error| {
+            let more = match self.library.errors.len() - 1 {
+                0 => String::new(),
+                count => format!(" `checkrail lessons lint` shows {count} more."),
+            };
             Finding::new(
                 "lesson.broken",
                 Action::Warn,
-                &format!("{error}. The other lessons still apply."),
+                &format!("{error}. The rest still applies.{more}"),
             )
         }));
         let untrusted = (!self.policy.untrusted.is_empty()).then(|| {

@@ -91,7 +91,7 @@ fn one_logged_draw_holds_for_the_whole_session() {
 fn a_harmful_lesson_is_archived_and_can_be_restored() {
     let (sandbox, text) = (
         Sandbox::repository(),
-        lesson("# Ours.\nstatus: active\nkeywords: gap", "Text.").replace('\n', "\r\n"),
+        lesson("# Ours.\nstatus: active  # Mine.\nkeywords: gap", "Text.").replace('\n', "\r\n"),
     );
     sandbox.write("lessons/a.md", &text);
     assert!(
@@ -135,7 +135,9 @@ fn a_harmful_lesson_is_archived_and_can_be_restored() {
     sandbox.checkrail(&["lessons", "curate"]).ok();
     let archived = sandbox.read("lessons/a.md");
     assert!(
-        archived.contains("status: archived\r\nkeywords: gap\r\narchived_reason: \"Shown harmful"),
+        archived.contains(
+            "status: archived  # Mine.\r\nkeywords: gap\r\narchived_reason: \"Shown harmful"
+        ),
         "{archived}"
     );
     sandbox.checkrail(&["lessons", "restore", "a"]).ok();

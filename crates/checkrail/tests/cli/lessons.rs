@@ -40,6 +40,13 @@ fn a_holding_lesson_refuses_its_call_once() {
     sandbox.checkrail(&["lessons", "new", "--starters"]).ok();
     assert_eq!(sandbox.checkrail(&["lessons", "lint"]).ok().stdout, "Read 6 lessons.\n");
     let (agent, command) = (Agent::start(&sandbox), "git worktree add -b fix ../fix origin/master");
+    for mention in [
+        format!("grep '{command}' README.md"),
+        format!("echo {command}"),
+        format!("cat > new.md <<E\n{command}\nE"),
+    ] {
+        assert_eq!(agent.attempt(&mention).action, "pass", "{mention}");
+    }
     let held = agent.attempt(command);
     assert!(held.stops() && held.text.contains("--no-track"), "{held:?}");
     assert!(!agent.attempt(command).stops());
@@ -98,11 +105,12 @@ fn one_bad_file_costs_only_itself_and_is_reported_once() {
     let agent = Agent::midway(&sandbox, "s");
     let told = ask(&agent, "gap");
     assert!(
-        told.contains("Mind the gap.") && told.contains("lessons/c.md:3: the pattern"),
+        told.contains("Mind the gap.") && told.contains("lessons/b.md:") && told.contains("2 more"),
         "{told}"
     );
-    assert_eq!((told.matches("lesson.broken").count(), ask(&agent, "gap").as_str()), (3, ""));
-    assert_eq!(sandbox.checkrail(&["lessons", "lint"]).code, 1);
+    assert_eq!((told.matches("lesson.broken").count(), ask(&agent, "gap").as_str()), (1, ""));
+    let lint = sandbox.checkrail(&["lessons", "lint"]);
+    assert!(lint.code == 1 && lint.stdout.contains("lessons/c.md:3: the pattern"), "{lint:?}");
 }
 
 #[test]
