@@ -273,7 +273,7 @@ mod tests {
                     1798700125858, 192.168.100.1000, +37.77492950, 0.4111111111111111, \
                     git@github.com:a/b, react@18.2.0, icon@2x.png, @user, 100-200-3000";
         for kind in [Email, Phone, Card, Iban, NationalId] {
-            assert_eq!(kind.find(text), [], "{kind:?}");
+            assert!(kind.find(text).is_empty(), "{kind:?}");
         }
     }
 }
