@@ -260,6 +260,7 @@ mod tests {
             (r"\b(\w+) \1\b", "the the", true),
             (r"(?P<verb>add|rm)s? files?", "RM file", true),
             (r"colou?r|x*", "", true),
+            (r"\bÉCHEC\s\w+\b(?!\S)", "échec réseau", true),
         ] {
             assert_eq!(
                 fires(&format!("match:\n  patterns: ['{pattern}']"), text),
