@@ -50,7 +50,10 @@ fn a_full_context_is_seen_in_every_client() {
 #[test]
 fn a_sign_comes_again_after_compaction_and_to_a_subagent() {
     let rig = signed("claude");
-    let mut filling = rig.shell("echo before compaction");
+    // Claude Code writes the token count to its transcript in the background.
+    let mut filling = rig.shell(
+        "for try in $(seq 200); do grep -rqs ':19500[0]' ../.claude/projects && break; sleep 0.1; done",
+    );
     filling["tokens"] = 195_000.into();
     let task = step(
         "Agent",
