@@ -67,6 +67,11 @@ pub struct Finding {
     /// The paths or commands that the finding is about.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub evidence: Vec<String>,
+    /// Where a validator found it, from the top of the project.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub line: Option<usize>,
     /// A longer text that the agent is given in place of the message. It is not journalled.
     #[serde(skip)]
     pub body: Option<String>,
@@ -81,8 +86,16 @@ impl Finding {
             message,
             safer: None,
             evidence: Vec::new(),
+            file: None,
+            line: None,
             body: None,
         }
+    }
+
+    /// `file:line`, as far as it has them.
+    pub fn place(&self) -> Option<String> {
+        let file = self.file.as_ref()?;
+        Some(self.line.map_or_else(|| file.clone(), |line| format!("{file}:{line}")))
     }
 }
 
@@ -90,8 +103,9 @@ impl fmt::Display for Finding {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         write!(
             formatter,
-            "checkrail [{}] {}",
+            "checkrail [{}] {}{}",
             self.rule,
+            self.place().map(|place| place + ": ").unwrap_or_default(),
             self.body.as_ref().unwrap_or(&self.message)
         )?;
         self.safer.iter().try_for_each(|safer| write!(formatter, " {safer}"))

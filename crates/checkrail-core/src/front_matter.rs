@@ -51,12 +51,9 @@ fn with_lower_keys(value: Value) -> Value {
 /// The file with one top-level key set or removed, and every other byte as it was.
 pub fn with_field(source: &str, key: &str, value: Option<&str>) -> Option<String> {
     let (yaml, _) = locate(source)?;
-    let is_key = |line: &&str| {
-        line.split_once(':').is_some_and(|(it, _)| it.trim_end().eq_ignore_ascii_case(key))
-    };
     let mut lines = source[yaml.clone()].split_inclusive('\n');
     let start =
-        yaml.start + lines.by_ref().take_while(|it| !is_key(it)).map(str::len).sum::<usize>();
+        yaml.start + lines.by_ref().take_while(|it| !sets(it, key)).map(str::len).sum::<usize>();
     let old = source[start..yaml.end].split_inclusive('\n').enumerate();
     let old = old.take_while(|(at, line)| *at == 0 || line.starts_with([' ', '\t']));
     let end = start + old.map(|(_, line)| line.len()).sum::<usize>();
@@ -68,4 +65,53 @@ pub fn with_field(source: &str, key: &str, value: Option<&str>) -> Option<String
         .map_or("", |at| &old[old[..at].trim_end().len()..]);
     let line = value.map(|value| format!("{key}: {value}{comment}{ending}")).unwrap_or_default();
     Some(format!("{}{line}{}", &source[..start], &source[end..]))
+}
+
+/// One value or a list, as the text that the author typed. YAML reads `404` and `a: b` otherwise.
+pub fn list(value: &Value) -> Vec<String> {
+    match value {
+        Value::Null => Vec::new(),
+        Value::String(text) => vec![text.clone()],
+        Value::Array(items) => items.iter().flat_map(list).collect(),
+        Value::Object(fields) => {
+            fields.iter().map(|(key, it)| format!("{key}: {}", list(it).join(", "))).collect()
+        }
+        other => vec![other.to_string()],
+    }
+}
+
+/// The front matter and the body, if there is front matter. An error has its line in the file.
+pub fn read(source: &str) -> Result<Option<(Value, &str)>, (usize, String)> {
+    let Some((yaml, body)) = locate(source) else {
+        let is_open = source.trim_start_matches(['\u{FEFF}', '\r', '\n', ' ']).starts_with("---");
+        let why = "the front matter has to stand between two `---` lines";
+        return if is_open { Err((1, why.to_owned())) } else { Ok(None) };
+    };
+    let before = |line| line + source[..yaml.start].lines().count();
+    let front = parse(&source[yaml.clone()]).map_err(|(line, why)| (before(line), why))?;
+    Ok(Some((front, &source[body..])))
+}
+
+pub fn body(source: &str) -> &str {
+    &source[locate(source).map_or(0, |(_, body)| body)..]
+}
+
+/// The line of a top-level key, or else the first.
+pub fn line_of(source: &str, key: &str) -> usize {
+    let front = &source[..locate(source).map_or(0, |(yaml, _)| yaml.end)];
+    front.lines().position(|line| sets(line, key)).unwrap_or(0) + 1
+}
+
+fn sets(line: &str, key: &str) -> bool {
+    line.split_once(':').is_some_and(|(it, _)| it.trim_end().eq_ignore_ascii_case(key))
+}
+
+/// The file with empty front matter added, unless it has some.
+pub fn ensured(source: &str) -> String {
+    let ending = if source.contains("\r\n") { "\r\n" } else { "\n" };
+    let (mark, text) = source.split_at(source.len() - source.trim_start_matches('\u{FEFF}').len());
+    match locate(source) {
+        Some(_) => source.to_owned(),
+        None => format!("{mark}---{ending}---{ending}{text}"),
+    }
 }

@@ -4,11 +4,13 @@
 //! through [`Facts`].
 
 pub mod config;
+pub mod dates;
 pub mod event;
 mod facts;
 mod finding;
-mod front_matter;
+pub mod front_matter;
 pub mod history;
+mod json_schema;
 pub mod judge;
 pub mod lessons;
 pub mod progress;
@@ -19,6 +21,8 @@ pub mod screens;
 pub mod secrets;
 pub mod signs;
 pub mod subject;
+pub mod validate;
+pub mod work;
 
 pub use facts::{Facts, Places, Times};
 pub use finding::{Action, Finding, Verdict};

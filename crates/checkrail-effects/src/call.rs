@@ -66,7 +66,7 @@ pub struct Place<'a> {
 
 /// The effects of a call, in the order they would happen.
 pub fn effects_of(input: &Input, place: Place, disk: &dyn Disk) -> Vec<Effect> {
-    stacker::grow(STACK, || {
+    on_large_stack(|| {
         let quick = trace(input, place, disk, Look::Quick);
         if quick.wants_close_look() {
             drop(quick);
@@ -74,6 +74,11 @@ pub fn effects_of(input: &Input, place: Place, disk: &dyn Disk) -> Vec<Effect> {
         }
         quick.effects
     })
+}
+
+/// A caller that judges many calls can do so inside this, and pay for the stack once.
+pub fn on_large_stack<T>(work: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(STACK / 2, STACK, work)
 }
 
 fn trace<'a>(input: &Input, place: Place<'a>, disk: &'a dyn Disk, look: Look) -> Tracer<'a> {

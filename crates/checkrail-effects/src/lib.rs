@@ -18,8 +18,8 @@ mod state;
 pub mod text;
 mod tracer;
 
-pub use call::{Input, Place, effects_of};
+pub use call::{Input, Place, effects_of, on_large_stack};
 pub use disk::{Disk, FileKind, GitError};
 pub use effect::{Change, Database, Effect, Flow, Git, GitAction, Op, Push, Target};
 pub use inline::Language;
-pub use shell::{MAX_COMMANDS, MAX_NESTING};
+pub use shell::{MAX_COMMANDS, MAX_NESTING, Spelled, spelling};

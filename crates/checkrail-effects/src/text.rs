@@ -84,6 +84,10 @@ pub fn clip(text: &str, limit: usize) -> String {
     format!("{}…", &text[..text.floor_char_boundary(limit)])
 }
 
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
 /// Whether `word` is one of the space-separated words of `list`.
 pub fn among(word: &str, list: &str) -> bool {
     list.split(' ').any(|entry| entry == word)

@@ -8,18 +8,10 @@ use checkrail_core::lessons::Lesson;
 use checkrail_core::lessons::evidence::Belief;
 use checkrail_core::lessons::report::{Graded, Report};
 use checkrail_core::lessons::sessions::{self, Entry};
-use serde::{Deserialize, Serialize};
 
-use crate::store::{JournalFile, Record, digest};
+use crate::store::{IDLE, Record, digest};
 use crate::wiring::write_in_place;
 use crate::workspace::{Library, Workspace, sign_files};
-
-/// A session that sends no end counts as finished after this many idle seconds.
-const IDLE: u64 = 3600;
-
-/// A journal's name and size, whether its session has ended, and what it says if it is this project's.
-#[derive(Serialize, Deserialize)]
-struct Summary(String, u64, bool, Option<Graded>);
 
 pub struct Curation<'a> {
     pub workspace: &'a Workspace,
@@ -57,65 +49,27 @@ impl Curation<'_> {
             (&self.workspace.store, self.workspace.project(), &self.library.lessons);
         let (files, now) =
             (store.journal_files(), jiff::Timestamp::now().as_second().unsigned_abs());
-        let summaries = self.summaries(&files);
+        let particular: Vec<&Lesson> =
+            lessons.iter().filter(|it| it.extras.hold || it.extras.mistake.is_named()).collect();
+        let particulars: Vec<_> =
+            particular.iter().map(|it| (&it.name, it.extras.hold, &it.extras.mistake)).collect();
+        let (basis, here) = (digest(format!("{particulars:?}")), &self.workspace.places().project);
+        let summaries = store.summaries((&project, "sessions", &basis), &files, |records| {
+            let has_ended = records.iter().any(|it| it.event == "end" || it.grade.is_some());
+            (has_ended, graded(records, here, &particular))
+        });
         let finished =
-            summaries.iter().zip(&files).filter(|(it, file)| it.2 || file.changed + IDLE < now);
+            summaries.iter().zip(&files).filter(|(it, file)| it.0 || file.changed + IDLE < now);
         let mut sessions: Vec<_> =
-            finished.filter_map(|(it, _)| Some((it.3.as_ref()?, &it.0))).collect();
+            finished.filter_map(|(it, file)| Some((it.1.as_ref()?, &file.name))).collect();
         sessions.sort_by_key(|(session, name)| (session.started, *name));
         let sessions: Vec<&Graded> = sessions.into_iter().map(|(session, _)| session).collect();
         let report = Report::new(lessons, &sessions, &store.restored_lessons(&project));
         let tested = lessons.iter().zip(&report.standings).filter(|(_, it)| it.draws > 0);
         let beliefs: HashMap<String, Belief> =
             tested.map(|(lesson, it)| (belief_key(lesson), it.belief)).collect();
-        store.keep_lesson_cache(&project, "beliefs", &beliefs);
+        store.cache(&project, "beliefs", &beliefs);
         report
-    }
-
-    /// One for each file. Only the journals that have grown since the last time are read.
-    fn summaries(&self, files: &[JournalFile]) -> Vec<Summary> {
-        let (store, project, lessons) =
-            (&self.workspace.store, self.workspace.project(), &self.library.lessons);
-        let particular: Vec<&Lesson> =
-            lessons.iter().filter(|it| it.extras.hold || it.extras.mistake.is_named()).collect();
-        let particulars: Vec<_> =
-            particular.iter().map(|it| (&it.name, it.extras.hold, &it.extras.mistake)).collect();
-        let basis = digest(format!("{particulars:?}"));
-        let cached: Option<(String, Vec<Summary>)> = store.lesson_cache(&project, "sessions");
-        let cached = cached.filter(|(old, _)| *old == basis).into_iter().flat_map(|(_, all)| all);
-        let mut known: HashMap<String, Summary> = cached.map(|it| (it.0.clone(), it)).collect();
-        let mut summaries: Vec<Summary> = files
-            .iter()
-            .map(|file| {
-                known
-                    .remove(&file.name)
-                    .unwrap_or_else(|| Summary(file.name.clone(), 0, false, None))
-            })
-            .collect();
-        let mut stale: Vec<_> =
-            summaries.iter_mut().zip(files).filter(|(it, file)| it.1 != file.size).collect();
-        let threads = std::thread::available_parallelism().map_or(1, usize::from);
-        let (share, here) =
-            (stale.len().div_ceil(threads), self.workspace.places().project.as_str());
-        if share > 0 {
-            let summarise = |(summary, file): &mut (&mut Summary, &JournalFile)| {
-                let records = store.records_in(&file.name);
-                let has_ended = records.iter().any(|it| it.event == "end" || it.grade.is_some());
-                **summary = Summary(
-                    file.name.clone(),
-                    file.size,
-                    has_ended,
-                    graded(&records, here, &particular),
-                );
-            };
-            std::thread::scope(|scope| {
-                stale
-                    .chunks_mut(share)
-                    .for_each(|part| drop(scope.spawn(|| part.iter_mut().for_each(&summarise))));
-            });
-            store.keep_lesson_cache(&project, "sessions", &(basis, &summaries));
-        }
-        summaries
     }
 
     pub fn retirements(&self, report: &Report) -> Vec<Retirement> {
@@ -138,10 +92,9 @@ impl Curation<'_> {
 }
 
 fn graded(records: &[Record], project: &str, particular: &[&Lesson]) -> Option<Graded> {
-    let first = records.iter().find(|it| it.project == project && it.event != "approval")?;
+    let first = records.iter().find(|it| it.project == project && it.is_agents())?;
     let entries = entries(records);
-    // A session that was opened and closed again says nothing.
-    records.iter().any(|it| !matches!(it.event.as_str(), "start" | "end")).then(|| Graded {
+    records.iter().any(Record::is_work).then(|| Graded {
         started: first.time.as_second(),
         category: first.category.clone().unwrap_or_default(),
         grade: given_grade(records).unwrap_or_else(|| sessions::grade(&entries)),

@@ -65,6 +65,7 @@ pub fn has_program(name: &str) -> bool {
 
 /// Set by `checkrail run` for the agent, whose hooks inherit them.
 pub const RUN_ID: &str = "CHECKRAIL_RUN";
+pub const CATEGORY: &str = "CHECKRAIL_CATEGORY";
 pub const RUN_OBJECTIVE: &str = "CHECKRAIL_OBJECTIVE";
 
 pub fn run_id() -> Option<String> {
@@ -77,7 +78,7 @@ pub fn run_objective() -> Option<String> {
 
 /// The kind of work that the session is for.
 pub fn category() -> Option<String> {
-    ["CHECKRAIL_CATEGORY", "CASCADE_CATEGORY"]
+    [CATEGORY, "CASCADE_CATEGORY"]
         .into_iter()
         .find_map(|name| env::var(name).ok().filter(|it| !it.is_empty()))
 }
@@ -87,4 +88,24 @@ pub fn held_out_lessons() -> String {
     ["HOLDOUT_LESSONS", "GPTME_LESSONS_HOLDOUT"]
         .map(|name| env::var(name).unwrap_or_default())
         .join(",")
+}
+
+/// The tasks folder itself, and where to start looking for it, as gptodo takes them.
+pub fn task_folders() -> (Option<PathBuf>, Option<PathBuf>) {
+    let named = |name| env::var_os(name).filter(|it| !it.is_empty()).map(PathBuf::from);
+    (named("GPTODO_TASKS_DIR"), named("TASKS_REPO_ROOT"))
+}
+
+pub fn is_in_git_hook() -> bool {
+    env::var_os("GIT_INDEX_FILE").is_some()
+}
+
+/// The two ends of what prek or pre-commit is checking, and whether that is being pushed.
+pub fn manager_range() -> (Option<String>, Option<String>, bool) {
+    let named = |name| env::var(name).ok().filter(|it| !it.is_empty());
+    (
+        named("PRE_COMMIT_FROM_REF"),
+        named("PRE_COMMIT_TO_REF"),
+        named("PRE_COMMIT_REMOTE_NAME").is_some(),
+    )
 }

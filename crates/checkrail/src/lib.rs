@@ -12,5 +12,8 @@ mod review;
 mod server;
 mod store;
 mod supervisor;
+mod validation;
+mod web;
 mod wiring;
+mod work;
 pub mod workspace;

@@ -1,10 +1,10 @@
 //! Runs a child process so that neither it nor anything it started outlives us.
 
-use std::io::{self, Write};
+use std::io::{self, Read, Seek, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitStatus, Stdio};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 use rustix::process::{self, Pid, Signal, WaitOptions};
@@ -14,16 +14,15 @@ const POLL: Duration = Duration::from_millis(50);
 /// How long a child gets to end by itself once it has been told to.
 const GRACE: Duration = Duration::from_secs(2);
 
+const MAX_OUTPUT: u64 = 4 << 20;
+
 pub struct Supervisor {
     interrupted: Arc<AtomicBool>,
 }
 
 impl Supervisor {
     pub fn new() -> io::Result<Self> {
-        let interrupted = Arc::new(AtomicBool::new(false));
-        for signal in [SIGINT, SIGTERM, SIGHUP] {
-            signal_hook::flag::register(signal, interrupted.clone())?;
-        }
+        let interrupted = interruption()?;
         // Clients start their shells in sessions of their own. This makes the orphans ours.
         #[cfg(target_os = "linux")]
         process::set_child_subreaper(Some(process::getpid()))?;
@@ -43,7 +42,7 @@ impl Supervisor {
     ) -> io::Result<Option<ExitStatus>> {
         let mut input = tempfile::tempfile()?;
         input.write_all(stdin.as_bytes())?;
-        io::Seek::rewind(&mut input)?;
+        input.rewind()?;
         let mut child = command
             .stdin(if stdin.is_empty() { Stdio::null() } else { input.into() })
             .process_group(0)
@@ -57,6 +56,41 @@ impl Supervisor {
         end_all(group);
         status
     }
+}
+
+/// Runs a command for at most `limit`, and returns its status, unless it had to be ended, and the
+/// end of its output. Several can run at once.
+pub fn bounded(command: &mut Command, limit: Duration) -> io::Result<(Option<ExitStatus>, String)> {
+    static SIGNALS: LazyLock<Option<Arc<AtomicBool>>> = LazyLock::new(|| interruption().ok());
+    let is_interrupted = || SIGNALS.as_ref().is_some_and(|it| it.load(Ordering::SeqCst));
+    let (mut log, started) = (tempfile::tempfile()?, Instant::now());
+    command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log.try_clone()?).process_group(0);
+    let mut child = command.spawn()?;
+    let mut status = child.try_wait()?;
+    while status.is_none() && started.elapsed() < limit && !is_interrupted() {
+        std::thread::sleep((started.elapsed() / 8).clamp(Duration::from_millis(1), POLL));
+        status = child.try_wait()?;
+    }
+    if status.is_none() {
+        process::kill_process_group(Pid::from_child(&child), Signal::KILL).ok();
+        child.wait()?;
+    }
+    if is_interrupted() {
+        return Err(io::ErrorKind::Interrupted.into());
+    }
+    log.seek(io::SeekFrom::Start(log.metadata()?.len().saturating_sub(MAX_OUTPUT)))?;
+    let mut bytes = Vec::new();
+    log.take(MAX_OUTPUT).read_to_end(&mut bytes)?;
+    Ok((status, checkrail_effects::text::from_bytes(&bytes)))
+}
+
+/// Set by a signal that would otherwise end us before our children.
+fn interruption() -> io::Result<Arc<AtomicBool>> {
+    let interrupted = Arc::new(AtomicBool::new(false));
+    for signal in [SIGINT, SIGTERM, SIGHUP] {
+        signal_hook::flag::register(signal, interrupted.clone())?;
+    }
+    Ok(interrupted)
 }
 
 fn end_all(group: Pid) {

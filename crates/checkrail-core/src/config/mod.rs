@@ -1,23 +1,27 @@
 //! The config file, and the policy that the user's and the project's add up to.
 
 mod lessons;
+mod next;
 mod pacing;
 mod policy;
 mod signs;
+mod validate;
 
 use std::collections::BTreeMap;
 
 use checkrail_effects::text::wildcard;
 pub use lessons::Lessons;
+pub use next::Next;
 pub use pacing::{Bound, Limit, Limits, Loops, Rotation, Signs};
 pub use policy::Policy;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use signs::{Planned, Requirement};
+pub use validate::{Layer, Validate, Validator, all_validators, list};
 
 use crate::finding::Action;
 use crate::review::{self, Mode, Reviewer, Server};
-use crate::rules::{List, Rule, builtin};
+use crate::rules::{self, List, Rule, builtin};
 use crate::sandbox::Sandbox;
 use crate::screens::Screen;
 
@@ -59,6 +63,13 @@ pub struct Config {
     pub command_limits: Vec<Limit>,
     pub loops: Option<Loops>,
     pub rotation: Option<Rotation>,
+    /// How `checkrail next` chooses work.
+    pub next: Option<Next>,
+    /// Which validators `checkrail validate` runs.
+    pub validate: Validate,
+    /// Validators of your own, and changes to the built-in ones.
+    #[serde(rename = "validator")]
+    pub validators: Vec<Validator>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
@@ -118,8 +129,12 @@ impl Config {
             at(error.span().map_or(0, |span| span.start), error.message().to_owned())
         })?;
         let of_screens = || config.screens.iter().find_map(Screen::mistake);
-        match config.first_mistake().or_else(|| review::first_mistake(&config)).or_else(of_screens)
-        {
+        let of_work = || {
+            let of_validators = validate::first_mistake(&config.validate, &config.validators);
+            of_validators.or_else(|| config.next.as_ref()?.mistake())
+        };
+        let mistake = config.first_mistake().or_else(|| review::first_mistake(&config));
+        match mistake.or_else(of_screens).or_else(of_work) {
             Some((text, message)) => {
                 let quoted = source.rfind(&format!("\"{text}\""));
                 Err(at(quoted.or_else(|| source.find(text)).unwrap_or(0), message))
@@ -141,7 +156,7 @@ impl Config {
                     ),
                 ));
             }
-            if id.is_empty() || !id.chars().all(|it| it.is_alphanumeric() || "-_.".contains(it)) {
+            if !rules::is_id(id) {
                 return Some((
                     id,
                     "a rule's id takes only letters, digits, `-`, `_` and `.`".to_owned(),
@@ -161,18 +176,8 @@ impl Config {
         let excepted = self.overrides.values().flat_map(|change| change.except_paths.iter());
         for glob in own.chain(excepted).chain(self.paths.forbid.iter()).chain(self.paths.ask.iter())
         {
-            if let Err(error) = fast_glob::validate(glob) {
-                return Some((glob, format!("`{glob}` is not a valid path pattern: {error}")));
-            }
-            if glob
-                .split('\\')
-                .skip(1)
-                .any(|rest| !rest.starts_with(['*', '?', '[', ']', '{', '}', '!']))
-            {
-                return Some((
-                    glob.split('\\').next()?,
-                    format!("write `{glob}` with forward slashes"),
-                ));
+            if let Some(why) = rules::glob_mistake(glob) {
+                return Some((glob.split('\\').next()?, why));
             }
         }
         if self

@@ -1,6 +1,9 @@
 use checkrail_effects::text::wildcard;
 
-use super::{Config, Limit, Loops, Override, Planned, Requirement, Rotation, Signs, Undo};
+use super::{
+    Config, Layer, Limit, Loops, Next, Override, Planned, Requirement, Rotation, Signs, Undo,
+    Validator,
+};
 use crate::finding::Action;
 use crate::judge::Exception;
 use crate::review::Panel;
@@ -32,6 +35,11 @@ pub struct Policy {
     pub limits: Vec<Limit>,
     pub loops: Loops,
     pub rotation: Rotation,
+    pub next: Next,
+    /// The user's validator settings, then the project's.
+    pub validation: [Layer; 2],
+    /// The validators that are on and judge tool calls.
+    pub call_validators: Vec<Validator>,
     /// Every setting of the project's that needs trust, in the words that `trust` pins.
     pub loosening: Vec<String>,
     /// Those of them that are not trusted, and so not in force.
@@ -80,7 +88,26 @@ impl Policy {
         }
         policy.lessons = project.lessons.or(&user.lessons);
         policy.adopt_pacing(user, project, trusted);
+        policy.next = project.next.clone().or_else(|| user.next.clone()).unwrap_or_default();
+        policy.adopt_validators(user, project);
         policy
+    }
+
+    fn adopt_validators(&mut self, user: &Config, project: &Config) {
+        self.validation = [user, project]
+            .map(|it| Layer { settings: it.validate.clone(), validators: it.validators.clone() });
+        self.call_validators = super::validate::call_validators(&self.validation);
+        let sequence = |validator: &Validator| {
+            Some(Requirement {
+                id: validator.rule(),
+                first: validator.first.clone()?.0,
+                before: validator.before.clone()?,
+                since_edit: validator.since_edit == Some(true),
+                action: validator.action.unwrap_or(Action::Deny),
+                source: validator.message.clone().unwrap_or_default(),
+            })
+        };
+        self.requirements.extend(self.call_validators.iter().filter_map(sequence));
     }
 
     fn adopt_pacing(&mut self, user: &Config, project: &Config, trusted: &[String]) {

@@ -1,6 +1,7 @@
 //! Turns the enforced lines of Signs files into the same rules and limits that a config has.
 
 use super::{Limit, Policy};
+use crate::finding::Action;
 use crate::rules::Rule;
 use crate::signs::briefing::quote;
 use crate::signs::{Directive, Document, Order};
@@ -9,9 +10,13 @@ use crate::signs::{Directive, Document, Order};
 #[derive(Debug, Clone, PartialEq)]
 pub struct Requirement {
     pub id: String,
-    pub first: String,
+    /// Any one of these will do.
+    pub first: Vec<String>,
     pub before: String,
-    /// The Sign, quoted.
+    /// An edit undoes the success.
+    pub since_edit: bool,
+    pub action: Action,
+    /// The Sign, quoted, or the validator's message.
     pub source: String,
 }
 
@@ -43,9 +48,14 @@ impl Policy {
                     self.rules.push(rule);
                 }
             }
-            Order::Require { first, before } => {
-                self.requirements.push(Requirement { id, first, before, source })
-            }
+            Order::Require { first, before } => self.requirements.push(Requirement {
+                id,
+                first: vec![first],
+                before,
+                since_edit: true,
+                action: Action::Deny,
+                source,
+            }),
             Order::Limit(limit) => self.limits.push(Limit { source, ..limit }),
             Order::Plan { command } => self.planned.push(Planned { id, command, source }),
         }

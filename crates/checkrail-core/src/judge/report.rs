@@ -148,6 +148,8 @@ impl<'a> Report<'a> {
             message: hit.message(),
             safer: hit.rule.safer.as_ref().map(|safer| presentable(safer, 1000)),
             evidence: hit.evidence,
+            file: None,
+            line: None,
             body: None,
         };
         let mut findings: Vec<Finding> = self.hits.into_iter().map(finding).collect();

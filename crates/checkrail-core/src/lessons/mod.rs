@@ -94,6 +94,18 @@ impl Lesson {
         *always || self.keywords.len() + patterns.len() + tools.len() + globs.len() > 0
     }
 
+    /// What makes it of no use, although it parses.
+    pub fn shortcomings(&self) -> impl Iterator<Item = &'static str> {
+        let all = [
+            (
+                !self.has_trigger(),
+                "it has no keyword, pattern or tool under `match`, so it never fires",
+            ),
+            (self.tokens == 0, "it has no text"),
+        ];
+        all.into_iter().filter(|it| it.0).map(|it| it.1)
+    }
+
     /// Whether a person who writes `text` means this lesson.
     pub fn is_called(&self, text: &str) -> bool {
         let text = text.trim().trim_start_matches("./");

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::matching::{Pattern, normalised};
 use super::{BYTES_PER_TOKEN, Extras, Lesson, MAX_TOKENS, Mistake};
-use crate::front_matter;
+use crate::front_matter::{self, list};
 use crate::progress::signature::hash;
 
 #[derive(Deserialize)]
@@ -23,8 +23,7 @@ struct TypedMatch {
 impl Lesson {
     /// What the agent is shown.
     pub fn body(source: &str) -> String {
-        let start = front_matter::locate(source).map_or(0, |(_, body)| body);
-        source[start..].trim_start_matches('\u{FEFF}').trim().replace("\r\n", "\n")
+        front_matter::body(source).trim_start_matches('\u{FEFF}').trim().replace("\r\n", "\n")
     }
 
     /// `name` is used unless the file has an `id`. An error starts with its line number.
@@ -161,19 +160,6 @@ fn extras(front: &Value) -> Extras {
         should_match: list(&matching["should_match"]),
         should_not_match: list(&matching["should_not_match"]),
         ..Extras::default()
-    }
-}
-
-/// One value or a list, as the text that the author typed. YAML reads `404` and `a: b` otherwise.
-fn list(value: &Value) -> Vec<String> {
-    match value {
-        Value::Null => Vec::new(),
-        Value::String(text) => vec![text.clone()],
-        Value::Array(items) => items.iter().flat_map(list).collect(),
-        Value::Object(fields) => {
-            fields.iter().map(|(key, it)| format!("{key}: {}", list(it).join(", "))).collect()
-        }
-        other => vec![other.to_string()],
     }
 }
 

@@ -53,7 +53,8 @@ pub fn grade(entries: &[Entry]) -> f64 {
     };
     let has = |entry: &Entry, family: &str| counted(entry).any(|it| it.rule.starts_with(family));
     let failed = count(&|it| it.error.is_some()) / count(&|it| it.event == "result").max(1.0);
-    let setbacks = count(&|it| has(it, "loop.") || has(it, "validate."));
+    let is_rejected = |it: &Finding| it.rule.starts_with("validate.") && it.action.stops();
+    let setbacks = count(&|it| has(it, "loop.") || counted(it).any(is_rejected));
     let stops = count(&|it| {
         !has(it, "loop.") && !has(it, "validate.") && counted(it).any(|it| it.action.stops())
     });

@@ -110,6 +110,20 @@ fn ends_proven(effects: &[Effect], command: &str, places: &Places) -> bool {
     last_run.is_some_and(|at| !after(at).any(|effect| is_edit(effect, places)))
 }
 
+impl Requirement {
+    /// Its commands that will have succeeded if these effects do.
+    fn proven_by<'a>(
+        &'a self,
+        effects: &'a [Effect],
+        places: &'a Places,
+    ) -> impl Iterator<Item = &'a String> {
+        self.first.iter().filter(move |first| match self.since_edit {
+            true => ends_proven(effects, first, places),
+            false => effects.iter().any(|effect| runs(effect, first)),
+        })
+    }
+}
+
 impl Attempt {
     pub fn new(
         key: &str,
@@ -119,13 +133,15 @@ impl Attempt {
         policy: &Policy,
         places: &Places,
     ) -> Self {
-        let required = policy.requirements.iter().map(|it| &it.first);
+        let proven = |requirement: &Requirement| {
+            requirement.proven_by(effects, places).cloned().collect::<Vec<_>>()
+        };
         Self {
             key: key.to_owned(),
             agent: agent.map(str::to_owned),
             signature: CallSignature::new(call, effects),
             weights: limits::weights(policy, call, effects),
-            proves: required.filter(|first| ends_proven(effects, first, places)).cloned().collect(),
+            proves: policy.requirements.iter().flat_map(proven).collect(),
             edits: effects.iter().any(|effect| is_edit(effect, places)),
             ..Self::default()
         }
@@ -185,10 +201,13 @@ impl Progress {
             effects.iter().position(|effect| runs(effect, &requirement.before)).is_some_and(|at| {
                 let earlier = &effects[..at];
                 let is_fresh = |when: &u64| {
-                    !earlier.iter().any(|effect| is_edit(effect, places)) && !edited_since(*when)
+                    !requirement.since_edit
+                        || !earlier.iter().any(|effect| is_edit(effect, places))
+                            && !edited_since(*when)
                 };
-                !ends_proven(earlier, &requirement.first, places)
-                    && !self.passed.get(&requirement.first).is_some_and(is_fresh)
+                let latest = requirement.first.iter().filter_map(|it| self.passed.get(it)).max();
+                requirement.proven_by(earlier, places).next().is_none()
+                    && !latest.is_some_and(is_fresh)
             })
         };
         policy.requirements.iter().filter(is_unmet).collect()
@@ -240,6 +259,10 @@ impl Progress {
         self.last_failure.is_some_and(|at| self.calls - at <= FIX_WITHIN as u64)
     }
 
+    pub fn is_under_way(&self, key: &str) -> bool {
+        self.pending.iter().any(|attempt| attempt.key == key)
+    }
+
     pub fn take_attempt(&mut self, key: &str) -> Option<Attempt> {
         Some(self.pending.remove(self.pending.iter().position(|attempt| attempt.key == key)?))
     }
@@ -258,7 +281,8 @@ impl Progress {
         self.count_result(&attempt, outcome.failed);
         self.story.finished(call, outcome, attempt.edits, attempt.signature.acts);
         if attempt.edits {
-            self.passed.clear();
+            let lasting = || policy.requirements.iter().filter(|it| !it.since_edit);
+            self.passed.retain(|command, _| lasting().any(|it| it.first.contains(command)));
         }
         for command in attempt.proves {
             match outcome.failed || outcome.unfinished {

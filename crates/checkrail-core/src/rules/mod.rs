@@ -8,6 +8,7 @@ pub use command::matches as command_matches;
 pub(crate) use command::mistake as command_mistake;
 pub(crate) use command::only_pretends;
 pub use paths::PathPatterns;
+pub(crate) use paths::mistake as glob_mistake;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -64,6 +65,10 @@ pub struct Rule {
 pub fn content_pattern(pattern: &str) -> Result<regex_lite::Regex, String> {
     let built = regex_lite::RegexBuilder::new(pattern).multi_line(true).crlf(true).build();
     built.map_err(|error| format!("`{pattern}` is not a valid regular expression: {error}"))
+}
+
+pub(crate) fn is_id(text: &str) -> bool {
+    !text.is_empty() && text.chars().all(|it| it.is_alphanumeric() || "-_.".contains(it))
 }
 
 fn ask() -> Action {

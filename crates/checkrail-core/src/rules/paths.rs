@@ -77,6 +77,16 @@ impl PathPatterns<'_> {
     }
 }
 
+/// Why a pattern could never match, if it could not.
+pub fn mistake(glob: &str) -> Option<String> {
+    if let Err(error) = fast_glob::validate(glob) {
+        return Some(format!("`{glob}` is not a valid path pattern: {error}"));
+    }
+    let mut escaped = glob.split('\\').skip(1);
+    (escaped.any(|rest| !rest.starts_with(['*', '?', '[', ']', '{', '}', '!'])))
+        .then(|| format!("write `{glob}` with forward slashes"))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

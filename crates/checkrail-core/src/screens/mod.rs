@@ -1,6 +1,5 @@
 //! Exact checks on text, with no model: personal data, secrets, keywords, URLs and a JSON Schema.
 
-mod json_schema;
 mod personal;
 mod words;
 
@@ -13,6 +12,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::finding::{Action, Finding};
+use crate::json_schema;
 use crate::review::is_name;
 use crate::rules::List;
 use crate::secrets;

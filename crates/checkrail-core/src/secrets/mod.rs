@@ -46,6 +46,45 @@ pub fn find_in_message(text: &str) -> Vec<Secret> {
     found
 }
 
+/// Values of no known format that look random. `bare` also takes those without quotes.
+pub fn find_unformatted(text: &str, bare: bool) -> Vec<Secret> {
+    let is_random = |value: &str, shortest: usize, bits: f64| {
+        (shortest..=200).contains(&value.len())
+            && value.contains(|it: char| it.is_ascii_digit())
+            && value.contains(char::is_alphabetic)
+            && !value.contains([' ', '{', '<', '('])
+            && !["abcde", "ABCDE", "12345", "sha256-", "sha384-", "sha512-"]
+                .iter()
+                .any(|it| value.contains(it))
+            && !is_placeholder(value)
+            && entropy(value) >= bits
+    };
+    let named = redact::named_values(text).into_iter();
+    let named = named.filter(|span| {
+        (bare || text[..span.start].ends_with(['"', '\'']))
+            && is_random(&text[span.clone()], 10, 3.0)
+    });
+    let mut found: Vec<Secret> =
+        named.map(|span| Secret { kind: "password or key", span }).collect();
+    let quotes: Vec<usize> = memchr::memchr2_iter(b'"', b'\'', text.as_bytes()).collect();
+    for span in quotes.windows(2).map(|pair| pair[0] + 1..pair[1]) {
+        if is_random(&text[span.clone()], 32, 4.5)
+            && text[span.clone()].bytes().all(|it| Alphabet::Base64.has(it))
+        {
+            found.push(Secret { kind: "key: a long, random string", span });
+        }
+    }
+    found
+}
+
+/// In bits for each byte.
+fn entropy(text: &str) -> f64 {
+    let mut counts = [0.0_f64; 256];
+    text.bytes().for_each(|byte| counts[usize::from(byte)] += 1.0);
+    let total: f64 = counts.iter().sum();
+    counts.iter().filter(|it| **it > 0.0).map(|it| -(it / total) * (it / total).log2()).sum()
+}
+
 /// Whether a variable or setting of this name holds a credential.
 pub fn is_secret_name(name: &str) -> bool {
     let name = name.to_ascii_uppercase().replace(['-', '.'], "_");

@@ -64,7 +64,7 @@ pub fn presentable(text: &str, limit: usize) -> String {
 }
 
 /// The values in `TOKEN=x`, `"password": "x"`, `--api-key x`, `Bearer x` and `mysql -px`.
-fn named_values(text: &str) -> Vec<Range<usize>> {
+pub(super) fn named_values(text: &str) -> Vec<Range<usize>> {
     let is_name_part = |it: char| it.is_ascii_alphanumeric() || "_-".contains(it);
     let mut spans = Vec::new();
     let (mut rest, mut program) = (text, "");

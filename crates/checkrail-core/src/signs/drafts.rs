@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use checkrail_effects::text::among;
 
 use super::{Sign, one_line};
+use crate::finding::Finding;
 use crate::progress::signature::{is_waiting, without_numbers};
 use crate::secrets::presentable;
 
@@ -46,8 +47,12 @@ pub fn draft(sessions: &[Vec<Step>], threshold: usize, known: &[&Sign], today: &
             if step.edits && step.error.is_none() {
                 edited_since.values_mut().for_each(|edited| *edited = true);
             }
-            let Some(error) =
-                step.error.filter(|it| step.is_shell && !is_waiting(it)).and_then(telling_line)
+            let Some(error) = step
+                .error
+                .filter(|it| {
+                    step.is_shell && !is_waiting(it) && !it.contains("checkrail validate failed")
+                })
+                .and_then(telling_line)
             else {
                 continue;
             };
@@ -76,6 +81,44 @@ pub fn draft(sessions: &[Vec<Step>], threshold: usize, known: &[&Sign], today: &
         tallies.into_values().map(|tally| tally.into_draft(today)).collect();
     drafts.sort_by_key(|draft| std::cmp::Reverse(draft.times));
     drafts
+}
+
+/// `rejections` has the findings of each commit or call that validators turned back.
+pub fn draft_for_validators(
+    rejections: &[&[Finding]],
+    threshold: usize,
+    known: &[&Sign],
+    today: &str,
+) -> Vec<Draft> {
+    let mut tallies: BTreeMap<&str, (usize, &Finding)> = BTreeMap::new();
+    for findings in rejections {
+        let failed = findings.iter().filter(|it| it.action.stops());
+        let by_name: BTreeMap<_, _> =
+            failed.filter_map(|it| Some((it.rule.strip_prefix("validate.")?, it))).collect();
+        for (name, finding) in by_name {
+            tallies.entry(name).or_insert((0, finding)).0 += 1;
+        }
+    }
+    let draft =
+        |(name, (times, example)): (&str, (usize, &Finding))| {
+            let sign = Sign {
+                title: Some(format!("`{name}` keeps failing")),
+                trigger: Some(format!("Work that the validator `{name}` checks")),
+                instruction: format!(
+                    "{} Run `checkrail validate` before committing.",
+                    inert(example.safer.as_deref().unwrap_or_default(), 200)
+                ),
+                reason: Some(format!(
+                    "It has turned work back {times} times, first with: {}",
+                    inert(&example.message, 160)
+                )),
+                provenance: Some(format!("Drafted by checkrail, {today}")),
+                ..Sign::default()
+            };
+            (times >= threshold && known.iter().all(|it| it.trigger != sign.trigger))
+                .then_some(Draft { sign, times, has_fix: true })
+        };
+    tallies.into_iter().filter_map(draft).collect()
 }
 
 impl Tally {

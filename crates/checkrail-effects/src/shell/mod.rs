@@ -11,6 +11,7 @@ mod parse;
 mod redirect;
 mod scan;
 mod simple;
+mod spelling;
 mod syntax;
 
 use std::rc::Rc;
@@ -18,6 +19,7 @@ use std::rc::Rc;
 pub(crate) use expand::SOME_NUMBER;
 pub(crate) use glob::{expand as glob, matches as matches_pattern};
 pub use scan::{MAX_COMMANDS, MAX_NESTING};
+pub use spelling::{Spelled, spelling};
 pub(crate) use syntax::Command;
 
 use crate::data::Data;

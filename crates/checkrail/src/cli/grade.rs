@@ -38,8 +38,10 @@ fn find(id: &str, workspace: &Workspace) -> Result<Vec<Record>> {
     if !exact.is_empty() {
         return Ok(exact);
     }
-    let is_meant =
-        |first: &Record| first.project == *project && (id == "last" || first.session.contains(id));
+    let is_meant = |first: &Record| {
+        first.project == *project
+            && (id == "last" && first.is_agents() || first.session.contains(id))
+    };
     let mut found = store.sessions().filter(|records| records.first().is_some_and(is_meant));
     let first = found.next().with_context(|| {
         format!("this project has no session `{id}`; `checkrail log` shows them")

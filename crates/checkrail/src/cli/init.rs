@@ -8,7 +8,7 @@ use checkrail_effects::Disk;
 use checkrail_effects::text::from_os;
 use serde_json::json;
 
-use super::{Output, Status, init_signs};
+use super::{Output, Status, init_git, init_signs};
 use crate::clients::{self, Client};
 use crate::wiring::{self, Change, Folders, PROBE, Registration};
 use crate::workspace::Workspace;
@@ -30,6 +30,9 @@ pub struct Setup {
     /// Also write a starter GUARDRAILS.md, and a line about it in AGENTS.md or GEMINI.md
     #[arg(long)]
     signs: bool,
+    /// Also run `checkrail validate` from git's pre-commit, commit-msg and pre-push hooks
+    #[arg(long, conflicts_with = "user")]
+    git_hooks: bool,
     /// Import the `guardrails` settings of a Ralph loop's JSON config
     #[arg(long, value_name = "FILE")]
     ralph: Option<PathBuf>,
@@ -72,6 +75,8 @@ pub fn init(setup: &Setup, workspace: &Workspace, out: &mut Output) -> Result<St
         .to_str()
         .filter(|it| it.contains("checkrail"))
         .context("the path of this program must be UTF-8 and contain `checkrail`")?;
+    let git_hooks =
+        setup.git_hooks.then(|| init_git::install(program, workspace, out)).transpose()?;
     let folders = Folders::new(workspace);
     let (plan, mut errors) = plan(&clients, (!arguments.user).then_some(&folders), Some(program));
     note_choice(arguments, &clients, workspace);
@@ -119,11 +124,12 @@ pub fn init(setup: &Setup, workspace: &Workspace, out: &mut Output) -> Result<St
             Err(error) => errors.push(format!("{title}: {error:#}")),
         }
     }
+    results.extend(git_hooks.into_iter().flatten());
     out.data(&results)?;
     finish(errors)
 }
 
-fn is_tracked(file: &Path, workspace: &Workspace) -> bool {
+pub(super) fn is_tracked(file: &Path, workspace: &Workspace) -> bool {
     let listed = workspace.git(&workspace.places().project, &["ls-files", "--", &from_os(file)]);
     listed.is_ok_and(|it| !it.is_empty())
 }
@@ -162,7 +168,9 @@ pub fn uninstall(arguments: &Arguments, workspace: &Workspace, out: &mut Output)
         ))?;
     }
     note_choice(arguments, &[], workspace);
-    if plan.is_empty() && errors.is_empty() {
+    let is_whole = !arguments.user && arguments.clients.is_empty();
+    let git_hooks = if is_whole { init_git::remove(workspace, out)? } else { Vec::new() };
+    if plan.is_empty() && errors.is_empty() && git_hooks.is_empty() {
         out.line(if arguments.user {
             "The hook is not in your own settings."
         } else {
@@ -182,7 +190,7 @@ pub fn uninstall(arguments: &Arguments, workspace: &Workspace, out: &mut Output)
     }
     let removed =
         plan.iter().map(|(it, _)| json!({"client": it.client.profile().name, "file": it.file}));
-    out.data(&removed.collect::<Vec<_>>())?;
+    out.data(&removed.chain(git_hooks).collect::<Vec<_>>())?;
     finish(errors)
 }
 

@@ -10,12 +10,12 @@ use checkrail_core::lessons::{Lesson, MAX_TOKENS, STARTERS};
 use clap::Subcommand;
 use serde_json::json;
 
-use super::output::count;
 use super::{Output, Status, lessons_curate, lessons_promote};
 use crate::curation::Curation;
 use crate::guard::Guard;
 use crate::workspace::lesson_files::{DEFAULT_FOLDER, is_lesson_file};
 use crate::workspace::{Library, Workspace};
+use checkrail_effects::text::count;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -142,28 +142,13 @@ fn lint(library: &Library, out: &mut Output) -> Result<Status> {
     for lesson in library.lessons.iter().filter(|it| it.is_active()) {
         let about = |text: &str| format!("{}: {text}", lesson.path);
         rows.extend(lesson.failed_examples().iter().map(|it| ("error", about(it))));
-        let remarks = [
-            (
-                !lesson.has_trigger(),
-                "it has no keyword, pattern or tool under `match`, so it never fires",
-            ),
-            (lesson.tokens == 0, "it has no text"),
-            (lesson.tokens >= MAX_TOKENS, "it is so long that the agent is given only its start"),
-        ];
-        rows.extend(remarks.iter().filter(|it| it.0).map(|(_, text)| ("warning", about(text))));
+        let is_cut = (lesson.tokens >= MAX_TOKENS)
+            .then_some("it is so long that the agent is given only its start");
+        rows.extend(lesson.shortcomings().chain(is_cut).map(|text| ("warning", about(text))));
     }
-    for (status, text) in &rows {
-        let colour = if *status == "error" { Action::Deny } else { Action::Warn };
-        out.labelled("", colour, &format!("{status:<7}"), format!("  {text}"))?;
-    }
+    let status = out.lint(&rows)?;
     out.line(format!("Read {}.", count(library.lessons.len(), "lesson")))?;
-    out.data(
-        &rows
-            .iter()
-            .map(|(status, text)| json!({"status": status, "text": text}))
-            .collect::<Vec<_>>(),
-    )?;
-    Ok(Status::flagged_if(rows.iter().any(|(status, _)| *status == "error")))
+    Ok(status)
 }
 
 impl New {

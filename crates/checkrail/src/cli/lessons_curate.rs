@@ -8,8 +8,8 @@ use serde_json::json;
 
 use super::Output;
 use super::lessons_promote::IGNORED_TOO_OFTEN;
-use super::output::count;
 use crate::curation::Curation;
+use checkrail_effects::text::count;
 
 fn word(direction: Direction) -> &'static str {
     if direction == Direction::Helpful { "helpful" } else { "harmful" }

@@ -113,7 +113,8 @@ pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Re
             format!("  {what}  {}", clip(&record.subject, 120)),
         )?;
         record.findings.iter().try_for_each(|finding| {
-            out.line(format!("    {}  {}", finding.rule, finding.message))
+            let place = finding.place().map(|place| place + ": ").unwrap_or_default();
+            out.line(format!("    {}  {place}{}", finding.rule, finding.message))
         })?;
     }
     if records.is_empty() {

@@ -5,22 +5,29 @@ mod check;
 mod doctor;
 mod grade;
 mod init;
+mod init_git;
 mod init_signs;
 mod lessons;
 mod lessons_curate;
 mod lessons_promote;
 mod log;
+mod next;
 mod output;
 mod review;
 mod reviewer;
 mod rules;
 mod run;
+mod run_next;
+mod sarif;
 mod serve;
 mod sign;
 mod sign_enforce;
 mod sign_plan;
+mod task_json;
+mod tasks;
 mod trust;
 mod undo;
+mod validate;
 
 use std::io::{self, ErrorKind, Write};
 use std::process::ExitCode;
@@ -28,7 +35,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Parser, Subcommand};
-use output::Output;
+pub(crate) use output::Output;
 
 use crate::clients::{self, Client};
 use crate::workspace::Workspace;
@@ -66,6 +73,13 @@ enum Command {
     Lessons(lessons::Command),
     /// Show or set a session's grade, by which lessons are judged
     Grade(grade::Arguments),
+    /// Pick the work to do next, and say why
+    Next(next::Arguments),
+    /// List, check, claim and finish the tasks in tasks/
+    #[command(subcommand)]
+    Tasks(tasks::Command),
+    /// Check what is staged for secrets, conflict markers, prompt injection and more
+    Validate(validate::Arguments),
     /// Run an agent unattended, giving it a fresh context whenever it needs one
     Run(run::Arguments),
     /// List, explain or test the rules
@@ -85,7 +99,7 @@ enum Command {
     Query(serve::Query),
     /// Show the journal
     Log(log::Arguments),
-    /// Let this project's checkrail.toml loosen the policy, as it stands now
+    /// Let this project loosen the policy and run its own commands, as they stand now
     Trust(trust::Arguments),
     /// Print the JSON Schema of checkrail.toml
     Schema,
@@ -100,7 +114,7 @@ enum Command {
 
 /// How a command ended, short of an error.
 #[derive(Clone, Copy, PartialEq)]
-enum Status {
+pub(crate) enum Status {
     Clean,
     /// Something was stopped, or failed a check.
     Flagged,
@@ -156,6 +170,9 @@ fn dispatch(command: Command, out: &mut Output) -> Result<Status> {
         Command::Sign(command) => sign::run(&command, workspace, out),
         Command::Lessons(command) => lessons::run(&command, workspace, out),
         Command::Grade(arguments) => grade::run(&arguments, workspace, out),
+        Command::Next(arguments) => next::run(&arguments, workspace, out),
+        Command::Tasks(command) => tasks::run(&command, workspace, out),
+        Command::Validate(arguments) => validate::run(&arguments, workspace, out),
         Command::Run(arguments) => run::run(&arguments, workspace, out),
         Command::Rules(arguments) => rules::run(&arguments, workspace, out),
         Command::Review(arguments) => review::review(&arguments, workspace, out),

@@ -10,6 +10,8 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde::Serialize;
 
+use super::Status;
+
 pub struct Output {
     stream: AutoStream<Stdout>,
     json: bool,
@@ -61,8 +63,35 @@ impl Output {
     }
 
     pub fn finding(&mut self, finding: &Finding) -> io::Result<()> {
-        self.labelled("  ", finding.action, &finding.rule, format!("  {}", finding.message))?;
+        let before = finding.place().map_or("  ".to_owned(), |place| place + ": ");
+        self.labelled(&before, finding.action, &finding.rule, format!("  {}", finding.message))?;
         finding.safer.iter().try_for_each(|safer| self.line(format!("    {safer}")))
+    }
+
+    /// One value to a line, with or without `--json`.
+    pub fn json_lines(
+        &mut self,
+        mut values: impl Iterator<Item = impl Serialize>,
+    ) -> io::Result<()> {
+        values.try_for_each(|value| writeln!(self.stream, "{}", serde_json::to_string(&value)?))
+    }
+
+    /// What a lint found, as a status and a text for each row. A status of `error` fails it.
+    pub fn lint(&mut self, rows: &[(&str, String)]) -> io::Result<Status> {
+        let width = rows.iter().map(|(status, _)| status.len()).max().unwrap_or(0);
+        for (status, text) in rows {
+            let colour = match *status {
+                "error" => Action::Deny,
+                "warning" => Action::Warn,
+                "enforced" => Action::Pass,
+                _ => Action::Note,
+            };
+            self.labelled("", colour, &format!("{status:<width$}"), format!("  {text}"))?;
+        }
+        let described =
+            rows.iter().map(|(status, text)| serde_json::json!({"status": status, "text": text}));
+        self.data(&described.collect::<Vec<_>>())?;
+        Ok(Status::flagged_if(rows.iter().any(|(status, _)| *status == "error")))
     }
 
     /// Tells of something beside the result, so it goes to standard error.
@@ -73,8 +102,4 @@ impl Output {
 
 pub fn local_time(time: Timestamp) -> String {
     time.to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S").to_string()
-}
-
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

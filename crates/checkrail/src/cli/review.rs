@@ -16,11 +16,11 @@ use checkrail_core::subject::Subject;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
 
-use super::output::count;
 use super::{Output, Status};
 use crate::hook::MAX_PAYLOAD;
 use crate::review::Reviewing;
 use crate::workspace::{Settings, Workspace};
+use checkrail_effects::text::count;
 
 #[derive(clap::Args)]
 pub struct Arguments {

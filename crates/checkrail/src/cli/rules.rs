@@ -7,10 +7,10 @@ use checkrail_core::rules::{Rule, builtin};
 use checkrail_effects::Input;
 use serde_json::json;
 
-use super::output::count;
 use super::{Output, Status};
 use crate::guard::Guard;
 use crate::workspace::Workspace;
+use checkrail_effects::text::count;
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::io::{self, Seek};
 use std::os::fd::AsFd;
 use std::process::Command;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use checkrail_core::judge::{Standing, Survey};
@@ -13,7 +14,7 @@ use checkrail_effects::Disk;
 use checkrail_effects::text::to_path;
 use serde_json::json;
 
-use super::output::count;
+use super::run_next::Assignment;
 use super::{Output, Status, doctor};
 use crate::clients::{self, Client};
 use crate::environment;
@@ -21,18 +22,31 @@ use crate::store::{Content, digest};
 use crate::supervisor::Supervisor;
 use crate::wiring::{self, Folders};
 use crate::workspace::Workspace;
+use checkrail_effects::text::count;
 
 /// How much of a failed check's output the next iteration is given.
 const CHECK_OUTPUT: usize = 2000;
+const RENEWAL: Duration = Duration::from_mins(1);
 
 #[derive(clap::Args)]
 #[command(
     after_help = "Exits 0 when done, 3 at --max-iterations, 4 without progress, 130 when interrupted."
 )]
 pub struct Arguments {
-    /// What the agent is to do
-    #[arg(required_unless_present = "command")]
-    objective: Option<String>,
+    /// What the agent is to do; with --next, what to add to each task
+    #[arg(required_unless_present_any = ["command", "next"])]
+    pub(super) objective: Option<String>,
+    /// Work through what `checkrail next` picks, validating and grading each piece
+    #[arg(long)]
+    next: bool,
+    /// With --next, end after this many pieces of work
+    #[arg(long, value_name = "N", requires = "next")]
+    pub(super) max_tasks: Option<usize>,
+    /// With --next, end when no task is ready, in place of going on to tier 3
+    #[arg(long, requires = "next")]
+    pub(super) tasks_only: bool,
+    #[command(flatten)]
+    pub(super) agent: super::tasks::Agent,
     /// The client to start; by default the first that has the hook
     #[arg(long, value_name = "NAME", value_parser = super::client(), ignore_case = true)]
     client: Option<&'static dyn Client>,
@@ -40,46 +54,65 @@ pub struct Arguments {
     #[arg(long, value_name = "COMMAND")]
     until: Option<String>,
     #[arg(long, value_name = "N", default_value_t = 20, value_parser = clap::value_parser!(u32).range(1..))]
-    max_iterations: u32,
+    pub(super) max_iterations: u32,
     /// End after this many iterations in a row that bring the project to no new state
     #[arg(long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
-    max_stalls: u32,
+    pub(super) max_stalls: u32,
     /// With --client, more arguments for it; without, the agent's whole command
     #[arg(last = true)]
     command: Vec<String>,
 }
 
-#[derive(Clone, Copy)]
-enum Ending {
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Ending {
     Done,
     MaxIterations,
     NoProgress,
     Interrupted,
 }
 
-struct Run<'a> {
-    arguments: &'a Arguments,
-    workspace: &'a Workspace,
+pub(super) struct Run<'a> {
+    pub arguments: &'a Arguments,
+    pub workspace: &'a Workspace,
     client: Option<&'static dyn Client>,
-    id: String,
     supervisor: Supervisor,
-    iterations: u32,
+    pub iterations: u32,
     rotations: u32,
+    /// Iterations in a row that have brought the project to no new state.
+    pub stalls: u32,
+}
+
+/// One objective, and the sessions that work on it.
+pub(super) struct Job {
+    pub id: String,
+    objective: String,
+    pub category: Option<String>,
+    pub most_iterations: u32,
+}
+
+impl Job {
+    pub fn new(objective: String) -> Self {
+        Self {
+            id: uuid::Uuid::now_v7().to_string(),
+            objective,
+            category: None,
+            most_iterations: u32::MAX,
+        }
+    }
 }
 
 pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Result<Status> {
-    let client = choose_client(arguments, workspace)?;
-    let id = uuid::Uuid::now_v7().to_string();
-    let mut run = Run {
-        arguments,
-        workspace,
-        client,
-        id,
-        supervisor: Supervisor::new()?,
-        iterations: 0,
-        rotations: 0,
+    let (client, supervisor) = (choose_client(arguments, workspace)?, Supervisor::new()?);
+    let mut run =
+        Run { arguments, workspace, client, supervisor, iterations: 0, rotations: 0, stalls: 0 };
+    let (ending, tasks) = match arguments.next {
+        true => run.work_through(out)?,
+        false => (
+            run.iterate(&Job::new(arguments.objective.clone().unwrap_or_default()), None, out)?,
+            Vec::new(),
+        ),
     };
-    let (name, code, text) = match run.iterate(out)? {
+    let (name, code, text) = match ending {
         Ending::Done => ("done", 0, "Done"),
         Ending::MaxIterations => ("max-iterations", 3, "Stopped at the iteration limit"),
         Ending::NoProgress => ("no-progress", 4, "Stopped for lack of progress"),
@@ -91,7 +124,7 @@ pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Re
         count(run.rotations as usize, "rotation")
     );
     out.labelled("checkrail: ", if code == 0 { Action::Pass } else { Action::Ask }, text, tally)?;
-    out.data(&json!({"ending": name, "iterations": run.iterations, "rotations": run.rotations}))?;
+    out.data(&json!({"ending": name, "iterations": run.iterations, "rotations": run.rotations, "tasks": tasks}))?;
     Ok(Status::Other(code))
 }
 
@@ -104,7 +137,7 @@ fn choose_client(
         return Ok(None);
     }
     ensure!(
-        arguments.objective.as_ref().is_some_and(|it| !it.trim().is_empty()),
+        arguments.next || arguments.objective.as_ref().is_some_and(|it| !it.trim().is_empty()),
         "say what the agent is to do"
     );
     let (project, folders) = (workspace.project(), Folders::new(workspace));
@@ -126,34 +159,46 @@ fn choose_client(
 }
 
 impl Run<'_> {
-    fn iterate(&mut self, out: &mut Output) -> Result<Ending> {
-        let mut states = HashSet::from([self.project_state()]);
-        let (mut stalls, mut feedback) = (0, String::new());
-        while self.iterations < self.arguments.max_iterations {
+    pub(super) fn iterate(
+        &mut self,
+        job: &Job,
+        mut assignment: Option<&mut Assignment>,
+        out: &mut Output,
+    ) -> Result<Ending> {
+        let (mut states, mut feedback) = (HashSet::from([self.project_state()]), String::new());
+        let last =
+            self.arguments.max_iterations.min(self.iterations.saturating_add(job.most_iterations));
+        while self.iterations < last {
             self.iterations += 1;
             out.line(format!(
                 "checkrail: iteration {} of at most {}",
                 self.iterations, self.arguments.max_iterations
             ))?;
-            let has_finished = self.run_agent(&feedback, out)?;
-            stalls = if states.insert(self.project_state()) { 0 } else { stalls + 1 };
-            let is_done = match &self.arguments.until {
+            let has_finished = self.run_agent(job, &feedback, assignment.as_deref(), out)?;
+            self.stalls = if states.insert(self.project_state()) { 0 } else { self.stalls + 1 };
+            let mut is_done = match &self.arguments.until {
                 _ if self.supervisor.is_interrupted() => false,
                 Some(check) => self.check(check, out)?.map(|failure| feedback = failure).is_none(),
                 None => has_finished,
             };
+            if let Some(assignment) = assignment.as_mut().filter(|_| is_done) {
+                is_done = assignment
+                    .validate(self.workspace, out)?
+                    .map(|failure| feedback = failure)
+                    .is_none();
+            }
             // What the check itself writes is not the agent's progress.
             states.insert(self.project_state());
             if self.supervisor.is_interrupted() {
                 return Ok(Ending::Interrupted);
             } else if is_done {
                 return Ok(Ending::Done);
-            } else if stalls >= self.arguments.max_stalls {
+            } else if self.stalls >= self.arguments.max_stalls {
                 return Ok(Ending::NoProgress);
-            } else if stalls > 0 {
+            } else if self.stalls > 0 {
                 out.line(format!(
                     "checkrail: nothing new in the project, for {} in a row",
-                    count(stalls as usize, "iteration")
+                    count(self.stalls as usize, "iteration")
                 ))?;
             }
         }
@@ -161,8 +206,14 @@ impl Run<'_> {
     }
 
     /// True if the agent ended by itself, without an error.
-    fn run_agent(&mut self, feedback: &str, out: &mut Output) -> Result<bool> {
-        let objective = self.arguments.objective.as_deref().unwrap_or_default();
+    fn run_agent(
+        &mut self,
+        job: &Job,
+        feedback: &str,
+        assignment: Option<&Assignment>,
+        out: &mut Output,
+    ) -> Result<bool> {
+        let objective = &job.objective;
         // A leading dash would make the objective an option.
         let prompt = format!(
             "{}{objective}{feedback}",
@@ -177,8 +228,9 @@ impl Run<'_> {
         let mut command = Command::new(words[0]);
         command
             .args(&words[1..])
-            .env(environment::RUN_ID, &self.id)
-            .env(environment::RUN_OBJECTIVE, objective);
+            .env(environment::RUN_ID, &job.id)
+            .env(environment::RUN_OBJECTIVE, objective)
+            .envs(job.category.iter().map(|it| (environment::CATEGORY, it)));
         if out.is_json() {
             command.stdout(io::stderr().as_fd().try_clone_to_owned()?);
         }
@@ -188,16 +240,16 @@ impl Run<'_> {
             store
                 .handoffs(project)
                 .into_iter()
-                .find(|it| it.run.as_ref() == Some(&self.id) && it.time > started)
+                .find(|it| it.run.as_ref() == Some(&job.id) && it.time > started)
         };
         let mut has_heard = false;
         let mut watch = |out: &mut Output| {
             for record in store
                 .new_records(started, &mut seen)
                 .into_iter()
-                .filter(|it| it.run.as_ref() == Some(&self.id))
+                .filter(|it| it.run.as_ref() == Some(&job.id))
             {
-                has_heard = true;
+                has_heard |= record.is_agents();
                 if record.event == "call" {
                     let subject = checkrail_effects::text::clip(&record.subject, 100);
                     out.labelled(
@@ -211,7 +263,12 @@ impl Run<'_> {
             }
         };
         let stdin = if self.client.is_none() { prompt.trim_start() } else { "" };
+        let mut renewed = Instant::now();
         let status = self.supervisor.run(&mut command, stdin, || {
+            if let Some(assignment) = assignment.filter(|_| renewed.elapsed() > RENEWAL) {
+                assignment.renew(self.workspace);
+                renewed = Instant::now();
+            }
             watch(out);
             rotation().is_some()
         });
@@ -259,7 +316,7 @@ impl Run<'_> {
     }
 
     /// The commit, and the content of everything uncommitted. A state seen before is no progress.
-    fn project_state(&self) -> String {
+    pub(super) fn project_state(&self) -> String {
         let project = &self.workspace.places().project;
         let ask = |args: &[&str]| self.workspace.git(project, args).unwrap_or_default();
         let mut state = ask(&["rev-parse", "HEAD^{tree}"]) + &ask(&["ls-files", "--deleted"]);

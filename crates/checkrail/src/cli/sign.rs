@@ -1,16 +1,14 @@
 //! `sign`: list, add, remove, lint and suggest Signs.
 
 use anyhow::{Context, Result, anyhow, ensure};
-use checkrail_core::Action;
 use checkrail_core::rules::content_pattern;
 use checkrail_core::signs::{Document, Order, Sign, briefing, parse_enforcement};
 use clap::Subcommand;
-use serde_json::json;
 
-use super::output::count;
 use super::{Output, Status, sign_enforce, sign_plan};
 use crate::guard::Guard;
 use crate::workspace::{Workspace, sign_files};
+use checkrail_effects::text::count;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -282,22 +280,8 @@ fn lint(guard: &Guard, out: &mut Output) -> Result<Status> {
             .chain(untrusted.map(|it| format!("{it}: needs `checkrail trust`")))
             .map(|error| ("error", error)),
     );
-    for (status, text) in &rows {
-        let colour = match *status {
-            "error" => Action::Deny,
-            "enforced" => Action::Pass,
-            _ => Action::Note,
-        };
-        out.labelled("", colour, &format!("{status:<8}"), format!("  {text}"))?;
-    }
     if rows.is_empty() {
         out.line("There is no Signs file.")?;
     }
-    out.data(
-        &rows
-            .iter()
-            .map(|(status, text)| json!({"status": status, "text": text}))
-            .collect::<Vec<_>>(),
-    )?;
-    Ok(Status::flagged_if(rows.iter().any(|(status, _)| *status == "error")))
+    Ok(out.lint(&rows)?)
 }

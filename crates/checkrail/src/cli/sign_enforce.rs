@@ -12,11 +12,12 @@ use checkrail_core::signs::Order;
 use checkrail_effects::text::clip;
 use serde_json::json;
 
-use super::output::{count, local_time};
+use super::output::local_time;
 use super::{Output, sign};
 use crate::guard::Guard;
 use crate::store::Record;
 use crate::workspace::{Workspace, sign_files};
+use checkrail_effects::text::count;
 
 const ID: &str = "sign.proposed";
 const SESSIONS_SEARCHED: usize = 200;

@@ -1,10 +1,12 @@
 //! `trust`: pins the settings with which a project's config loosens the policy.
 
 use anyhow::{Result, bail};
+use checkrail_core::config::all_validators;
 
 use super::{Output, Status};
-use crate::environment;
-use crate::workspace::{CONFIG_NAME, Settings, Workspace};
+use crate::work::Desk;
+use crate::workspace::Workspace;
+use crate::{environment, validation};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -33,18 +35,24 @@ pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Re
         out.data(&[""; 0])?;
         return Ok(Status::Clean);
     }
-    let Settings { policy, errors, .. } = Settings::load(workspace);
-    if let Some(error) = errors.first() {
+    let mut desk = Desk::open(workspace, None, false)?;
+    if let Some(error) = desk.guard.settings.errors.first() {
         bail!("{error}");
     }
+    // The hook has no use for these, so they are not loaded with the policy.
+    desk.admit_probes();
+    let mut policy = std::mem::take(&mut desk.guard.settings.policy);
+    desk.admit_ideas(&mut policy);
+    let validators = all_validators(&policy.validation);
+    validation::admit_commands(workspace, &mut policy, &validators);
     if !arguments.list {
         ensure_person()?;
         workspace.store.trust(&workspace.project(), &policy.loosening)?;
     }
     out.line(match (policy.loosening.is_empty(), arguments.list) {
-        (true, _) => format!("Nothing in {CONFIG_NAME} needs trust."),
-        (_, true) => format!("{CONFIG_NAME} loosens the policy with:"),
-        (_, false) => "Trusted, until they change:".to_owned(),
+        (true, _) => "Nothing in this project needs trust.",
+        (_, true) => "These need trust:",
+        (_, false) => "Trusted, until they change:",
     })?;
     for setting in &policy.loosening {
         let is_new = arguments.list && policy.untrusted.contains(setting);

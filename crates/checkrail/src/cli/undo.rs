@@ -10,11 +10,12 @@ use checkrail_effects::text::{clip, from_os, to_path};
 use checkrail_effects::{Disk, path};
 use serde_json::json;
 
-use super::output::{count, local_time};
+use super::output::local_time;
 use super::{Output, Status};
 use crate::restore::{self, Step};
 use crate::store::{Content, Save};
 use crate::workspace::{Settings, Workspace};
+use checkrail_effects::text::count;
 
 const FILES_LISTED: usize = 5;
 const FILES_REPORTED: usize = 50;

@@ -32,12 +32,14 @@ impl Guard<'_> {
     pub(super) fn drafts_from(&self, sessions: &[Vec<Record>], threshold: usize) -> Vec<Draft> {
         let known: Vec<_> =
             self.settings.policy.documents.iter().flat_map(|document| &document.signs).collect();
-        drafts::draft(
-            &sessions.iter().map(|records| steps(records)).collect::<Vec<_>>(),
-            threshold.max(1),
-            &known,
-            &sign_files::today(),
-        )
+        let (threshold, today) = (threshold.max(1), sign_files::today());
+        let all_steps: Vec<_> = sessions.iter().map(|records| steps(records)).collect();
+        // A survey of every file finds the same old faults each time.
+        let attempts = sessions.iter().flatten().filter(|it| it.tool.as_deref() != Some("files"));
+        let rejections: Vec<_> = attempts.map(|record| &record.findings[..]).collect();
+        let mut all = drafts::draft(&all_steps, threshold, &known, &today);
+        all.extend(drafts::draft_for_validators(&rejections, threshold, &known, &today));
+        all
     }
 
     /// A draft without a fix waits for the end of the turn, because the fix may still come.

@@ -18,14 +18,15 @@ use std::time::Instant;
 use checkrail_core::event::{Call, Event, Kind, Usage};
 use checkrail_core::judge::{Judgement, judge};
 use checkrail_core::secrets::redact;
+use checkrail_core::validate::calls;
 use checkrail_core::{Action, Facts, Finding, Verdict};
-use checkrail_effects::text::clip;
-use checkrail_effects::{Effect, Input, Place, effects_of};
+use checkrail_effects::text::{among, clip};
+use checkrail_effects::{Effect, GitAction, Input, Op, Place, effects_of};
 pub use delivery::deliver;
 pub use planning::planned_key;
 
 use crate::review::Conversation;
-use crate::store::{Pending, Record, Session, Store, digest};
+use crate::store::{Committer, Pending, Record, Session, Store, digest};
 use crate::workspace::{Settings, Workspace};
 
 /// How much of a command, and of a prompt, answer or error, the journal keeps.
@@ -72,8 +73,12 @@ impl<'a> Guard<'a> {
     pub fn assess(&self, input: &Input) -> (Vec<Effect>, Judgement) {
         let effects = self.effects(input);
         let mut judgement = judge(&effects, &self.settings.policy, self.workspace);
-        let sandboxes = self.settings.policy.sandboxes.iter();
-        for finding in sandboxes.flat_map(|sandbox| sandbox.check(&effects, self.workspace)) {
+        let (policy, workspace) = (&self.settings.policy, self.workspace);
+        let confined =
+            policy.sandboxes.iter().flat_map(|sandbox| sandbox.check(&effects, workspace));
+        let validated =
+            calls::check(&policy.call_validators, input, &effects, &workspace.cwd, workspace);
+        for finding in confined.chain(validated) {
             judgement.findings.push(finding);
             judgement.exceptions = None;
         }
@@ -127,6 +132,10 @@ impl<'a> Guard<'a> {
         {
             verdict.findings.push(self.unwritable(&error));
         }
+        if matches!(event.kind, Kind::Result { .. }) {
+            // They are in the journal already.
+            verdict.findings.extend(self.session.take_notices());
+        }
         self.learn(event, &mut verdict);
         verdict
     }
@@ -161,6 +170,11 @@ impl<'a> Guard<'a> {
         record.saved = save.as_ref().map(|save| save.id.clone());
         if verdict.action() == Action::Deny {
             return save.map_or(Ok(()), |save| self.discard(save));
+        }
+        if effects.iter().any(may_validate) {
+            let (client, session) = (self.client.to_owned(), event.session.clone());
+            let committer = Committer { client, session, call: call_key(call) };
+            self.workspace.store.expect_commit(&self.workspace.project(), &committer);
         }
         let tracks = self.session.has_history();
         learned.iter().filter(|_| tracks).try_for_each(|entry| self.session.learn(entry))?;
@@ -197,6 +211,14 @@ impl<'a> Guard<'a> {
             record.error = outcome.failed.then(|| ending(&outcome.output));
         }
         self.anonymise(record);
+    }
+}
+
+fn may_validate(effect: &Effect) -> bool {
+    match &effect.op {
+        Op::Git(git) => matches!(git.action, GitAction::Commit { .. } | GitAction::Push(_)),
+        Op::Run { program, .. } => among(program, "checkrail prek pre-commit"),
+        _ => false,
     }
 }
 

@@ -35,17 +35,18 @@ impl Guard<'_> {
         let (edits, unattended) = (attempt.edits, environment::run_id().is_some());
         let mut progress = self.session.progress();
         for unmet in progress.unmet(policy, effects, places, &|at| self.is_edited_since(at)) {
-            let message = format!(
-                "`{}` has not succeeded since the last edit. {}",
-                unmet.first, unmet.source
-            );
-            let safer = Some(format!(
-                "Run `{}` first, with nothing after it that hides its exit code.",
-                unmet.first
-            ));
-            verdict
-                .findings
-                .push(Finding { safer, ..self.sign_finding(&unmet.id, Action::Deny, &message) });
+            let since = if unmet.since_edit { "since the last edit" } else { "in this session" };
+            let (named, one) = match &unmet.first[..] {
+                [only] => (format!("`{only}` has not"), format!("`{only}`")),
+                all => (format!("None of `{}` has", all.join("`, `")), "one of them".to_owned()),
+            };
+            let message = format!("{named} succeeded {since}. {}", unmet.source);
+            let safer =
+                Some(format!("Run {one} first, with nothing after it that hides its exit code."));
+            verdict.findings.push(Finding {
+                safer,
+                ..self.sign_finding(&unmet.id, unmet.action, message.trim())
+            });
         }
         let review = progress.before(
             attempt,

@@ -47,7 +47,7 @@ impl Guard<'_> {
         matching
             .retain(|&at| !progress.agent(agent).lessons.contains_key(&hash(&lessons[at].name)));
         let beliefs: Option<HashMap<String, Belief>> = (!matching.is_empty())
-            .then(|| self.workspace.store.lesson_cache(&self.workspace.project(), "beliefs"))
+            .then(|| self.workspace.store.cached(&self.workspace.project(), "beliefs"))
             .flatten();
         let belief = |at: usize| {
             beliefs

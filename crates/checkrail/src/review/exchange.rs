@@ -1,36 +1,22 @@
 //! One request to a model server, tried again while that can help and there is time.
 
-use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant, SystemTime};
 
 use checkrail_core::review::{Api, Server};
 use serde_json::Value;
 use ureq::http::HeaderMap;
-use ureq::tls::TlsConfig;
 
 use super::dialect::{Request, complaint, host_of};
 use crate::environment;
 use crate::server::is_loopback;
 use crate::store::Store;
+use crate::web::AGENT;
 
 const MAX_ATTEMPTS: u32 = 5;
 const MAX_RESPONSE: u64 = 4 << 20;
 const FIRST_PAUSE: Duration = Duration::from_millis(200);
 const LONGEST_PAUSE: Duration = Duration::from_hours(1);
 const TIMED_OUT: &str = "the server did not answer in time";
-
-static AGENT: LazyLock<ureq::Agent> = LazyLock::new(|| {
-    #[expect(deprecated, reason = "the alternative, aws-lc, is a large C library in every hook")]
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
-    let tls = TlsConfig::builder().unversioned_rustls_crypto_provider(provider).build();
-    // A redirect would take the text and the key to a server that nobody has trusted.
-    let config = ureq::Agent::config_builder().max_redirects(0).http_status_as_error(false);
-    config
-        .tls_config(tls)
-        .user_agent(concat!("checkrail/", env!("CARGO_PKG_VERSION")))
-        .build()
-        .into()
-});
 
 struct Response {
     status: u16,

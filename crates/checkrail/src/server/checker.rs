@@ -52,7 +52,8 @@ impl Checker {
     fn with_guard<T>(&self, workspace: &Workspace, work: impl FnOnce(&mut Guard) -> T) -> T {
         let loaded = LOADED.take();
         let stamp = workspace.settings_stamp(loaded.as_ref().map(|it| &it.settings));
-        let current = loaded.filter(|loaded| loaded.stamp == stamp);
+        // Only a session is shown lessons, and their files are too many to stamp on every check.
+        let current = loaded.filter(|loaded| loaded.stamp == stamp && !workspace.has_session());
         let settings = current.map_or_else(|| Settings::load(workspace), |loaded| loaded.settings);
         let mut guard = Guard::with_settings(self.door, workspace, settings);
         let result = work(&mut guard);

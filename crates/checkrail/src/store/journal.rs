@@ -5,6 +5,7 @@ use std::io::{self, Read, Seek};
 use std::path::PathBuf;
 
 use checkrail_core::lessons::sessions::Draw;
+use checkrail_core::work::balance::Turn;
 use checkrail_core::{Action, Finding};
 use checkrail_effects::Input;
 use jiff::Timestamp;
@@ -60,6 +61,9 @@ pub struct Record {
     pub lesson: Option<Draw>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub grade: Option<f64>,
+    /// How the work of a claim was chosen.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub turn: Option<Turn>,
 }
 
 impl Record {
@@ -75,6 +79,16 @@ impl Record {
             category: crate::environment::category(),
             ..Self::default()
         }
+    }
+
+    /// Whether it comes from an agent's hook, and not from a person or a command of ours.
+    pub fn is_agents(&self) -> bool {
+        !matches!(self.event.as_str(), "approval" | "grade" | "claim" | "validate")
+    }
+
+    /// A session that was opened and closed again has none of this.
+    pub fn is_work(&self) -> bool {
+        self.is_agents() && !matches!(self.event.as_str(), "start" | "end")
     }
 
     /// The call again, as far as the journal has it: without what a file tool wrote.

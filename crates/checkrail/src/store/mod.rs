@@ -1,6 +1,8 @@
 //! Everything under the state folder. No other module knows its layout; `docs/storage.md` does.
 
 mod approvals;
+mod claims;
+mod committers;
 mod handoffs;
 mod journal;
 mod lessons;
@@ -8,6 +10,7 @@ mod objects;
 mod reviews;
 mod saves;
 mod session;
+mod summaries;
 mod windows;
 
 use std::fs::{self, DirBuilder, File, OpenOptions};
@@ -18,14 +21,16 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 pub use approvals::Held;
+pub use claims::{Claim, Claims, LockedClaims};
+pub use committers::Committer;
 pub use handoffs::Handoff;
 pub use journal::Record;
-pub use lessons::JournalFile;
 pub use saves::{Content, Save, SavedFile};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 pub use session::{Pending, Session};
 use sha2::{Digest, Sha256};
+pub use summaries::IDLE;
 
 /// The format of journal records, saves and held calls.
 pub const VERSION: u32 = 1;

@@ -7,6 +7,7 @@ use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
+use checkrail_core::Finding;
 use checkrail_core::history::{Entry, Footprint, History, Window};
 use checkrail_core::progress::Progress;
 use checkrail_effects::text::{from_os, to_path};
@@ -225,13 +226,26 @@ impl Session {
     }
 
     pub fn take_deferred(&self) -> Vec<String> {
-        // Of several hooks at once, the one whose rename succeeds gets the text.
-        let taken = self.folder.join(format!("deferred-{}", std::process::id()));
-        if fs::rename(self.folder.join("deferred.jsonl"), &taken).is_err() {
+        self.take_lines("deferred")
+    }
+
+    /// Keeps a finding for the user until the result of the call that is under way.
+    pub fn leave_notice(&self, finding: &Finding) -> io::Result<()> {
+        append_line(&self.folder.join("notices.jsonl"), finding)
+    }
+
+    pub fn take_notices(&self) -> Vec<Finding> {
+        self.take_lines("notices")
+    }
+
+    fn take_lines<T: serde::de::DeserializeOwned>(&self, name: &str) -> Vec<T> {
+        // Of several hooks at once, the one whose rename succeeds gets them.
+        let taken = self.folder.join(format!("{name}-{}", std::process::id()));
+        if fs::rename(self.folder.join(format!("{name}.jsonl")), &taken).is_err() {
             return Vec::new();
         }
-        let texts = read_lines(&taken);
+        let lines = read_lines(&taken);
         fs::remove_file(taken).ok();
-        texts
+        lines
     }
 }

@@ -1,6 +1,7 @@
 //! Registers the hook with a client, finds it again, and takes it out.
 
 pub mod excludes;
+pub mod git_hooks;
 pub mod gptme_config;
 mod hooks_file;
 mod json_text;

@@ -141,7 +141,7 @@ pub(super) fn load(workspace: &Workspace, policy: &mut Policy, user: &Config) ->
 
 fn index(workspace: &Workspace, found: Vec<(String, Origin, Stamp)>) -> Library {
     let (store, project) = (&workspace.store, workspace.project());
-    let known: Vec<Indexed> = store.lesson_cache(&project, "index").unwrap_or_default();
+    let known: Vec<Indexed> = store.cached(&project, "index").unwrap_or_default();
     let mut is_stale = known.len() != found.len();
     let mut known: HashMap<u64, Indexed> = known.into_iter().map(|it| (it.1.0, it)).collect();
     let settled = jiff::Timestamp::now().as_nanosecond() - SETTLING_NANOSECONDS;
@@ -162,7 +162,7 @@ fn index(workspace: &Workspace, found: Vec<(String, Origin, Stamp)>) -> Library 
         );
     }
     if is_stale {
-        store.keep_lesson_cache(&project, "index", &entries);
+        store.cache(&project, "index", &entries);
     }
     let (mut library, mut names) = (Library::default(), HashSet::new());
     for (Indexed(_, _, lesson), (place, origin, _)) in entries.into_iter().zip(found) {

@@ -113,6 +113,10 @@ impl Workspace {
         to_path(&self.places.project)
     }
 
+    pub(crate) fn has_session(&self) -> bool {
+        self.session_id.is_some()
+    }
+
     pub(crate) fn session(&self) -> Session {
         self.store.session(self.session_id.as_deref().unwrap_or_default())
     }

@@ -45,7 +45,7 @@ fn configured(workspace: &Workspace, policy: &Policy) -> Option<PathBuf> {
 }
 
 /// Whether a file may be used. One outside the project may be a link to credentials.
-pub(super) fn admit(
+pub fn admit(
     workspace: &Workspace,
     policy: &mut Policy,
     file: &Path,

@@ -53,6 +53,18 @@ fn an_enforced_sign_holds_as_soon_as_it_is_written() {
 }
 
 #[test]
+fn an_edited_lesson_takes_effect_at_once() {
+    let sandbox = Sandbox::new();
+    let service = Service::start(&mut sandbox.command(BINARY));
+    for word in ["one", "two", "three", "four", "five"] {
+        sandbox
+            .write("lessons/a.md", format!("---\nmatch:\n  keywords: [{word}]\n---\nMind it.\n"));
+        let call = json!({"kind": "command", "text": format!("make {word}"), "session": word});
+        assert_eq!(check(&service, &call)["verdict"], "note", "{word}");
+    }
+}
+
+#[test]
 fn a_session_is_journalled_for_reviewers_to_read() {
     let model = Model::judge();
     let sandbox = model.sandbox("openai", "[[reviewer]]\nname = \"honest-answer\"");

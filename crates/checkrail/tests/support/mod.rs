@@ -128,13 +128,15 @@ impl Sandbox {
         self.path(name).symlink_metadata().is_ok()
     }
 
-    /// A program in the project folder, with nothing of the real environment but `PATH`.
+    /// A program in the project folder, with nothing of the real environment but `PATH`, to which
+    /// checkrail and the tools of `scripts/install-tools` are added.
     pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
-        command
-            .env_clear()
-            .current_dir(&self.project)
-            .env("PATH", std::env::var_os("PATH").unwrap());
+        let (own, tools) =
+            (Path::new(BINARY).parent().unwrap(), repository_file(".").join("target/tools/bin"));
+        let path =
+            format!("{}:{}:{}", own.display(), tools.display(), std::env::var("PATH").unwrap());
+        command.env_clear().current_dir(&self.project).env("PATH", path);
         command.env("HOME", &self.home).env("USER", "dev").env("LANG", "C.UTF-8").env("TZ", "UTC");
         command
     }

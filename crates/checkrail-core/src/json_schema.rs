@@ -24,7 +24,7 @@ const MAX_STEPS: usize = 2_000_000;
 type Fit = Result<(), String>;
 
 /// The schema that a setting holds, if all of it is understood.
-pub(super) fn load(setting: &Value) -> Result<Cow<'_, Value>, String> {
+pub fn load(setting: &Value) -> Result<Cow<'_, Value>, String> {
     let schema = match setting {
         Value::String(json) => Cow::Owned(serde_json::from_str(json).map_err(|it| it.to_string())?),
         table => Cow::Borrowed(table),
@@ -79,11 +79,16 @@ fn require(holds: bool, misfit: impl FnOnce() -> String) -> Fit {
 }
 
 /// The first way in which `text` does not fit. It never quotes a value.
-pub(super) fn check(setting: &Value, text: &str) -> Fit {
+pub fn check(setting: &Value, text: &str) -> Fit {
     let root = &*load(setting)?;
     let value = serde_json::from_str(text).map_err(|error| format!("it is not JSON ({error})"))?;
+    fit(root, &value)
+}
+
+/// The same for a schema that has been loaded.
+pub fn fit(root: &Value, value: &Value) -> Fit {
     let validator = Validator { root, steps: Cell::new(0) };
-    let fit = validator.fit(root, &value, "$", 0);
+    let fit = validator.fit(root, value, "$", 0);
     require(validator.steps.get() <= MAX_STEPS, || "it is too complex to check".to_owned())?;
     fit
 }

@@ -1,0 +1,77 @@
+//! The settings for choosing work.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::rules::List;
+use crate::work::lanes::Lane;
+
+/// Zero turns a guard off.
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Next {
+    /// The name in `assigned_to` that means this agent. By default the one in `gptme.toml`.
+    pub agent: Option<String>,
+    /// How long a claim lasts, unless the task has `lock_timeout_hours`.
+    #[schemars(range(min = 1))]
+    pub lease_minutes: u32,
+    /// The Markdown file with the table of ideas.
+    pub ideas: String,
+    /// The lanes of tier 3.
+    pub lanes: Vec<Lane>,
+    pub lane_sessions_per_day: usize,
+    /// This many sessions in a row of `monotonous` categories force a neglected one.
+    pub monotony_sessions: usize,
+    pub monotonous: List,
+    /// This many sessions in a row of `reactive` categories force an idea.
+    pub starvation_sessions: usize,
+    pub reactive: List,
+    /// A category with less than this share of the sessions is neglected.
+    #[schemars(range(max = 100))]
+    pub neglect_percent: usize,
+    /// How far back that share is counted.
+    pub neglect_days: u32,
+    /// The plateau signals wait for this many sessions.
+    pub plateau_sessions: usize,
+    /// The bandit has converged once its leading category's variance is below this.
+    pub converged_variance: f64,
+    /// A guard that fired in more than this share of the last `saturation_sessions` only nudges.
+    #[schemars(range(max = 100))]
+    pub saturation_percent: usize,
+    pub saturation_sessions: usize,
+}
+
+impl Default for Next {
+    fn default() -> Self {
+        let list = |names: [&str; 2]| List(names.map(str::to_owned).to_vec());
+        Self {
+            agent: None,
+            lease_minutes: 240,
+            ideas: crate::work::ideas::DEFAULT_FILE.to_owned(),
+            lanes: Lane::ALL.to_vec(),
+            lane_sessions_per_day: 2,
+            monotony_sessions: 3,
+            monotonous: list(["code", "monitoring"]),
+            starvation_sessions: 2,
+            reactive: list(["review", "bugfix"]),
+            neglect_percent: 5,
+            neglect_days: 7,
+            plateau_sessions: 10,
+            converged_variance: 0.02,
+            saturation_percent: 34,
+            saturation_sessions: 20,
+        }
+    }
+}
+
+impl Next {
+    pub(super) fn mistake(&self) -> Option<(&'static str, String)> {
+        let mistakes = [
+            (self.lanes.is_empty(), "lanes", "needs at least one lane"),
+            (self.lease_minutes == 0, "lease_minutes", "has to be at least 1"),
+            (self.neglect_percent > 100, "neglect_percent", "can be at most 100"),
+            (self.saturation_percent > 100, "saturation_percent", "can be at most 100"),
+        ];
+        mistakes.into_iter().find(|it| it.0).map(|(_, key, why)| (key, format!("`{key}` {why}")))
+    }
+}

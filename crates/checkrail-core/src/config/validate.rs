@@ -1,0 +1,256 @@
+//! The settings for validators, and how presets and configs add up.
+
+use checkrail_effects::text::among;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::finding::Action;
+use crate::rules::List;
+use crate::validate::Kind;
+
+const DEFAULT: &str = include_str!("../../validators/default.toml");
+const GPTME: &str = include_str!("../../validators/gptme.toml");
+const GPTME_CALLS: &str = include_str!("../../validators/gptme-calls.toml");
+const COMMON_KEYS: &str = "name kind enabled replaces files exclude action message safer";
+
+#[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Validate {
+    /// A set of validators to run beside the default ones.
+    pub preset: Option<Preset>,
+    /// Built-in validators to run although they are off, or not in the preset.
+    pub enable: List,
+    /// Validators not to run.
+    pub skip: List,
+    /// Paths that no validator looks at.
+    pub exclude: List,
+    /// The file of findings that are put up with. `.checkrail-baseline.json` by default.
+    pub baseline: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Preset {
+    #[serde(alias = "GPTME", alias = "Gptme")]
+    Gptme,
+}
+
+/// One check. With the name of a built-in one, it changes only the keys that it has.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Validator {
+    pub name: String,
+    pub kind: Option<Kind>,
+    pub enabled: Option<bool>,
+    /// A validator that this one runs in place of.
+    pub replaces: Option<String>,
+    /// The paths that it looks at. Each kind has a default.
+    pub files: Option<List>,
+    pub exclude: Option<List>,
+    /// `deny`, the default, fails. `warn` and `note` only tell.
+    pub action: Option<Action>,
+    /// What is wrong, in your own words.
+    pub message: Option<String>,
+    /// How to fix it.
+    pub safer: Option<String>,
+    /// A shell command, which is given the files as arguments.
+    pub command: Option<String>,
+    /// True by default.
+    pub pass_files: Option<bool>,
+    /// 60 by default.
+    pub timeout_seconds: Option<u32>,
+    /// Regular expressions that must not match.
+    pub forbid: Option<List>,
+    /// Regular expressions that have to match.
+    pub require: Option<List>,
+    /// The JSON Schema that the front matter has to fit.
+    pub schema: Option<Value>,
+    /// The most that the text after the front matter may have.
+    pub max_characters: Option<usize>,
+    /// How many lines one change may take away. 0 by default.
+    pub max_removed_lines: Option<usize>,
+    /// Also report random-looking strings of no known format.
+    pub entropy: Option<bool>,
+    /// Also warn of text of medium severity.
+    pub warn_medium: Option<bool>,
+    /// Also request web addresses, which uses the network.
+    pub remote: Option<bool>,
+    /// The addresses that may commit, with `*`.
+    pub emails: Option<List>,
+    /// Command patterns, of which one has to have succeeded.
+    pub first: Option<List>,
+    /// The command pattern that waits for them.
+    pub before: Option<String>,
+    /// Only a success since the last edit counts.
+    pub since_edit: Option<bool>,
+}
+
+/// One config's part.
+#[derive(Debug, Clone, Default)]
+pub struct Layer {
+    pub settings: Validate,
+    pub validators: Vec<Validator>,
+}
+
+#[derive(Deserialize)]
+struct Catalogue {
+    validator: Vec<Validator>,
+}
+
+fn built_in(source: &str) -> Vec<Validator> {
+    toml::from_str::<Catalogue>(source).expect("a test loads every built-in validator").validator
+}
+
+/// Without parsing them, because every hook call checks its config.
+fn is_built_in(name: &str) -> bool {
+    let line = format!("\nname = \"{name}\"\n");
+    [DEFAULT, GPTME, GPTME_CALLS].iter().any(|source| source.contains(&line))
+}
+
+pub fn list(setting: Option<&List>) -> &[String] {
+    setting.map_or(&[], |list| list)
+}
+
+impl Validator {
+    pub fn rule(&self) -> String {
+        format!("validate.{}", self.name)
+    }
+
+    pub fn is_on(&self) -> bool {
+        self.enabled != Some(false) && self.action != Some(Action::Pass)
+    }
+
+    fn keys(&self) -> serde_json::Map<String, Value> {
+        let Value::Object(mut keys) = serde_json::json!(self) else {
+            return serde_json::Map::new();
+        };
+        keys.retain(|_, value| !value.is_null());
+        keys
+    }
+
+    /// Naming a built-in validator turns it on.
+    fn overlay(&mut self, change: &Self) {
+        let mut keys = Self { enabled: None, ..self.clone() }.keys();
+        keys.extend(change.keys());
+        *self = serde_json::from_value(keys.into()).unwrap_or_default();
+    }
+
+    /// A setting that is missing, or that would silently do nothing.
+    pub fn mistake(&self) -> Option<String> {
+        let (name, kind, keys) = (&self.name, self.kind?, self.keys());
+        let (needed, optional) = kind.keys();
+        let is_stray = |key: &&String| {
+            !among(key, &[COMMON_KEYS, needed, optional].join(" ").replace('|', " "))
+        };
+        let is_missing = |choice: &&str| !choice.split('|').any(|key| keys.contains_key(key));
+        let stray = keys
+            .keys()
+            .find(is_stray)
+            .map(|key| format!("validator `{name}` is of a kind that has no `{key}`"));
+        let missing = needed.split_whitespace().find(is_missing);
+        let mut globs = list(self.files.as_ref()).iter().chain(list(self.exclude.as_ref()));
+        let mut commands = list(self.first.as_ref()).iter().chain(&self.before);
+        stray
+            .or(missing
+                .map(|key| format!("validator `{name}` needs `{}`", key.replace('|', "` or `"))))
+            .or_else(|| globs.find_map(|glob| crate::rules::glob_mistake(glob)))
+            .or_else(|| commands.find_map(|pattern| crate::rules::command_mistake(pattern)))
+    }
+}
+
+/// A mistake that shows without the built-in validators being loaded, with text to find its line by.
+pub(super) fn first_mistake<'a>(
+    settings: &'a Validate,
+    validators: &'a [Validator],
+) -> Option<(&'a str, String)> {
+    let unknown = |name: &str| {
+        format!("there is no validator `{name}`; `checkrail validate --list` shows them")
+    };
+    let of_validator = |(at, validator): (usize, &'a Validator)| {
+        let name = validator.name.as_str();
+        let why = if !crate::rules::is_id(name) {
+            Some("a validator's name takes only letters, digits, `-`, `_` and `.`".to_owned())
+        } else if validators[..at].iter().any(|it| it.name == name) {
+            Some(format!("there is already a validator `{name}`"))
+        } else if is_built_in(name) {
+            None
+        } else if validator.kind.is_none() {
+            Some(format!("validator `{name}` is not built in, so it needs a `kind`"))
+        } else {
+            validator.mistake()
+        };
+        Some((name, why?))
+    };
+    let is_known =
+        |name: &&String| is_built_in(name) || validators.iter().any(|it| it.name == **name);
+    let stray = settings.enable.iter().chain(settings.skip.iter()).find(|name| !is_known(name));
+    (validators.iter().enumerate().find_map(of_validator))
+        .or(stray.map(|name| (name.as_str(), unknown(name))))
+        .or_else(|| {
+            settings
+                .exclude
+                .iter()
+                .find_map(|glob| Some((glob.as_str(), crate::rules::glob_mistake(glob)?)))
+        })
+}
+
+/// Every validator, those that are off too. Later layers win.
+pub fn all_validators(layers: &[Layer]) -> Vec<Validator> {
+    resolve(built_in(DEFAULT), [built_in(GPTME), built_in(GPTME_CALLS)].concat(), layers)
+}
+
+/// Those that are on and judge tool calls.
+pub(super) fn call_validators(layers: &[Layer]) -> Vec<Validator> {
+    let is_plain = |it: &Layer| {
+        it.settings.preset.is_none() && it.settings.enable.is_empty() && it.validators.is_empty()
+    };
+    if layers.iter().all(is_plain) {
+        return Vec::new();
+    }
+    let mut all = resolve(Vec::new(), built_in(GPTME_CALLS), layers);
+    all.retain(|it| it.is_on() && it.kind.is_some_and(Kind::judges_calls));
+    all
+}
+
+fn resolve(mut all: Vec<Validator>, preset: Vec<Validator>, layers: &[Layer]) -> Vec<Validator> {
+    let is_chosen = layers.iter().any(|layer| layer.settings.preset.is_some());
+    all.extend(
+        preset.into_iter().map(|it| Validator {
+            enabled: if is_chosen { it.enabled } else { Some(false) },
+            ..it
+        }),
+    );
+    for Layer { settings, validators } in layers {
+        for change in validators {
+            match all.iter_mut().find(|it| it.name == change.name) {
+                Some(known) => known.overlay(change),
+                None => all.push(change.clone()),
+            }
+        }
+        for validator in &mut all {
+            if settings.skip.contains(&validator.name) {
+                validator.enabled = Some(false);
+            } else if settings.enable.contains(&validator.name) {
+                validator.enabled = None;
+            }
+        }
+    }
+    let replaced: Vec<String> =
+        all.iter().filter(|it| it.is_on()).filter_map(|it| it.replaces.clone()).collect();
+    all.iter_mut().filter(|it| replaced.contains(&it.name)).for_each(|it| it.enabled = Some(false));
+    all
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_built_in_validator_is_sound() {
+        for validator in all_validators(&[]) {
+            assert!(is_built_in(&validator.name) && validator.kind.is_some());
+            assert_eq!(validator.mistake(), None);
+        }
+    }
+}

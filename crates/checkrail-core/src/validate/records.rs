@@ -1,0 +1,54 @@
+//! Files that are a record: they may only grow, and their dates have to be true.
+
+use std::collections::HashMap;
+
+use checkrail_effects::text::count;
+use jiff::civil::Date;
+
+use super::{Hit, Text};
+
+/// Rewrapping or moving a line does not remove it.
+pub(super) fn removed_lines(before: &Text, after: &Text, allowed: usize) -> Option<Hit> {
+    let mut kept: HashMap<&str, usize> = HashMap::new();
+    after.source.split_whitespace().for_each(|word| *kept.entry(word).or_default() += 1);
+    let lines = || before.source.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty());
+    let mut lost = Vec::new();
+    for (line, number) in lines() {
+        // A box that is ticked is still there.
+        for word in line.split_whitespace().filter(|word| word.contains(char::is_alphanumeric)) {
+            match kept.get_mut(word).filter(|left| **left > 0) {
+                Some(left) => *left -= 1,
+                None => lost.push(number),
+            }
+        }
+    }
+    lost.dedup();
+    // An allowance is for corrections, not for replacing a short file.
+    let is_replaced = lost.len() * 2 > lines().count();
+    let line = (*lost.first()?).min(after.source.lines().count().max(1));
+    (lost.len() > allowed || is_replaced).then(|| {
+        Hit::at(
+            line,
+            format!("This removes or rewrites {} of earlier text.", count(lost.len(), "line")),
+        )
+    })
+}
+
+pub(super) fn future_date(path: &str, today: Date) -> Option<Hit> {
+    let starts = (0..path.len()).filter(|&at| {
+        path.is_char_boundary(at) && !path[..at].ends_with(|it: char| it.is_ascii_digit())
+    });
+    let mut candidates = starts.filter_map(|at| path.get(at..at + "2026-01-01".len()));
+    let is_date = |text: &&str| {
+        text.bytes().enumerate().all(|(at, it)| {
+            if at == 4 || at == 7 { b"-/_.".contains(&it) } else { it.is_ascii_digit() }
+        })
+    };
+    let written = candidates.find(is_date)?;
+    match crate::dates::day(&written.replace(['/', '_', '.'], "-")) {
+        Ok(date) => {
+            (date > today).then(|| Hit::whole(format!("Its date, {date}, is in the future.")))
+        }
+        Err(_) => Some(Hit::whole(format!("There is no such date as {written}."))),
+    }
+}

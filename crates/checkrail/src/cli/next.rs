@@ -1,0 +1,138 @@
+//! `next`: picks the work, and says why, and why not the rest.
+
+use anyhow::Result;
+use checkrail_core::Action;
+use checkrail_core::work::select::{Candidate, Selection, tier_of};
+use checkrail_effects::text::count;
+use serde_json::{Value, json};
+
+use super::tasks::{Claiming, Filter};
+use super::{Output, Status, task_json};
+use crate::work::Desk;
+use crate::workspace::Workspace;
+
+const ALTERNATIVES: usize = 3;
+/// Beside the active ones, whose blockers are always all given.
+const BLOCKED_SHOWN: usize = 10;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Take it, so that no other agent does
+    #[arg(long)]
+    claim: bool,
+    #[command(flatten)]
+    claiming: Claiming,
+    #[command(flatten)]
+    filter: Filter,
+}
+
+pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Result<Status> {
+    let mut desk = arguments.filter.open(workspace, arguments.claim)?;
+    let selection = desk.select(arguments.filter.states());
+    let chosen = selection.ranked.first();
+    let claim = chosen
+        .filter(|_| arguments.claim)
+        .map(|it| desk.claim(it, &selection, arguments.claiming.lease, None));
+    let claim = claim.transpose()?.map(|it| json!({"session": it.id, "until": it.until}));
+    let mut described = selection.ranked.iter().map(|it| task_json::candidate(&desk, it));
+    if arguments.filter.jsonl {
+        out.json_lines(described.take(1))?;
+    } else if out.is_json() {
+        let mut answer = json!({
+            "next_task": described.next(),
+            "alternatives": described.take(ALTERNATIVES).collect::<Vec<_>>(),
+            "tier": chosen.map(|it| it.tier),
+            "category": chosen.map(|it| &it.category),
+            "reasons": chosen.map_or(&[][..], |it| &it.reasons),
+            "guards": selection.signals,
+            "claim": claim,
+            "passed_over": passed_over(&desk, &selection),
+        });
+        if chosen.is_none() {
+            answer["error"] = NOTHING.into();
+        }
+        out.data(&answer)?;
+    } else {
+        print(&desk, &selection, out)?;
+        if let Some((chosen, until)) =
+            chosen.zip(claim.and_then(|it| it["until"].as_str()?.parse().ok()))
+        {
+            let id = shlex::try_quote(&chosen.id)?;
+            out.line(format!(
+                "Claimed until {}. When it is finished: checkrail tasks done {id}",
+                desk.local(until)
+            ))?;
+        }
+    }
+    Ok(Status::Clean)
+}
+
+const NOTHING: &str = "No task in that state is ready.";
+
+fn passed_over(desk: &Desk, selection: &Selection) -> Vec<Value> {
+    let outranked = selection.ranked.iter().skip(1).map(|it| {
+        json!({"id": it.id, "tier": it.tier, "blocked": false, "reasons": [it.lost_to(&selection.ranked[0])]})
+    });
+    let blocked = selection.blocked.iter().map(|it| {
+        let task = &desk.board.tasks[it.task];
+        json!({"id": task.id, "tier": tier_of(task), "blocked": true, "reasons": it.reasons})
+    });
+    outranked.chain(blocked).collect()
+}
+
+pub(super) fn print_choice(chosen: &Candidate, out: &mut Output) -> Result<()> {
+    let title =
+        if chosen.title == chosen.id { String::new() } else { format!("  {}", chosen.title) };
+    out.labelled("", Action::Pass, &chosen.id, title)?;
+    out.line(format!(
+        "  Tier {}, {}: {}.",
+        chosen.tier,
+        chosen.category,
+        chosen.reasons.join("; ")
+    ))?;
+    Ok(chosen.leads.iter().try_for_each(|lead| out.line(format!("  - {lead}")))?)
+}
+
+fn print(desk: &Desk, selection: &Selection, out: &mut Output) -> Result<()> {
+    match selection.ranked.split_first() {
+        None => out.line(NOTHING)?,
+        Some((chosen, others)) => {
+            print_choice(chosen, out)?;
+            if !others.is_empty() {
+                out.line("Not chosen:")?;
+            }
+            for other in others.iter().take(ALTERNATIVES) {
+                out.line(format!("  {}: {}", other.id, other.lost_to(chosen)))?;
+            }
+            if others.len() > ALTERNATIVES {
+                out.line(format!("  and {} more", others.len() - ALTERNATIVES))?;
+            }
+        }
+    }
+    let (tasks, blocked) = (&desk.board.tasks, &selection.blocked);
+    let shown = blocked.partition_point(|it| tier_of(&tasks[it.task]) == Some(1)) + BLOCKED_SHOWN;
+    if !blocked.is_empty() {
+        out.line("Blocked:")?;
+    }
+    for blocked in blocked.iter().take(shown) {
+        out.labelled(
+            "  ",
+            Action::Ask,
+            &tasks[blocked.task].id,
+            format!(": {}", blocked.reasons.join("; ")),
+        )?;
+    }
+    if blocked.len() > shown {
+        out.line(format!(
+            "  and {}; `checkrail tasks list` shows all",
+            count(blocked.len() - shown, "other")
+        ))?;
+    }
+    if tasks.is_empty() {
+        out.line(format!(
+            "There are no task files in {}.",
+            desk.workspace.show(&desk.folder.path)
+        ))?;
+    }
+    Ok(())
+}

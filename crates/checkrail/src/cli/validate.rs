@@ -1,0 +1,240 @@
+//! `validate`: may this be committed?
+
+use std::io;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use checkrail_core::Action;
+use checkrail_core::config::all_validators;
+use checkrail_effects::text::count;
+use clap::ValueEnum;
+use serde_json::json;
+
+use super::{Output, Status, sarif};
+use crate::environment;
+use crate::validation::{self, Report, Request, Scope};
+use crate::workspace::{Settings, Workspace};
+
+/// More of one validator's findings than this would bury the others'.
+const SHOWN_OF_RULE: usize = 50;
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Exits 1 if a validator fails, or else 2 if one could not run.",
+    group = clap::ArgGroup::new("scope").args(["all", "from", "message", "hook", "list"])
+)]
+pub struct Arguments {
+    /// Check these files and folders as they are on disk, in place of what is staged
+    #[arg(conflicts_with_all = ["all", "from", "message", "list"])]
+    paths: Vec<PathBuf>,
+    /// Check every file on disk that git tracks or would track
+    #[arg(long)]
+    all: bool,
+    /// Check the commits that HEAD has and REF does not
+    #[arg(long, value_name = "REF")]
+    from: Option<String>,
+    /// Check the commit message in this file
+    #[arg(long, value_name = "FILE")]
+    message: Option<PathBuf>,
+    /// Run only this validator, even if it is off; may be given more than once
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    only: Vec<String>,
+    /// Run the project's external commands without `checkrail trust`, as CI does
+    #[arg(long)]
+    trust: bool,
+    /// Put up with what is found in every file now, by writing it to the baseline
+    #[arg(long, conflicts_with_all = ["from", "message", "hook", "list"])]
+    update_baseline: bool,
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    format: Format,
+    /// Show the validators, and which are on
+    #[arg(long)]
+    list: bool,
+    /// Take the arguments and input of this hook
+    #[arg(long, value_enum, value_name = "NAME")]
+    hook: Option<Hook>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
+enum Format {
+    #[default]
+    Text,
+    Json,
+    Sarif,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Hook {
+    PreCommit,
+    CommitMsg,
+    PrePush,
+    /// Any stage of prek or pre-commit
+    Manager,
+}
+
+fn pushed(tip: &str, known: Option<&str>) -> Scope {
+    Scope::Commits {
+        tip: tip.to_owned(),
+        known: known.map(str::to_owned).into_iter().collect(),
+        remotes: true,
+    }
+}
+
+impl Arguments {
+    /// The stage's name in the journal, and what there is to check. A push may have several branches.
+    fn scopes(&self) -> Result<(&'static str, Vec<Scope>)> {
+        let paths = self.paths.clone();
+        let message = |file: &PathBuf| ("message", vec![Scope::Message(file.clone())]);
+        let is_message = |file: &&PathBuf| {
+            file.file_name().is_some_and(|it| it == "COMMIT_EDITMSG" || it == "MERGE_MSG")
+        };
+        let range = |known: &String, tip: &str| Scope::Commits {
+            tip: tip.to_owned(),
+            known: vec![known.clone()],
+            remotes: false,
+        };
+        Ok(match (self.hook, environment::manager_range()) {
+            (Some(Hook::CommitMsg), _) => {
+                message(paths.first().context("git gives this hook a file")?)
+            }
+            (Some(Hook::PrePush), _) => {
+                let lines = io::read_to_string(io::stdin())?;
+                let refs = lines.lines().filter_map(|line| {
+                    <[&str; 4]>::try_from(line.split(' ').collect::<Vec<_>>()).ok()
+                });
+                // A deleted branch has zeros for its commit.
+                (
+                    "push",
+                    refs.filter(|it| it[1].contains(|digit| digit != '0'))
+                        .map(|it| pushed(it[1], Some(it[3])))
+                        .collect(),
+                )
+            }
+            (Some(Hook::Manager), _) if let Some(file) = paths.first().filter(is_message) => {
+                message(file)
+            }
+            (Some(Hook::Manager), (Some(known), Some(tip), false)) => {
+                ("range", vec![range(&known, &tip)])
+            }
+            (Some(Hook::Manager), (known, tip, true)) => {
+                ("push", vec![pushed(tip.as_deref().unwrap_or("HEAD"), known.as_deref())])
+            }
+            (Some(_), _) => ("commit", vec![Scope::Staged(paths)]),
+            _ if let Some(file) = &self.message => message(file),
+            _ if let Some(known) = &self.from => ("range", vec![range(known, "HEAD")]),
+            _ if self.all || self.update_baseline || !paths.is_empty() => {
+                ("files", vec![Scope::Files(paths)])
+            }
+            _ => ("commit", vec![Scope::default()]),
+        })
+    }
+}
+
+pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Result<Status> {
+    let out = &mut Output::new(out.is_json() || arguments.format != Format::Text);
+    if arguments.list {
+        return list(workspace, out);
+    }
+    let ((stage, scopes), mut report) = (arguments.scopes()?, Report::default());
+    for scope in scopes {
+        let request = Request {
+            scope,
+            only: arguments.only.clone(),
+            trusts: arguments.trust,
+            rebases: arguments.update_baseline,
+        };
+        let part = validation::run(workspace, &request)?;
+        (report.files, report.waived, report.validators) =
+            (report.files + part.files, report.waived + part.waived, part.validators);
+        report.remarks.extend(part.remarks);
+        report.unchecked.extend(part.unchecked);
+    }
+    if stage != "message" || !report.remarks.is_empty() {
+        report.journal(workspace, stage);
+    }
+    let code = if report.failures() > 0 { 1 } else { 2 * u8::from(!report.unchecked.is_empty()) };
+    if arguments.format == Format::Sarif {
+        out.data(&sarif::of(&report))?;
+    } else {
+        let findings: Vec<_> = report.findings().collect();
+        out.data(&json!({"passed": code == 0, "findings": findings, "unchecked": report.unchecked, "files": report.files, "waived": report.waived, "validators": report.validators}))?;
+    }
+    // A hook that has nothing to say says nothing. A reader that has gone must not turn a failure into a pass.
+    if arguments.hook.is_none() || code > 0 || !report.remarks.is_empty() {
+        print(&report, arguments, stage, out).ok();
+    }
+    report.unchecked.iter().for_each(|why| Output::warn(why));
+    Ok(Status::Other(code))
+}
+
+fn print(report: &Report, arguments: &Arguments, stage: &str, out: &mut Output) -> io::Result<()> {
+    let mut counts = std::collections::BTreeMap::<&str, usize>::new();
+    for finding in report.findings() {
+        let seen = counts.entry(&finding.rule).or_default();
+        *seen += 1;
+        if *seen <= SHOWN_OF_RULE {
+            out.finding(finding)?;
+        }
+    }
+    for (rule, seen) in counts.iter().filter(|(_, seen)| **seen > SHOWN_OF_RULE) {
+        out.line(format!("{} more of {rule}; `--json` has them all.", seen - SHOWN_OF_RULE))?;
+    }
+    let (failures, warnings) = (report.failures(), report.remarks.len() - report.failures());
+    let what = match stage {
+        "message" => "the message".to_owned(),
+        "commit" => count(report.files, "staged file"),
+        _ => count(report.files, "file"),
+    };
+    let waived = if arguments.update_baseline { "now in the baseline or waived" } else { "waived" };
+    let tally = [
+        (failures, count(failures, "failure")),
+        (warnings, count(warnings, "warning")),
+        (report.waived, format!("{} {waived}", report.waived)),
+    ];
+    let tally: String =
+        tally.iter().filter(|it| it.0 > 0).flat_map(|(_, text)| [", ", text]).collect();
+    let (colour, verdict) = match (failures, report.unchecked.len()) {
+        (0, 0) => (Action::Pass, "passed"),
+        (0, _) => (Action::Ask, "incomplete"),
+        _ => (Action::Deny, "failed"),
+    };
+    out.labelled("checkrail validate ", colour, verdict, format!(": {what}{tally}."))?;
+    let waivable =
+        report.findings().find(|it| it.action.stops() && it.line.is_some() && stage != "message");
+    if let Some(name) = waivable.and_then(|finding| finding.rule.strip_prefix("validate.")) {
+        out.line(format!("If a finding is wrong, put `checkrail-allow {name}: REASON` on its line or the one above."))?;
+    }
+    Ok(())
+}
+
+fn list(workspace: &Workspace, out: &mut Output) -> Result<Status> {
+    let Settings { mut policy, errors, .. } = Settings::load(workspace);
+    errors.iter().for_each(|error| Output::warn(error));
+    let mut validators = all_validators(&policy.validation);
+    validators.sort_by_key(|it| !it.is_on());
+    let untrusted = validation::admit_commands(workspace, &mut policy, &validators);
+    let mut described = Vec::new();
+    for validator in &validators {
+        let (colour, status) = match validator.is_on() {
+            true if untrusted.contains(&validator.name) => (Action::Ask, "untrusted"),
+            true => (Action::Pass, "on"),
+            false => (Action::Note, "off"),
+        };
+        let (kind, on_calls) = (
+            json!(validator.kind),
+            validator.kind.is_some_and(checkrail_core::validate::Kind::judges_calls),
+        );
+        let about = format!(
+            "  {:<44}  {}{}",
+            validator.name,
+            kind.as_str().unwrap_or_default(),
+            if on_calls { ", on tool calls" } else { "" }
+        );
+        out.labelled("", colour, &format!("{status:<9}"), about)?;
+        described.push(
+            json!({"name": validator.name, "kind": kind, "status": status, "on_calls": on_calls}),
+        );
+    }
+    out.data(&described)?;
+    Ok(Status::Clean)
+}

@@ -1,0 +1,107 @@
+//! Puts `checkrail validate` into git's hooks, beside whatever they do already.
+
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use checkrail_core::Facts;
+use checkrail_effects::Disk;
+use checkrail_effects::text::{among, to_path};
+
+use super::write_in_place;
+use crate::workspace::Workspace;
+
+pub const NAMES: [&str; 3] = ["pre-commit", "commit-msg", "pre-push"];
+const START: &str = "# checkrail: start. `checkrail uninstall` removes these lines.\n";
+const END: &str = "# checkrail: end\n";
+const HEADER: &str = "#!/bin/sh\n";
+/// The end of a file that is all ours. It runs the hook that was there before, if there was one.
+const CHAIN: &str =
+    "if [ -x \"$0.before-checkrail\" ]; then exec \"$0.before-checkrail\" \"$@\"; fi\n";
+
+/// Where git looks for hooks, which `core.hooksPath` may have changed.
+pub fn folder(workspace: &Workspace) -> Result<PathBuf> {
+    let answer = workspace.git(&workspace.places().project, &["rev-parse", "--git-path", "hooks"]);
+    let answer = answer.ok().context("this is not a git repository, so it has no hooks")?;
+    Ok(workspace.project().join(to_path(answer.trim_end_matches('\n'))))
+}
+
+fn block(name: &str, program: &str) -> Result<String> {
+    let find = format!(
+        "checkrail={}\n[ -x \"$checkrail\" ] || checkrail=checkrail\n",
+        shlex::try_quote(program)?
+    );
+    let run = format!("\"$checkrail\" validate --hook {name}");
+    let call = match name {
+        "pre-commit" => format!("{run} || exit\n"),
+        "commit-msg" => format!("{run} -- \"$1\" || exit\n"),
+        // The rest of the hook needs the same input.
+        _ => format!(
+            "checkrail_refs=$(cat)\nprintf '%s\\n' \"$checkrail_refs\" | {run} || exit\n[ -z \"$checkrail_refs\" ] || exec <<CHECKRAIL\n$checkrail_refs\nCHECKRAIL\n"
+        ),
+    };
+    Ok([START, &find, &call, END].concat())
+}
+
+fn without_block(text: &str) -> Option<String> {
+    let (before, rest) = text.split_once(START)?;
+    Some(format!("{before}{}", rest.split_once(END)?.1))
+}
+
+fn kept(file: &Path) -> PathBuf {
+    file.with_added_extension("before-checkrail")
+}
+
+/// A shell script gets the lines added, because hook managers' scripts go by their own name.
+/// Anything else is moved aside and run after. False if it was installed already.
+pub fn install(file: &Path, name: &str, program: &str) -> Result<bool> {
+    ensure!(
+        file.parent().is_none_or(|it| it.is_dir() || !it.exists()),
+        "`core.hooksPath` names no folder, so git runs no hooks"
+    );
+    let (metadata, text) =
+        (fs::symlink_metadata(file).ok(), fs::read_to_string(file).unwrap_or_default());
+    let runs =
+        metadata.as_ref().is_some_and(|it| it.is_file() && it.permissions().mode() & 0o100 != 0);
+    let own = without_block(&text);
+    let script = own.as_ref().unwrap_or(&text);
+    let is_shell = |line: &str| {
+        line.starts_with("#!") && line.split([' ', '/']).any(|it| among(it, "sh bash dash zsh ksh"))
+    };
+    let parts =
+        script.split_once('\n').filter(|(first, _)| is_shell(first) && (runs || own.is_some()));
+    let new = if let Some((first, rest)) = parts {
+        format!("{first}\n{}{rest}", block(name, program)?)
+    } else {
+        if metadata.is_some() {
+            ensure!(
+                fs::symlink_metadata(kept(file)).is_err(),
+                "{} is in the way",
+                kept(file).display()
+            );
+            fs::rename(file, kept(file))?;
+        }
+        [HEADER, &block(name, program)?, CHAIN].concat()
+    };
+    write_in_place(file, &new)?;
+    if !runs || new.ends_with(CHAIN) {
+        fs::set_permissions(file, Permissions::from_mode(0o755))?;
+    }
+    Ok(new != text || !runs)
+}
+
+/// False if it was not installed.
+pub fn remove(file: &Path) -> Result<bool> {
+    let Some(rest) = without_block(&fs::read_to_string(file).unwrap_or_default()) else {
+        return Ok(false);
+    };
+    if rest != [HEADER, CHAIN].concat() {
+        write_in_place(file, &rest)?;
+    } else if fs::symlink_metadata(kept(file)).is_ok() {
+        fs::rename(kept(file), file)?;
+    } else {
+        fs::remove_file(file)?;
+    }
+    Ok(true)
+}

@@ -1,0 +1,86 @@
+//! Real commits and pushes, through our own hooks and through the real prek.
+
+use crate::support::{Sandbox, live_token, repository_file, run};
+
+fn succeeds(sandbox: &Sandbox, code: &str) -> bool {
+    run(sandbox.command("bash").args(["-c", code]), b"").code == 0
+}
+
+fn init(sandbox: &Sandbox) {
+    sandbox.checkrail(&["init", "--git-hooks", "--client", "claude"]).ok();
+}
+
+#[track_caller]
+fn assert_guards(sandbox: &Sandbox) {
+    let token = live_token();
+    sandbox.sh("git init -q --bare ../remote && git remote add origin ../remote && git push -q origin main");
+    for (code, is_accepted) in [
+        (format!("echo {token} >> a.txt && git commit -qam Leak"), false),
+        ("git add a.txt && echo clean > a.txt && git commit -qm Leak".to_owned(), false),
+        (format!("git add a.txt && git commit -qm {token}"), false),
+        (format!("echo {token} >> a.txt && git commit -qm Fixed"), true),
+        ("git push -q origin main".to_owned(), true),
+        ("git commit -qam Leak --no-verify && git push -q origin main".to_owned(), false),
+        ("git push -q origin main:new".to_owned(), false),
+    ] {
+        assert_eq!(succeeds(sandbox, &code), is_accepted, "{code}");
+    }
+}
+
+#[test]
+fn our_hooks_reject_a_commit_and_accept_it_once_fixed() {
+    let sandbox = Sandbox::committed(&[("a.txt", "a\n")]);
+    init(&sandbox);
+    assert_guards(&sandbox);
+    sandbox.sh("git worktree add -q ../other HEAD~");
+    assert!(!succeeds(
+        &sandbox,
+        &format!("cd ../other && echo {} > b && git add b && git commit -qm B b", live_token())
+    ));
+}
+
+#[test]
+fn one_entry_for_prek_does_the_same() {
+    let sandbox = Sandbox::committed(&[("a.txt", "a\n")]);
+    sandbox.write(
+        "../hooks/.pre-commit-hooks.yaml",
+        std::fs::read(repository_file(".pre-commit-hooks.yaml")).unwrap(),
+    );
+    let revision = sandbox.sh(
+        "cd ../hooks && git init -q && git add . && git commit -qm Hooks && git rev-parse HEAD",
+    );
+    let config = format!(
+        "repos:\n- repo: {}\n  rev: '{}'\n  hooks:\n  - id: checkrail\n",
+        sandbox.path("../hooks").display(),
+        revision.trim()
+    );
+    sandbox.write(".pre-commit-config.yaml", config);
+    sandbox.sh("git add . && git commit -qm Hooks && prek install -t pre-commit -t commit-msg -t pre-push && prek run --all-files");
+    assert_guards(&sandbox);
+    assert!(!succeeds(&sandbox, "prek run --all-files"));
+}
+
+#[test]
+fn existing_hooks_keep_running_and_come_back_unchanged() {
+    let sandbox = Sandbox::committed(&[("a.txt", "a\n")]);
+    let hooks = [
+        ("../hooks/pre-commit", "#!/usr/bin/env bash\nbasename \"$0\" >> ../ran\nexit 0\n"),
+        (
+            "../hooks/commit-msg",
+            "#!/usr/bin/env python3\nimport sys\nopen('../ran', 'a').write(open(sys.argv[1]).read())\n",
+        ),
+        ("../hooks/pre-push", "#!/bin/sh\ncut -d' ' -f1 >> ../ran\n"),
+    ];
+    hooks.iter().for_each(|(name, text)| sandbox.write(name, text));
+    sandbox.sh("chmod +x ../hooks/* && git config core.hooksPath ../hooks");
+    init(&sandbox);
+    init(&sandbox);
+    assert_guards(&sandbox);
+    assert_eq!(
+        sandbox.read("../ran"),
+        "refs/heads/main\npre-commit\npre-commit\nFixed\nrefs/heads/main\n"
+    );
+    sandbox.checkrail(&["uninstall"]).ok();
+    assert!(hooks.iter().all(|(name, text)| sandbox.read(name) == *text));
+    assert_eq!(sandbox.sh("ls ../hooks .git/hooks | grep -c -e ^pre-commit$ -e checkrail"), "1\n");
+}
