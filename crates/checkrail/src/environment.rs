@@ -109,3 +109,16 @@ pub fn manager_range() -> (Option<String>, Option<String>, bool) {
         named("PRE_COMMIT_REMOTE_NAME").is_some(),
     )
 }
+
+/// As OpenTelemetry's exporters take them: `name=value,…`, percent-encoded.
+pub fn otlp_headers() -> Vec<(String, String)> {
+    let listed = env::var("OTEL_EXPORTER_OTLP_HEADERS").unwrap_or_default();
+    let decoded = |text: &str| {
+        percent_encoding::percent_decode_str(text.trim()).decode_utf8_lossy().into_owned()
+    };
+    listed
+        .split(',')
+        .filter_map(|it| it.split_once('='))
+        .map(|(name, value)| (decoded(name), decoded(value)))
+        .collect()
+}

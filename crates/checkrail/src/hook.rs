@@ -61,7 +61,7 @@ pub fn answer(
     sniffed: &str,
     payload: &[u8],
 ) -> String {
-    let json = match parse(payload) {
+    let json = match clients::parse(payload) {
         Ok(json) => json,
         Err(error) => {
             return unreadable(
@@ -136,32 +136,6 @@ fn failure(client: &dyn Client, name: &str, cause: &str) -> String {
         action => Reply { stop: Some((action, text)), ..Reply::default() },
     };
     client.write(name, &reply)
-}
-
-fn parse(payload: &[u8]) -> serde_json::Result<Value> {
-    let text = String::from_utf8_lossy(payload);
-    let text = text.trim_start_matches('\u{FEFF}');
-    serde_json::from_str(text).or_else(|_| serde_json::from_str(&without_lone_surrogates(text)))
-}
-
-/// JavaScript clients write half an emoji as a lone `\ud83d`, which no Rust string can hold. The
-/// shell would be given U+FFFD for it, so that is what we judge.
-fn without_lone_surrogates(json: &str) -> String {
-    let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
-    let mut repaired = String::with_capacity(json.len());
-    let mut rest = json;
-    while let Some(at) = rest.find('\\') {
-        repaired.push_str(&rest[..at]);
-        rest = &rest[at..];
-        let (length, is_lone) = match (unit(rest), rest.get(6..).and_then(unit)) {
-            (Some(0xD800..0xDC00), Some(0xDC00..0xE000)) => (12, false),
-            (Some(0xD800..0xE000), _) => (6, true),
-            _ => (rest.ceil_char_boundary(2), false),
-        };
-        repaired.push_str(if is_lone { "\u{FFFD}" } else { &rest[..length] });
-        rest = &rest[length..];
-    }
-    repaired + rest
 }
 
 /// A string field of a payload that may not parse. Inside a string its quotes would be escaped.

@@ -19,6 +19,12 @@ pub struct Signs {
     pub trigger_threshold: Option<usize>,
 }
 
+impl Signs {
+    pub fn threshold(&self) -> usize {
+        self.trigger_threshold.unwrap_or(3).max(1)
+    }
+}
+
 /// Limits on every tool call. None is on by default.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]

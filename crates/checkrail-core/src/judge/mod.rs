@@ -7,6 +7,7 @@ mod disposable;
 mod exposure;
 mod footprint;
 mod git;
+mod hindsight;
 mod ledger;
 mod loss;
 mod patterns;
@@ -17,6 +18,7 @@ mod survey;
 use std::collections::BTreeMap;
 
 use checkrail_effects::{Effect, Op};
+pub use hindsight::possible_losses;
 pub use report::Exception;
 pub use survey::{Staged, Standing, Survey, Unsaved, is_committed_area};
 

@@ -85,6 +85,8 @@ pub struct Attempt {
 pub struct Review {
     pub findings: Vec<Finding>,
     pub rotation: Option<String>,
+    /// How often the call has now come with the same result and no progress.
+    pub repeats: usize,
 }
 
 fn is_edit(effect: &Effect, places: &Places) -> bool {
@@ -304,6 +306,7 @@ impl Progress {
             trail.accept();
         }
         let repeats = trail.add(attempt.signature, result, policy.loops.note);
+        review.repeats = repeats;
         if let Some(round) = trail
             .current
             .as_mut()

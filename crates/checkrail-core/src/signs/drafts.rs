@@ -10,7 +10,7 @@ use crate::progress::signature::{is_waiting, without_numbers};
 use crate::secrets::presentable;
 
 /// How many calls after a failure are searched for its fix.
-pub(crate) const FIX_WITHIN: usize = 12;
+pub const FIX_WITHIN: usize = 12;
 
 /// A finished call, as the journal has it.
 pub struct Step<'a> {
@@ -147,7 +147,7 @@ fn trigger(program: &str, error: &str) -> String {
 }
 
 /// The program and its subcommand, past any `cd` or variable.
-fn program_of(command: &str) -> String {
+pub fn program_of(command: &str) -> String {
     let last = command
         .lines()
         .next()

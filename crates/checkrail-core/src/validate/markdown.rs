@@ -35,6 +35,25 @@ pub(super) fn code(source: &str) -> Vec<Range<usize>> {
     code.map(|(_, span)| span).collect()
 }
 
+/// The header and the text of each fenced block.
+pub fn code_blocks(source: &str) -> Vec<(String, String)> {
+    let (mut blocks, mut is_open) = (Vec::<(String, String)>::new(), false);
+    for (event, _) in events(source) {
+        match (&event, blocks.last_mut().filter(|_| is_open)) {
+            (Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(header))), _) => {
+                blocks.push((header.to_string(), String::new()))
+            }
+            (Event::Text(text), Some((_, body))) => body.push_str(text),
+            _ => {
+                is_open = false;
+                continue;
+            }
+        }
+        is_open = true;
+    }
+    blocks
+}
+
 /// `spans` are in order.
 pub(super) fn is_in(spans: &[Range<usize>], offset: usize) -> bool {
     spans

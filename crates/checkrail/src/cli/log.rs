@@ -1,14 +1,19 @@
 //! `log`: the journal, filtered.
 
+use std::collections::HashMap;
+use std::time::Duration;
+
 use anyhow::Result;
 use checkrail_core::{Action, Facts};
 use checkrail_effects::text::{clip, wildcard};
-use jiff::{Span, Timestamp, ZonedDateTime};
+use jiff::Timestamp;
 
-use super::output::local_time;
-use super::{Output, Status};
+use super::output::{local_time, since};
+use super::{Output, Status, log_otlp};
 use crate::store::Record;
 use crate::workspace::Workspace;
+
+const POLL: Duration = Duration::from_millis(200);
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -42,16 +47,16 @@ pub struct Arguments {
     /// Only the last N records; 0 for all [default: 50, or all with --json]
     #[arg(short = 'n', long, value_name = "N")]
     limit: Option<usize>,
-}
-
-fn since(text: &str) -> Result<Timestamp, String> {
-    let now = ZonedDateTime::now();
-    let back = || now.checked_sub(text.parse::<Span>().ok()?.abs()).ok();
-    let local = || {
-        text.parse::<jiff::civil::DateTime>().ok()?.to_zoned_datetime(now.time_zone().clone()).ok()
-    };
-    let time = text.parse().ok().or_else(|| back().or_else(local).map(|time| time.timestamp()));
-    time.ok_or_else(|| "write a date as 2026-03-01, or a time back as 90m, 2h or 3d".to_owned())
+    /// Go on showing records as they are written; with --json, one to a line
+    #[arg(short, long)]
+    follow: bool,
+    /// Export the sessions that have a matching record as OpenTelemetry spans: print them, or send them to this OTLP/HTTP receiver
+    #[arg(long, value_name = "URL", num_args = 0..=1, conflicts_with_all = ["follow", "limit"])]
+    #[expect(
+        clippy::option_option,
+        reason = "this is how clap gives an option whose value is optional"
+    )]
+    otlp: Option<Option<String>>,
 }
 
 impl Arguments {
@@ -75,7 +80,16 @@ impl Arguments {
 }
 
 pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Result<Status> {
-    let limit = arguments.limit.unwrap_or(if out.is_json() { 0 } else { 50 });
+    if let Some(receiver) = &arguments.otlp {
+        let is_chosen = |records: &Vec<Record>| {
+            records.iter().any(|it| arguments.selects(it, &workspace.places().project))
+        };
+        log_otlp::export(workspace.store.sessions().filter(is_chosen), receiver.as_deref(), out)?;
+        return Ok(Status::Clean);
+    }
+    // A record is stamped when its hook starts, which can be well before it is written.
+    let started = Timestamp::now() - Duration::from_secs(30);
+    let limit = arguments.limit.unwrap_or(if out.is_json() && !arguments.follow { 0 } else { 50 });
     let limit = if limit == 0 { usize::MAX } else { limit };
     let mut records: Vec<Record> = Vec::new();
     for session in workspace.store.sessions() {
@@ -100,23 +114,14 @@ pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Re
         }
     }
     records.sort_by_key(|record| record.time);
-    for record in &records {
-        let what =
-            record.tool.as_deref().filter(|_| record.event == "call").unwrap_or(&record.event);
-        // Ids that are in order of time start alike.
-        let start = record.session.ceil_char_boundary(record.session.len().saturating_sub(8));
-        let before = format!("{}  {:<8}  ", local_time(record.time), &record.session[start..]);
-        out.labelled(
-            &before,
-            record.action,
-            &format!("{:<4}", record.action),
-            format!("  {what}  {}", clip(&record.subject, 120)),
-        )?;
-        record.findings.iter().try_for_each(|finding| {
-            let place = finding.place().map(|place| place + ": ").unwrap_or_default();
-            out.line(format!("    {}  {place}{}", finding.rule, finding.message))
-        })?;
+    if arguments.follow {
+        let started = records
+            .first()
+            .filter(|_| records.len() >= limit)
+            .map_or(started, |it| it.time.max(started));
+        return follow(arguments, &records, started, workspace, out);
     }
+    records.iter().try_for_each(|record| print(record, out))?;
     if records.is_empty() {
         out.line(if arguments.all {
             "Nothing in the journal matches."
@@ -126,4 +131,46 @@ pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Re
     }
     out.data(&records)?;
     Ok(Status::Clean)
+}
+
+fn follow(
+    arguments: &Arguments,
+    earlier: &[Record],
+    started: Timestamp,
+    workspace: &Workspace,
+    out: &mut Output,
+) -> Result<Status> {
+    let mut show = |record: &Record| {
+        if out.is_json() { Ok(out.json_lines([record].into_iter())?) } else { print(record, out) }
+    };
+    earlier.iter().try_for_each(&mut show)?;
+    let mut read = HashMap::new();
+    loop {
+        let mut records = workspace.store.new_records(started, &mut read);
+        records.retain(|it| {
+            arguments.selects(it, &workspace.places().project)
+                && earlier.iter().all(|old| old.id != it.id)
+        });
+        records.sort_by_key(|record| record.time);
+        records.iter().try_for_each(&mut show)?;
+        std::thread::sleep(POLL);
+    }
+}
+
+fn print(record: &Record, out: &mut Output) -> Result<()> {
+    let what = record.tool.as_deref().filter(|_| record.event == "call").unwrap_or(&record.event);
+    // Ids that are in order of time start alike.
+    let start = record.session.ceil_char_boundary(record.session.len().saturating_sub(8));
+    let before = format!("{}  {:<8}  ", local_time(record.time), &record.session[start..]);
+    out.labelled(
+        &before,
+        record.action,
+        &format!("{:<4}", record.action),
+        format!("  {what}  {}", clip(&record.subject, 120)),
+    )?;
+    record.findings.iter().try_for_each(|finding| {
+        let place = finding.place().map(|place| place + ": ").unwrap_or_default();
+        out.line(format!("    {}  {place}{}", finding.rule, finding.message))
+    })?;
+    Ok(())
 }

@@ -11,8 +11,12 @@ mod lessons;
 mod lessons_curate;
 mod lessons_promote;
 mod log;
+mod log_otlp;
+mod manual;
 mod next;
 mod output;
+mod replay;
+mod report;
 mod review;
 mod reviewer;
 mod rules;
@@ -42,12 +46,16 @@ use crate::workspace::Workspace;
 
 /// Guardrails for AI agents: stops what would destroy or leak something, and nothing else.
 #[derive(Parser)]
-#[command(name = "checkrail", version, after_help = "Start with `checkrail init` in your project.")]
+#[command(
+    name = "checkrail",
+    version,
+    after_help = "Start with `checkrail replay` to see what it would do for you, then `checkrail init` in your project."
+)]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
     /// Print results as JSON
-    #[arg(long, global = true)]
+    #[arg(long, global = true, display_order = 900)]
     json: bool,
 }
 
@@ -55,16 +63,20 @@ struct Arguments {
 enum Command {
     /// Register the hook with the agent clients that are installed, and prove that it works
     Init(init::Setup),
-    /// Remove the hook again
-    Uninstall(init::Arguments),
-    /// Find a guard that looks installed but does nothing
-    Doctor(doctor::Arguments),
+    /// Show what checkrail would have said of your past sessions; needs no setup
+    Replay(replay::Arguments),
     /// Show what a shell command would do and what checkrail says of it, without running it
     Check(check::Arguments),
     /// Bring back what a call destroyed
     Undo(undo::Arguments),
     /// Allow a call that is held because its client cannot ask
     Approve(approve::Arguments),
+    /// Show, follow or export the journal
+    Log(log::Arguments),
+    /// Sum up stops, repeated errors and lessons, here or as a web page
+    Report(report::Arguments),
+    /// Check what is staged for secrets, conflict markers, prompt injection and more
+    Validate(validate::Arguments),
     /// List, add and enforce the Signs in GUARDRAILS.md
     #[command(subcommand)]
     Sign(sign::Command),
@@ -78,12 +90,8 @@ enum Command {
     /// List, check, claim and finish the tasks in tasks/
     #[command(subcommand)]
     Tasks(tasks::Command),
-    /// Check what is staged for secrets, conflict markers, prompt injection and more
-    Validate(validate::Arguments),
     /// Run an agent unattended, giving it a fresh context whenever it needs one
     Run(run::Arguments),
-    /// List, explain or test the rules
-    Rules(rules::Arguments),
     /// Have a reviewer's model judge standard input
     Review(review::Arguments),
     /// List, add, edit, remove or measure model reviewers
@@ -97,12 +105,20 @@ enum Command {
     Serve(serve::Arguments),
     /// Answer one check in the JSON of `serve`, read from standard input
     Query(serve::Query),
-    /// Show the journal
-    Log(log::Arguments),
+    /// List, explain or test the rules
+    Rules(rules::Arguments),
     /// Let this project loosen the policy and run its own commands, as they stand now
     Trust(trust::Arguments),
+    /// Find a guard that looks installed but does nothing
+    Doctor(doctor::Arguments),
+    /// Remove the clients' hook and the git hooks again
+    Uninstall(init::Arguments),
     /// Print the JSON Schema of checkrail.toml
     Schema,
+    /// Print a shell's completion script
+    Completions(manual::Completions),
+    /// Print the man page
+    Man(manual::Man),
     /// Answer one event from an agent client, read from standard input
     Hook {
         #[arg(value_parser = client())]
@@ -131,6 +147,11 @@ impl Status {
 fn client() -> impl TypedValueParser<Value = &'static dyn Client> {
     let names = PossibleValuesParser::new(clients::ALL.map(|client| client.profile().name));
     names.try_map(|name| clients::named(&name).ok_or("unknown client"))
+}
+
+/// Every command and option, for whatever describes them.
+pub fn definition() -> clap::Command {
+    <Arguments as clap::CommandFactory>::command()
 }
 
 pub fn run() -> ExitCode {
@@ -182,6 +203,10 @@ fn dispatch(command: Command, out: &mut Output) -> Result<Status> {
         Command::Serve(arguments) => serve::serve(&arguments, out),
         Command::Query(arguments) => serve::query(&arguments),
         Command::Log(arguments) => log::run(&arguments, workspace, out),
+        Command::Replay(arguments) => replay::run(&arguments, workspace, out),
+        Command::Report(arguments) => report::run(&arguments, workspace, out),
+        Command::Completions(arguments) => manual::completions(&arguments),
+        Command::Man(arguments) => manual::man(&arguments),
         Command::Trust(arguments) => trust::run(&arguments, workspace, out),
         Command::Schema => {
             Output::new(true).data(&schemars::schema_for!(checkrail_core::config::Config))?;

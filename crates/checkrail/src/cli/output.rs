@@ -103,3 +103,13 @@ impl Output {
 pub fn local_time(time: Timestamp) -> String {
     time.to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S").to_string()
 }
+
+/// Reads the value of a `--since` option.
+pub fn since(text: &str) -> Result<Timestamp, String> {
+    let now = jiff::ZonedDateTime::now();
+    let back = || now.checked_sub(text.parse::<jiff::Span>().ok()?.abs()).ok();
+    let written = || checkrail_core::dates::moment(text, now.time_zone());
+    back()
+        .map_or_else(written, |time| Ok(time.timestamp()))
+        .map_err(|why| format!("{why}, or a time back such as 90m, 2h or 3d"))
+}

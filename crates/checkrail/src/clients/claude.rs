@@ -33,7 +33,10 @@ pub(super) const PROFILE: Profile = Profile {
     headless: &["claude", "-p"],
 };
 
-const TOOLS: Tools = &[
+pub(super) const TOKENS: &str =
+    "/input_tokens /cache_creation_input_tokens /cache_read_input_tokens /output_tokens";
+
+pub(super) const TOOLS: Tools = &[
     ("Bash Monitor", Tool::Shell("command")),
     ("Read NotebookRead", Tool::Read("file_path notebook_path")),
     ("Grep", Tool::Search("path", "pattern")),
@@ -84,8 +87,7 @@ impl Client for Claude {
         let window = json["context_window"]["context_window_size"].as_u64();
         payload::last_in_transcript(&json["transcript_path"], "\"usage\"", |line| {
             let counts = Some(&line["message"]["usage"]).filter(|_| line["isSidechain"] != true)?;
-            let parts = "/input_tokens /cache_creation_input_tokens /cache_read_input_tokens /output_tokens";
-            payload::usage(counts, parts, window)
+            payload::usage(counts, TOKENS, window)
         })
     }
 

@@ -30,7 +30,7 @@ const PROFILE: Profile = Profile {
     headless: &["codex", "exec"],
 };
 
-const TOOLS: Tools = &[
+pub(super) const TOOLS: Tools = &[
     ("Bash", Tool::Shell("command")),
     ("apply_patch", Tool::Patch("command")),
     ("view_image", Tool::Read("path")),

@@ -34,7 +34,7 @@ const PROFILE: Profile = Profile {
     headless: &["copilot", "-p"],
 };
 
-const TOOLS: Tools = &[
+pub(super) const TOOLS: Tools = &[
     ("bash Bash", Tool::Shell("command")),
     ("write_bash", Tool::Shell("input")),
     ("view Read", Tool::Read("path")),
@@ -48,7 +48,7 @@ const TOOLS: Tools = &[
     ),
 ];
 
-fn outcome(output: &Value, error: &Value) -> Outcome {
+pub(super) fn outcome(output: &Value, error: &Value) -> Outcome {
     let output = text(if error.is_string() { error } else { output });
     let exit_code =
         output.lines().last().and_then(|last| payload::number_after(last, "with exit code "));

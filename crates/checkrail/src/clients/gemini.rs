@@ -32,7 +32,7 @@ const PROFILE: Profile = Profile {
     headless: &["gemini", "-p"],
 };
 
-const TOOLS: Tools = &[
+pub(super) const TOOLS: Tools = &[
     ("run_shell_command", Tool::Shell("command")),
     ("read_file", Tool::Read("file_path absolute_path")),
     ("grep_search search_file_content", Tool::Search("dir_path path", "pattern")),

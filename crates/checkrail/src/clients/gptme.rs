@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use checkrail_core::event::{Event, Kind, Usage};
+use checkrail_core::event::{Event, Kind, Outcome, Usage};
 use checkrail_effects::text::among;
 use checkrail_effects::{Input, Language, path};
 use serde_json::{Value, json};
@@ -32,6 +32,9 @@ const PROFILE: Profile = Profile {
     headless: &["gptme", "--non-interactive"],
 };
 
+pub(super) const TOKENS: &str =
+    "/input_tokens /output_tokens /cache_read_tokens /cache_creation_tokens";
+
 const TOOLS: Tools = &[
     ("save", Tool::Write("path", "content")),
     ("append", Tool::Append("path", "content")),
@@ -57,14 +60,10 @@ impl Client for Gptme {
                 text => Kind::Prompt { text },
             },
             Moment::Call => Kind::Call(call()?),
-            Moment::Result => {
-                let output = strings_under(&json["result_msgs"], "content");
-                let (exit_code, failed) = (
-                    payload::number_after(&output, "\nReturn code: "),
-                    output.starts_with("Error"),
-                );
-                Kind::Result { call: call()?, outcome: payload::outcome(output, exit_code, failed) }
-            }
+            Moment::Result => Kind::Result {
+                call: call()?,
+                outcome: outcome(strings_under(&json["result_msgs"], "content")),
+            },
             Moment::Answer => Kind::Answer { text: strings_under(&json["last"], "content") },
             other => payload::plain_kind(other),
         };
@@ -88,8 +87,7 @@ impl Client for Gptme {
     fn usage(&self, json: &Value) -> Option<Usage> {
         let file = path::join(json["logdir"].as_str()?, "conversation.jsonl");
         payload::last_in_transcript(&file.into(), "\"usage\"", |line| {
-            let parts = "/input_tokens /output_tokens /cache_read_tokens /cache_creation_tokens";
-            payload::usage(&line["metadata"]["usage"], parts, None)
+            payload::usage(&line["metadata"]["usage"], TOKENS, None)
         })
     }
 
@@ -123,8 +121,14 @@ impl Client for Gptme {
     }
 }
 
+pub(super) fn outcome(output: String) -> Outcome {
+    let (exit_code, failed) =
+        (payload::number_after(&output, "\nReturn code: "), output.starts_with("Error"));
+    payload::outcome(output, exit_code, failed)
+}
+
 /// The `tool` format fills `kwargs`. The `markdown` format has the block's header and content.
-fn input(tool: &str, tool_use: &Value) -> Result<Input, String> {
+pub(super) fn input(tool: &str, tool_use: &Value) -> Result<Input, String> {
     let header = strings(&tool_use["args"]);
     let named = header
         .strip_prefix(tool)

@@ -13,12 +13,14 @@ mod gemini;
 mod gptme;
 mod opencode;
 mod payload;
+pub mod transcripts;
 
 use std::path::Path;
 
 use checkrail_core::Action;
 use checkrail_core::event::{Event, Usage};
 pub use copilot::CopilotAsClaude;
+pub use payload::parse;
 use serde_json::Value;
 
 use crate::wiring::Wiring;

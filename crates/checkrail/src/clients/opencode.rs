@@ -29,7 +29,7 @@ const PROFILE: Profile = Profile {
     headless: &["opencode", "run"],
 };
 
-const TOOLS: Tools = &[
+pub(super) const TOOLS: Tools = &[
     ("bash", Tool::Shell("command")),
     ("read", Tool::Read("filePath")),
     ("grep", Tool::Search("path", "pattern")),

@@ -253,3 +253,28 @@ pub(super) fn some(text: Option<impl AsRef<str>>) -> Option<Value> {
 pub(super) fn line(object: Map<String, Value>) -> String {
     if object.is_empty() { String::new() } else { Value::Object(object).to_string() }
 }
+
+pub fn parse(payload: &[u8]) -> serde_json::Result<Value> {
+    let text = &*encoding_rs::UTF_8.decode_with_bom_removal(payload).0;
+    serde_json::from_str(text).or_else(|_| serde_json::from_str(&without_lone_surrogates(text)))
+}
+
+/// JavaScript clients write half an emoji as a lone `\ud83d`, which no Rust string can hold. The
+/// shell would be given U+FFFD for it, so that is what we judge.
+fn without_lone_surrogates(json: &str) -> String {
+    let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
+    let mut repaired = String::with_capacity(json.len());
+    let mut rest = json;
+    while let Some(at) = rest.find('\\') {
+        repaired.push_str(&rest[..at]);
+        rest = &rest[at..];
+        let (length, is_lone) = match (unit(rest), rest.get(6..).and_then(unit)) {
+            (Some(0xD800..0xDC00), Some(0xDC00..0xE000)) => (12, false),
+            (Some(0xD800..0xE000), _) => (6, true),
+            _ => (rest.ceil_char_boundary(2), false),
+        };
+        repaired.push_str(if is_lone { "\u{FFFD}" } else { &rest[..length] });
+        rest = &rest[length..];
+    }
+    repaired + rest
+}

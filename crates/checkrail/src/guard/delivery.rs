@@ -76,7 +76,7 @@ mod tests {
 
     fn session() -> (tempfile::TempDir, Session) {
         let folder = tempfile::tempdir().unwrap();
-        let session = Store { root: folder.path().to_owned() }.session("s");
+        let session = Store { root: folder.path().to_owned(), is_frozen: false }.session("s");
         (folder, session)
     }
 

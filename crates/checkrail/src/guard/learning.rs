@@ -10,7 +10,6 @@ use super::Guard;
 use crate::store::Record;
 use crate::workspace::sign_files;
 
-const DEFAULT_THRESHOLD: usize = 3;
 /// How many of the latest sessions, in any project, are searched.
 const SESSIONS_SEARCHED: usize = 200;
 
@@ -23,10 +22,7 @@ impl Guard<'_> {
         let mut sessions: Vec<_> =
             self.workspace.store.sessions().take(SESSIONS_SEARCHED).filter(in_project).collect();
         sessions.reverse();
-        self.drafts_from(
-            &sessions,
-            self.settings.policy.signs.trigger_threshold.unwrap_or(DEFAULT_THRESHOLD),
-        )
+        self.drafts_from(&sessions, self.settings.policy.signs.threshold())
     }
 
     pub(super) fn drafts_from(&self, sessions: &[Vec<Record>], threshold: usize) -> Vec<Draft> {

@@ -15,6 +15,7 @@ mod teaching;
 use std::io;
 use std::time::Instant;
 
+use checkrail_core::config::Policy;
 use checkrail_core::event::{Call, Event, Kind, Usage};
 use checkrail_core::judge::{Judgement, judge};
 use checkrail_core::secrets::redact;
@@ -72,16 +73,8 @@ impl<'a> Guard<'a> {
     /// What a call would do and what the rules say of it. Changes nothing.
     pub fn assess(&self, input: &Input) -> (Vec<Effect>, Judgement) {
         let effects = self.effects(input);
-        let mut judgement = judge(&effects, &self.settings.policy, self.workspace);
-        let (policy, workspace) = (&self.settings.policy, self.workspace);
-        let confined =
-            policy.sandboxes.iter().flat_map(|sandbox| sandbox.check(&effects, workspace));
-        let validated =
-            calls::check(&policy.call_validators, input, &effects, &workspace.cwd, workspace);
-        for finding in confined.chain(validated) {
-            judgement.findings.push(finding);
-            judgement.exceptions = None;
-        }
+        let judgement =
+            apply(&self.settings.policy, input, &effects, &self.workspace.cwd, self.workspace);
         (effects, judgement)
     }
 
@@ -212,6 +205,24 @@ impl<'a> Guard<'a> {
         }
         self.anonymise(record);
     }
+}
+
+/// Everything in a policy that judges a call by itself.
+pub fn apply(
+    policy: &Policy,
+    input: &Input,
+    effects: &[Effect],
+    cwd: &str,
+    facts: &dyn Facts,
+) -> Judgement {
+    let mut judgement = judge(effects, policy, facts);
+    let confined = policy.sandboxes.iter().flat_map(|sandbox| sandbox.check(effects, facts));
+    for finding in confined.chain(calls::check(&policy.call_validators, input, effects, cwd, facts))
+    {
+        judgement.findings.push(finding);
+        judgement.exceptions = None;
+    }
+    judgement
 }
 
 fn may_validate(effect: &Effect) -> bool {

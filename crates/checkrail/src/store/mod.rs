@@ -39,11 +39,13 @@ const LOCK_WAIT: Duration = Duration::from_secs(2);
 #[derive(Debug, Clone)]
 pub struct Store {
     pub root: PathBuf,
+    /// Nothing is cached or remembered, for a command that promises to change nothing.
+    pub is_frozen: bool,
 }
 
 impl Store {
     pub fn open() -> Self {
-        Self { root: crate::environment::state() }
+        Self { root: crate::environment::state(), is_frozen: false }
     }
 
     fn file_for(&self, folder: &str, path: &Path) -> PathBuf {
@@ -89,7 +91,7 @@ impl Store {
     }
 
     pub fn keep_good_config(&self, file: &Path, source: &str) {
-        if self.last_good_config(file).as_deref() != Some(source) {
+        if !self.is_frozen && self.last_good_config(file).as_deref() != Some(source) {
             // Without the copy there is only less to fall back on; the journal reports a bad store.
             replace(&self.file_for("config", file), source.as_bytes()).ok();
         }

@@ -37,7 +37,9 @@ impl Store {
 
     /// Without a cache things are only slower, and the journal reports a bad store.
     pub fn cache(&self, project: &Path, name: &str, value: &impl Serialize) {
-        write_json(&self.cache_file(project, name), value).ok();
+        if !self.is_frozen {
+            write_json(&self.cache_file(project, name), value).ok();
+        }
     }
 
     pub fn journal_files(&self) -> Vec<JournalFile> {

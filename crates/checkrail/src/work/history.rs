@@ -1,16 +1,16 @@
 //! The project's past sessions as the guards see them: one turn for each claim or declared category.
 
-use checkrail_core::Facts;
+use std::path::Path;
+
+use checkrail_core::config::Next;
 use checkrail_core::lessons::sessions;
-use checkrail_core::work::balance::{DAY, Turn};
+use checkrail_core::work::balance::Turn;
 use checkrail_core::work::category;
 use serde::{Deserialize, Serialize};
 
-use super::Desk;
 use crate::curation::{entries, given_grade};
 use crate::store::Record;
-
-const DAYS_READ: i64 = 90;
+use crate::workspace::Workspace;
 
 #[derive(Serialize, Deserialize)]
 struct Outline {
@@ -22,9 +22,10 @@ struct Outline {
     run: Option<String>,
 }
 
-fn outline(records: &[Record], project: &str) -> Option<Outline> {
-    let first =
-        records.iter().find(|it| it.project == project && (it.is_agents() || it.turn.is_some()))?;
+fn outline(records: &[Record], project: Option<&str>) -> Option<Outline> {
+    let first = records.iter().find(|it| {
+        project.is_none_or(|own| it.project == own) && (it.is_agents() || it.turn.is_some())
+    })?;
     let turn = match first.turn.clone() {
         Some(turn) => Turn { grade: given_grade(records), ..turn },
         None if records.iter().any(Record::is_work) => Turn {
@@ -76,17 +77,16 @@ fn join(mut outlines: Vec<Outline>, lease: i64) -> Vec<Turn> {
     turns.into_iter().map(|it| it.turn).collect()
 }
 
-impl Desk<'_> {
-    /// Oldest first.
-    pub(super) fn history(&self) -> Vec<Turn> {
-        let (store, project) = (&self.workspace.store, &self.workspace.places().project);
-        let settings = &self.guard.settings.policy.next;
-        let since =
-            self.now.timestamp().as_second() - DAYS_READ.max(settings.neglect_days.into()) * DAY;
-        let mut files = store.journal_files();
-        files.retain(|file| file.changed > since.max(0).unsigned_abs());
-        let outlines = store
-            .summaries((&self.workspace.project(), "turns", ""), &files, |it| outline(it, project));
-        join(outlines.into_iter().flatten().collect(), i64::from(settings.lease_minutes) * 60)
-    }
+/// Oldest first. Without a `project`, those of every project.
+pub fn history(
+    workspace: &Workspace,
+    project: Option<&str>,
+    since: jiff::Timestamp,
+    settings: &Next,
+) -> Vec<Turn> {
+    let mut files = workspace.store.journal_files();
+    files.retain(|file| file.changed > since.as_second().max(0).unsigned_abs());
+    let cache = (Path::new(project.unwrap_or_default()), "turns", "");
+    let outlines = workspace.store.summaries(cache, &files, |records| outline(records, project));
+    join(outlines.into_iter().flatten().collect(), i64::from(settings.lease_minutes) * 60)
 }

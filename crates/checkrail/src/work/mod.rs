@@ -16,6 +16,7 @@ use checkrail_core::work::{State, Task};
 use checkrail_core::{Facts, dates};
 use checkrail_effects::text::{from_os, to_path};
 pub use files::{TaskFile, TaskFolder};
+pub use history::history;
 use jiff::{Timestamp, ZonedDateTime};
 use rayon::prelude::*;
 
@@ -25,6 +26,7 @@ use crate::supervisor;
 use crate::wiring::{read_settings, write_in_place};
 use crate::workspace::{Workspace, sign_files};
 
+const DAYS_READ: u32 = 90;
 const PROBE_TIME: Duration = Duration::from_secs(10);
 
 /// The tasks as they were at one moment.
@@ -132,7 +134,11 @@ impl<'a> Desk<'a> {
     }
 
     pub fn select(&self, states: Option<&[State]>) -> Selection {
-        let (settings, history) = (&self.guard.settings.policy.next, self.history());
+        let settings = &self.guard.settings.policy.next;
+        let back = Duration::from_hours(24) * settings.neglect_days.max(DAYS_READ);
+        let since = self.now.timestamp().checked_sub(back).unwrap_or_default();
+        let history =
+            history(self.workspace, Some(&self.workspace.places().project), since, settings);
         let balance =
             Balance { settings, history: &history, now: self.now.timestamp().as_second() };
         let selector = Selector {

@@ -60,6 +60,18 @@ pub struct Site {
 }
 
 impl Site {
+    pub(crate) fn frozen(mut self) -> Self {
+        self.store.is_frozen = true;
+        self
+    }
+
+    /// The project around `folder`, whichever that is.
+    pub(crate) fn project_at(&self, folder: &str) -> Workspace {
+        let mut workspace = self.workspace(folder, None);
+        workspace.places.project = workspace.find_project(folder);
+        workspace
+    }
+
     /// Whatever `cwd` is, the project, and so the policy, stays the same.
     pub fn workspace(&self, cwd: &str, session: Option<&str>) -> Workspace {
         let Self { places, store, only_config, timeout, .. } = self.clone();

@@ -22,6 +22,11 @@ pub struct Settings {
 impl Settings {
     /// Also keeps each config that parses, to fall back on if it later breaks.
     pub fn load(workspace: &Workspace) -> Self {
+        Self::load_with(workspace, None)
+    }
+
+    /// `stand_in` takes the place of the project's config, as if all of it were trusted.
+    pub fn load_with(workspace: &Workspace, stand_in: Option<&Config>) -> Self {
         let mut errors = Vec::new();
         let files = workspace.config_files();
         let [user, project] = files.each_ref().map(|file| {
@@ -31,9 +36,12 @@ impl Settings {
                 last_good.and_then(|source| Config::parse(&source).ok()).unwrap_or_default()
             })
         });
-        let may_loosen = project != Config::default();
-        let trusted =
-            if may_loosen { workspace.store.trusted(&workspace.project()) } else { Vec::new() };
+        let project = stand_in.cloned().unwrap_or(project);
+        let trusted = match stand_in {
+            Some(_) => Policy::assemble(&user, &project, &[]).loosening,
+            None if project == Config::default() => Vec::new(),
+            None => workspace.store.trusted(&workspace.project()),
+        };
         let mut policy = Policy::assemble(&user, &project, &trusted);
         let is_current = errors.is_empty();
         super::sign_files::load(workspace, &mut policy, &mut errors);

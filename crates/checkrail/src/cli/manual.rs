@@ -1,0 +1,39 @@
+//! `completions` and `man`, both made from the same definitions as `--help`.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap_complete::Shell;
+
+use super::{Status, definition};
+
+#[derive(clap::Args)]
+pub struct Completions {
+    #[arg(value_enum, ignore_case = true)]
+    shell: Shell,
+}
+
+#[derive(clap::Args)]
+pub struct Man {
+    /// Write a page for every command into this folder, in place of printing the main one
+    #[arg(long, value_name = "FOLDER")]
+    into: Option<PathBuf>,
+}
+
+pub fn completions(arguments: &Completions) -> Result<Status> {
+    let mut script = Vec::new();
+    clap_complete::generate(arguments.shell, &mut definition(), "checkrail", &mut script);
+    io::stdout().write_all(&script)?;
+    Ok(Status::Clean)
+}
+
+pub fn man(arguments: &Man) -> Result<Status> {
+    match &arguments.into {
+        Some(folder) => std::fs::create_dir_all(folder)
+            .and_then(|()| clap_mangen::generate_to(definition(), folder))?,
+        None => clap_mangen::Man::new(definition().disable_help_subcommand(true))
+            .render(&mut io::stdout())?,
+    }
+    Ok(Status::Clean)
+}

@@ -1,0 +1,173 @@
+//! Judges a past call by its project's policy, on a disk that holds nothing.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use checkrail_core::config::{Config, Policy};
+use checkrail_core::event::Call;
+use checkrail_core::history::History;
+use checkrail_core::judge::possible_losses;
+use checkrail_core::progress::Attempt;
+use checkrail_core::{Facts, Finding, Places, Times};
+use checkrail_effects::text::{is_exact, to_path};
+use checkrail_effects::{Change, Disk, FileKind, GitError, Op, Place, effects_of, path};
+
+use crate::guard;
+use crate::workspace::{Settings, Site};
+
+/// How many projects' policies each thread keeps loaded.
+const KEPT: usize = 32;
+
+pub struct Policies {
+    /// Its policy also stands in for those of projects that are gone.
+    pub here: Site,
+    /// Stands in for each project's own config.
+    pub current: Option<Config>,
+    /// What to compare that with.
+    pub candidate: Option<Config>,
+}
+
+pub struct Loaded {
+    pub policy: Policy,
+    candidate: Option<Policy>,
+    past: Past,
+}
+
+pub struct Judged {
+    pub findings: Vec<Finding>,
+    /// Those that only hold if what the call destroyed had no other copy.
+    pub losses: Vec<Finding>,
+    /// The same two under the candidate config.
+    pub candidate: Option<(Vec<Finding>, Vec<Finding>)>,
+    pub attempt: Attempt,
+    pub written: Vec<String>,
+}
+
+struct Past {
+    places: Places,
+    history: History,
+}
+
+thread_local! {
+    /// A policy parses its rules as they are needed, so threads cannot share one.
+    static LOADED: RefCell<HashMap<String, Rc<Loaded>>> = RefCell::default();
+}
+
+impl Policies {
+    /// The project that a session which started in `folder` was in.
+    pub fn project_of(&self, folder: &str) -> String {
+        self.here.project_at(folder).places().project.clone()
+    }
+
+    pub fn of(&self, project: &str) -> Rc<Loaded> {
+        if let Some(known) = LOADED.with_borrow(|all| all.get(project).cloned()) {
+            return known;
+        }
+        let workspace =
+            self.here.project_at(if to_path(project).is_dir() { project } else { &self.here.cwd });
+        let mut places = Places { project: project.to_owned(), ..workspace.places().clone() };
+        // A transcript may come from another machine.
+        let is_home = |folder: &&str| {
+            matches!(path::parent(folder), Some("/home" | "/Users")) || *folder == "/root"
+        };
+        if let Some(home) = path::ancestors(project)
+            .find(is_home)
+            .filter(|_| !path::contains(&places.home, project))
+        {
+            home.clone_into(&mut places.home);
+        }
+        let load = |config: Option<&Config>| Settings::load_with(&workspace, config).policy;
+        let loaded = Rc::new(Loaded {
+            policy: load(self.current.as_ref()),
+            candidate: self.candidate.as_ref().map(|config| load(Some(config))),
+            past: Past { places, history: History::default() },
+        });
+        LOADED.with_borrow_mut(|all| {
+            if all.len() >= KEPT {
+                all.clear();
+            }
+            all.insert(project.to_owned(), loaded.clone());
+        });
+        loaded
+    }
+}
+
+impl Loaded {
+    pub fn judge(&self, call: &Call, cwd: &str) -> Judged {
+        let (past, places) = (&self.past, &self.past.places);
+        let effects = effects_of(&call.input, Place { cwd, project: &places.project }, past);
+        let under = |policy: &Policy| {
+            let mut findings = guard::apply(policy, &call.input, &effects, cwd, past).findings;
+            findings.retain(|finding| finding.action.stops());
+            (findings, possible_losses(&effects, policy, places))
+        };
+        let (findings, losses) = under(&self.policy);
+        let written = effects.iter().filter_map(|effect| match &effect.op {
+            Op::Write { target, change, .. }
+                if is_exact(&target.path) && !matches!(change, Change::Edit | Change::Append) =>
+            {
+                Some(target.path.clone())
+            }
+            _ => None,
+        });
+        Judged {
+            findings,
+            losses,
+            candidate: self.candidate.as_ref().map(under),
+            attempt: Attempt::new("", None, call, &effects, &self.policy, places),
+            written: written.take(100).collect(),
+        }
+    }
+}
+
+impl Disk for Past {
+    fn variable(&self, name: &str) -> Option<String> {
+        (name == "HOME").then(|| self.places.home.clone())
+    }
+
+    fn kind(&self, file: &str) -> Option<FileKind> {
+        let is_sure = path::contains(file, &self.places.home)
+            || path::contains(file, &self.places.project)
+            || file == "/tmp";
+        is_sure.then_some(FileKind::Directory)
+    }
+
+    fn resolve(&self, file: &str) -> String {
+        path::normalise(file)
+    }
+
+    fn list(&self, _: &str) -> Vec<(String, FileKind)> {
+        Vec::new()
+    }
+
+    fn read(&self, _: &str, _: usize) -> Option<String> {
+        None
+    }
+
+    fn git(&self, _: &str, _: &[&str]) -> Result<String, GitError> {
+        Err(GitError::Refused("the repository of that time is gone".to_owned()))
+    }
+
+    fn members(&self, _: &str) -> Option<Vec<String>> {
+        None
+    }
+}
+
+impl Facts for Past {
+    fn places(&self) -> &Places {
+        &self.places
+    }
+
+    fn variable_names(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    fn times(&self, _: &str) -> Option<Times> {
+        None
+    }
+
+    fn history(&self) -> &History {
+        &self.history
+    }
+}

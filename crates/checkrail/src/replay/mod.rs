@@ -1,0 +1,116 @@
+//! What checkrail would have said of past sessions, from the transcripts that the clients keep.
+
+mod judging;
+mod reading;
+mod session;
+mod tally;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use checkrail_effects::text::from_os;
+use indicatif::ProgressBar;
+use jiff::Timestamp;
+pub use judging::Policies;
+use rayon::prelude::*;
+use session::Session;
+pub use tally::{Case, Cases, Tally};
+
+use crate::environment;
+
+pub struct Replay<'a> {
+    pub policies: &'a Policies,
+    pub since: Option<Timestamp>,
+    /// Only the sessions in this project.
+    pub project: Option<&'a str>,
+    pub progress: &'a ProgressBar,
+}
+
+pub struct Transcript {
+    pub path: PathBuf,
+    pub size: u64,
+    changed: Timestamp,
+    /// The user named this very file, so it is an error if it is no transcript.
+    is_named: bool,
+}
+
+/// Where each client keeps its transcripts.
+pub fn usual_folders() -> [PathBuf; 5] {
+    [
+        environment::client_home("CLAUDE_CONFIG_DIR", ".claude").join("projects"),
+        environment::client_home("CODEX_HOME", ".codex").join("sessions"),
+        environment::client_home("GEMINI_CLI_HOME", "").join(".gemini/tmp"),
+        environment::client_home("COPILOT_HOME", ".copilot").join("session-state"),
+        environment::client_home("XDG_DATA_HOME", ".local/share").join("gptme/logs"),
+    ]
+}
+
+fn may_be_transcript(file: &Path) -> bool {
+    let name = from_os(file.file_name().unwrap_or_default()).to_lowercase();
+    let is_document =
+        name.ends_with(".json") && (name.starts_with("session-") || name.contains("export"));
+    // gptme keeps the branches of a conversation beside it, and they repeat it.
+    (name.ends_with(".jsonl") || is_document)
+        && !file.parent().is_some_and(|it| it.ends_with("branches"))
+}
+
+/// The transcripts at or under `paths`, the newest first.
+pub fn find(paths: &[PathBuf], since: Option<Timestamp>) -> Result<Vec<Transcript>> {
+    let mut found = Vec::new();
+    for path in paths {
+        path.metadata().with_context(|| format!("cannot read {}", path.display()))?;
+        for entry in walkdir::WalkDir::new(path).into_iter().flatten() {
+            let (Ok(metadata), is_named) = (entry.path().metadata(), entry.depth() == 0) else {
+                continue;
+            };
+            let changed =
+                metadata.modified().ok().and_then(|it| it.try_into().ok()).unwrap_or_default();
+            let is_wanted = if is_named {
+                !metadata.is_dir()
+            } else {
+                metadata.is_file() && may_be_transcript(entry.path())
+            };
+            if is_wanted && since.is_none_or(|since| changed >= since) {
+                found.push(Transcript {
+                    path: entry.into_path(),
+                    size: metadata.len(),
+                    changed,
+                    is_named,
+                });
+            }
+        }
+    }
+    found.sort_by(|left, right| (right.changed, &left.path).cmp(&(left.changed, &right.path)));
+    found.dedup_by(|left, right| left.path == right.path);
+    Ok(found)
+}
+
+impl Replay<'_> {
+    pub fn run(&self, transcripts: &[Transcript]) -> Tally {
+        let mut total = Tally::default();
+        // A few at a time, because each is itself read on every core, and holds a batch of its lines.
+        for some in transcripts.chunks(rayon::current_num_threads().min(4) * 2) {
+            let tallies: Vec<Tally> =
+                some.par_iter().map(|transcript| self.one(transcript)).collect();
+            tallies.into_iter().for_each(|it| total.absorb(it));
+        }
+        total
+    }
+
+    fn one(&self, transcript: &Transcript) -> Tally {
+        let mut session = Session::new(self, &transcript.path);
+        let read = reading::batches(transcript, self.progress, |entries| session.play(entries));
+        let is_known = session.is_recognised();
+        let mut tally = session.finish();
+        let name = transcript.path.display();
+        match read {
+            Err(error) => tally.unread.push(format!("{name}: {error}")),
+            Ok(torn) if is_known => tally.torn_lines += torn,
+            Ok(_) if transcript.is_named && transcript.size > 0 => tally
+                .unread
+                .push(format!("{name}: it is not a transcript of a client that checkrail knows")),
+            Ok(_) => {}
+        }
+        tally
+    }
+}

@@ -1,0 +1,60 @@
+//! Streams a transcript in batches of lines, each batch parsed on every core.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
+
+use indicatif::ProgressBar;
+use rayon::prelude::*;
+
+use super::Transcript;
+use crate::clients::transcripts::{self, Entry};
+
+const BATCH: u64 = 2 << 20;
+/// The longest line, and the largest transcript that is one JSON document.
+const LONGEST: u64 = 64 << 20;
+
+fn parse(bytes: &[u8]) -> Option<Vec<Entry>> {
+    let text = encoding_rs::UTF_8.decode_with_bom_removal(bytes).0;
+    if text.trim_start().is_empty() { Some(Vec::new()) } else { transcripts::read(&text).ok() }
+}
+
+/// Returns how many lines were torn, or too long.
+pub fn batches(
+    transcript: &Transcript,
+    progress: &ProgressBar,
+    mut take: impl FnMut(Vec<Entry>),
+) -> io::Result<usize> {
+    let (mut file, mut batch, mut torn) =
+        (BufReader::new(File::open(&transcript.path)?), Vec::new(), 0);
+    let start = file.fill_buf()?;
+    let is_document = start
+        .split(|&byte| byte == b'\n')
+        .next()
+        .is_some_and(|line| line.trim_ascii().ends_with(b"{") && line.len() < 8);
+    if is_document {
+        progress.inc(file.take(LONGEST).read_to_end(&mut batch)? as u64);
+        let cut = || {
+            io::Error::other(format!(
+                "it is cut short, or one document of over {} MB",
+                LONGEST >> 20
+            ))
+        };
+        take(parse(&batch).ok_or_else(cut)?);
+        return Ok(0);
+    }
+    while file.by_ref().take(BATCH).read_to_end(&mut batch)? > 0 {
+        if file.by_ref().take(LONGEST).read_until(b'\n', &mut batch)? as u64 == LONGEST {
+            file.skip_until(b'\n')?;
+        }
+        progress.inc(batch.len() as u64);
+        let mut start = 0;
+        let ends = memchr::memchr_iter(b'\n', &batch).chain([batch.len()]);
+        let lines: Vec<&[u8]> =
+            ends.map(|end| &batch[std::mem::replace(&mut start, end)..end]).collect();
+        let read: Vec<Option<Vec<Entry>>> = lines.into_par_iter().map(parse).collect();
+        torn += read.iter().filter(|entries| entries.is_none()).count();
+        take(read.into_iter().flatten().flatten().collect());
+        batch.clear();
+    }
+    Ok(torn)
+}

@@ -1,0 +1,335 @@
+//! Follows one transcript: pairs calls with results, and notes stops, secrets, loops and failures.
+
+use std::collections::{HashSet, VecDeque};
+use std::path::Path;
+use std::sync::Arc;
+
+use checkrail_core::event::{Call, Outcome};
+use checkrail_core::progress::signature::hash;
+use checkrail_core::progress::{Attempt, Progress};
+use checkrail_core::secrets::{self, presentable};
+use checkrail_core::signs::drafts::{FIX_WITHIN, telling_line};
+use checkrail_core::{Action, Finding};
+use checkrail_effects::text::from_os;
+use checkrail_effects::{Input, on_large_stack, path};
+use jiff::Timestamp;
+use rayon::prelude::*;
+
+use super::Replay;
+use super::judging::Judged;
+use super::tally::{Case, PastCall, Tally};
+use crate::clients::transcripts::{Entry, Step};
+
+/// How many calls may wait for a result, and how many finished ones are remembered.
+const WINDOW: usize = 64;
+const MAX_WRITTEN: usize = 50_000;
+const MAX_STEPS: usize = 2000;
+const JUDGED_TOGETHER: usize = 32;
+
+/// A step with where and when it was taken.
+struct Placed {
+    step: Step,
+    cwd: Arc<str>,
+    time: Option<Timestamp>,
+}
+
+/// What can be worked out from a step alone.
+#[derive(Default)]
+struct Examined {
+    judged: Option<Judged>,
+    /// The kind of each secret, and a hash that tells it from others.
+    secrets: Vec<(&'static str, u32)>,
+}
+
+pub struct Session<'a> {
+    replay: &'a Replay<'a>,
+    file: &'a Path,
+    client: Option<&'static str>,
+    cwd: Option<Arc<str>>,
+    project: Option<String>,
+    time: Option<Timestamp>,
+    pending: VecDeque<(Call, Attempt, bool)>,
+    finished: VecDeque<Option<String>>,
+    written: HashSet<u32>,
+    progress: Progress,
+    request: Option<String>,
+    /// What the model has used since the last result, and what each of the latest results cost.
+    unspent: u64,
+    spent: VecDeque<u64>,
+    current_loop: Option<Case>,
+    steps: Vec<PastCall>,
+    since_failure: usize,
+    tally: Tally,
+}
+
+impl<'a> Session<'a> {
+    pub fn new(replay: &'a Replay, file: &'a Path) -> Self {
+        // Gemini keeps the project's path beside its transcripts, not in them.
+        let root = file
+            .ancestors()
+            .skip(2)
+            .take(2)
+            .find_map(|it| std::fs::read_to_string(it.join(".project_root")).ok());
+        let (pending, finished, written, progress, spent, steps, tally) = Default::default();
+        let cwd = root.map(|it| it.trim().into());
+        let (client, project, time, request, current_loop) = Default::default();
+        Self {
+            replay,
+            file,
+            client,
+            cwd,
+            project,
+            time,
+            pending,
+            finished,
+            written,
+            progress,
+            request,
+            unspent: 0,
+            spent,
+            current_loop,
+            steps,
+            since_failure: usize::MAX,
+            tally,
+        }
+    }
+
+    pub fn is_recognised(&self) -> bool {
+        self.client.is_some()
+    }
+
+    pub fn play(&mut self, entries: Vec<Entry>) {
+        let placed = self.place(entries);
+        let Some(first) =
+            placed.iter().find(|it| matches!(it.step, Step::Call(..))).or(placed.first())
+        else {
+            return;
+        };
+        let project =
+            self.project.get_or_insert_with(|| self.replay.policies.project_of(&first.cwd)).clone();
+        if self.replay.project.is_some_and(|wanted| wanted != project) {
+            return;
+        }
+        let policies = self.replay.policies;
+        let examine = |some: &[Placed]| {
+            let loaded = policies.of(&project);
+            let examine = |Placed { step, cwd, .. }: &Placed| {
+                let (judged, text) = match step {
+                    Step::Call(call, _) => (Some(loaded.judge(call, cwd)), call.subject()),
+                    Step::Prompt(text)
+                    | Step::Answer(text)
+                    | Step::Result(_, Outcome { output: text, .. }) => (None, text.as_str()),
+                    _ => return Examined::default(),
+                };
+                Examined {
+                    judged,
+                    secrets: secrets::find(text)
+                        .into_iter()
+                        .map(|it| (it.kind, hash(&text[it.span])))
+                        .collect(),
+                }
+            };
+            on_large_stack(|| some.iter().map(examine).collect::<Vec<_>>())
+        };
+        let examined: Vec<Examined> =
+            placed.par_chunks(JUDGED_TOGETHER).flat_map_iter(examine).collect();
+        placed.into_iter().zip(examined).for_each(|(step, examined)| self.take(step, examined));
+    }
+
+    fn place(&mut self, entries: Vec<Entry>) -> Vec<Placed> {
+        let (mut placed, here) = (Vec::new(), Arc::<str>::from(&*self.replay.policies.here.cwd));
+        for Entry { client, time, steps } in entries {
+            self.client = self.client.or(client);
+            let time = time.and_then(|it| {
+                checkrail_core::dates::moment(&it, &jiff::tz::TimeZone::system()).ok()
+            });
+            for step in steps {
+                let cwd = self.cwd.as_ref().unwrap_or(&here);
+                let cwd = match &step {
+                    Step::Folder(folder) if folder.starts_with('/') => {
+                        self.cwd = Some(folder.as_str().into());
+                        continue;
+                    }
+                    Step::Folder(_) => continue,
+                    Step::Call(_, Some(own)) => path::join(cwd, own).into(),
+                    _ => cwd.clone(),
+                };
+                if self.replay.since.zip(time).is_none_or(|(since, time)| time >= since) {
+                    placed.push(Placed { step, cwd, time });
+                }
+            }
+        }
+        placed
+    }
+
+    fn case(&self, subject: &str, findings: Vec<Finding>) -> Case {
+        Case {
+            time: self.time,
+            client: self.client.unwrap_or_default(),
+            project: self.project.clone().unwrap_or_default(),
+            transcript: from_os(self.file),
+            subject: presentable(subject, 300),
+            findings,
+            times: 1,
+            ..Case::default()
+        }
+    }
+
+    fn take(&mut self, Placed { step, time, .. }: Placed, Examined { judged, secrets }: Examined) {
+        self.time = time.or(self.time);
+        let (place, subject) = match (step, judged) {
+            (Step::Call(call, _), Some(judged)) => {
+                let label = if secrets.is_empty() { String::new() } else { call.label() };
+                self.call(call, judged);
+                ("a tool call", label)
+            }
+            (Step::Result(id, outcome), _) => {
+                ("a tool's output", self.result(id.as_ref(), &outcome))
+            }
+            (Step::Prompt(_), _) => {
+                self.progress.prompted("");
+                ("a prompt", String::new())
+            }
+            (Step::Tokens(count, request), _) => {
+                let is_repeat = request.is_some()
+                    && std::mem::replace(&mut self.request, request) == self.request;
+                self.unspent = self.unspent.saturating_add(if is_repeat { 0 } else { count });
+                return;
+            }
+            _ => ("an answer", String::new()),
+        };
+        for (kind, mark) in secrets {
+            let finding = Finding::new(
+                "secret.token",
+                Action::Warn,
+                &format!("What looks like a live {kind} was in {place}."),
+            );
+            let case = self.case(&subject, vec![finding]);
+            self.tally.secrets.add(mark.to_string(), case);
+        }
+    }
+
+    fn call(&mut self, call: Call, judged: Judged) {
+        if self.client == Some("gemini") && call.id.is_some() && self.finished.contains(&call.id) {
+            return;
+        }
+        self.tally.calls += 1;
+        // What the agent wrote itself in this session is its own to delete.
+        let is_own = |loss: &Finding| {
+            !loss.evidence.is_empty()
+                && loss.evidence.iter().all(|it| self.written.contains(&hash(it)))
+        };
+        let verdict = |(mut findings, losses): (Vec<Finding>, Vec<Finding>)| {
+            let is_certain = findings.iter().any(|finding| !finding.rests_on_disk());
+            findings.extend(
+                losses
+                    .into_iter()
+                    .filter(|it| !is_certain && !is_own(it))
+                    .map(|it| Finding { evidence: Vec::new(), ..it }),
+            );
+            (findings, is_certain)
+        };
+        let (current, candidate) =
+            (verdict((judged.findings, judged.losses)), judged.candidate.map(verdict));
+        let is_flagged = current.1;
+        let case = |(findings, is_certain): (Vec<Finding>, bool)| {
+            (!findings.is_empty()).then(|| Case {
+                depends_on_disk: !is_certain,
+                ..self.case(&call.label(), findings)
+            })
+        };
+        let strength =
+            |it: &(Vec<Finding>, bool)| (it.1, it.0.iter().map(|finding| finding.action).max());
+        let (case, list) = match candidate {
+            Some(new) if strength(&new) > strength(&current) => {
+                (case(new), &mut self.tally.newly_stopped)
+            }
+            Some(new) if strength(&new) < strength(&current) => {
+                (case(current), &mut self.tally.newly_passed)
+            }
+            Some(_) => (None, &mut self.tally.stops),
+            None if is_flagged => (case(current), &mut self.tally.stops),
+            None => (case(current), &mut self.tally.undecided),
+        };
+        case.into_iter()
+            .for_each(|case| list.add(format!("{}\n{}", case.project, case.subject), case));
+        if self.written.len() < MAX_WRITTEN {
+            self.written.extend(judged.written.iter().map(|file| hash(file)));
+        }
+        self.pending.push_back((call, judged.attempt, is_flagged));
+        self.pending.drain(..self.pending.len().saturating_sub(WINDOW));
+    }
+
+    /// Returns what the call was.
+    fn result(&mut self, id: Option<&String>, outcome: &Outcome) -> String {
+        let own = self.pending.iter().position(|(call, ..)| call.id.as_ref() == id);
+        let Some((call, attempt, flagged)) = own.and_then(|at| self.pending.remove(at)) else {
+            return String::new();
+        };
+        self.finished.push_back(call.id.clone());
+        self.spent.push_back(std::mem::take(&mut self.unspent));
+        if self.finished.len() > WINDOW {
+            (_, _) = (self.finished.pop_front(), self.spent.pop_front());
+        }
+        let (loaded, edits) =
+            (self.replay.policies.of(self.project.as_deref().unwrap_or_default()), attempt.edits);
+        let review = self.progress.after(attempt, &call, outcome, &loaded.policy, &|| 0);
+        let cost = |rounds: usize| {
+            self.spent.iter().rev().take(rounds).fold(0, |sum: u64, it| sum.saturating_add(*it))
+        };
+        if !review.findings.is_empty() {
+            // The first try was not wasted.
+            let new = Case {
+                times: review.repeats,
+                tokens: cost(review.repeats - 1),
+                ..self.case(&call.label(), review.findings)
+            };
+            self.end_loop();
+            self.current_loop = Some(new);
+        } else if let Some(case) =
+            self.current_loop.as_mut().filter(|_| review.repeats >= loaded.policy.loops.note)
+        {
+            (case.times, case.tokens) =
+                (case.times.max(review.repeats), case.tokens.saturating_add(cost(1)));
+        }
+        let is_shell = matches!(call.input, Input::Shell { .. });
+        self.since_failure =
+            if outcome.failed && is_shell { 0 } else { self.since_failure.saturating_add(1) };
+        // Drafting needs each failure, what followed it, and whether anything was edited in between.
+        let is_needed = self.since_failure <= FIX_WITHIN
+            || edits && self.steps.last().is_some_and(|it| !it.edits);
+        if is_needed && self.steps.len() < MAX_STEPS {
+            let error = outcome
+                .failed
+                .then(|| presentable(telling_line(&outcome.output).unwrap_or_default(), 200));
+            self.steps.push(PastCall {
+                command: presentable(call.subject(), 160),
+                is_shell,
+                edits,
+                flagged,
+                error,
+            });
+        }
+        call.label()
+    }
+
+    fn end_loop(&mut self) {
+        if let Some(case) = self.current_loop.take() {
+            self.tally.loop_tokens = self.tally.loop_tokens.saturating_add(case.tokens);
+            self.tally
+                .loops
+                .add(format!("{}\n{:?}\n{}", case.project, case.time, case.subject), case);
+        }
+    }
+
+    pub fn finish(mut self) -> Tally {
+        self.end_loop();
+        let project =
+            self.project.filter(|it| self.replay.project.is_none_or(|wanted| wanted == it));
+        if let Some((client, project)) = self.client.zip(project) {
+            self.tally.sessions.insert(client, 1);
+            self.tally.failures.extend((!self.steps.is_empty()).then_some((project, self.steps)));
+        }
+        self.tally
+    }
+}

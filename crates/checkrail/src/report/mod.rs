@@ -1,0 +1,213 @@
+//! What the journal says over time: the protocol's three measures, stops, lessons, work and sessions.
+
+mod outline;
+mod page;
+
+use std::collections::{BTreeMap, HashSet};
+
+use checkrail_core::Facts;
+use checkrail_core::lessons::report::Standing;
+use jiff::Timestamp;
+use jiff::civil::Date;
+use jiff::tz::TimeZone;
+use outline::{Outline, Stop};
+pub use page::page;
+use rayon::prelude::*;
+use serde::Serialize;
+
+use crate::curation::Curation;
+use crate::guard::Guard;
+use crate::work::history;
+use crate::workspace::Workspace;
+
+/// A rule is called a nag once it has been asked about this often, and approved every time.
+const NAG: usize = 3;
+/// The timelines of earlier sessions have their stops and failures only, to keep the page small.
+const SESSIONS_IN_FULL: usize = 200;
+
+#[derive(Debug, Default, Clone, Serialize)]
+pub struct Measures {
+    pub sessions: usize,
+    pub calls: usize,
+    pub errors: usize,
+    /// Errors that had been seen before, in any session.
+    pub repeated_errors: usize,
+    pub rotations: usize,
+    /// Times that the person was asked, by whether they had been asked the like before.
+    pub known_interventions: usize,
+    pub new_interventions: usize,
+    /// Sessions, by their kind of work.
+    pub categories: BTreeMap<String, usize>,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct RuleUse {
+    pub rule: String,
+    pub refused: usize,
+    pub asked: usize,
+    pub approved: usize,
+    /// Lines for `checkrail.toml` that would stop it from asking, if it only nags.
+    pub exception: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct Report {
+    /// `None` for every project.
+    pub project: Option<String>,
+    pub made: Timestamp,
+    pub total: Measures,
+    pub days: BTreeMap<Date, Measures>,
+    pub rules: Vec<RuleUse>,
+    pub lessons: Vec<Standing>,
+    /// The latest first.
+    pub sessions: Vec<Outline>,
+}
+
+impl Report {
+    pub fn new(workspace: &Workspace, all_projects: bool, since: Timestamp) -> Self {
+        let (store, guard) = (&workspace.store, Guard::new("report", workspace));
+        let project = Some(workspace.places().project.as_str()).filter(|_| !all_projects);
+        let mut files = store.journal_files();
+        files.sort_by_key(|file| std::cmp::Reverse(file.changed));
+        let read = files.par_iter().filter_map(|file| {
+            Outline::of(&store.records_in(file), project, false).map(|it| (it, file))
+        });
+        let mut sessions: Vec<_> = read.collect();
+        sessions.sort_by_key(|(session, _)| std::cmp::Reverse(session.started));
+        sessions.par_iter_mut().take(SESSIONS_IN_FULL).for_each(|(session, file)| {
+            Outline::of(&store.records_in(file), project, true)
+                .into_iter()
+                .for_each(|full| *session = full)
+        });
+        let library = &guard.settings.library;
+        let lessons = (!library.lessons.is_empty())
+            .then(|| Curation { workspace, library }.report().standings);
+        let mut report = Self {
+            project: project.map(|_| workspace.show(&workspace.project())),
+            made: Timestamp::now(),
+            total: Measures::default(),
+            days: BTreeMap::new(),
+            rules: Vec::new(),
+            lessons: lessons.unwrap_or_default(),
+            sessions: sessions.into_iter().map(|(session, _)| session).collect(),
+        };
+        report.measure(since);
+        for turn in history(workspace, project, since, &guard.settings.policy.next) {
+            let started = Timestamp::from_second(turn.started).unwrap_or_default();
+            count(&mut report.days, &mut report.total, (started, since), |it| {
+                *it.categories.entry(turn.category.clone()).or_default() += 1
+            });
+        }
+        report.sessions.retain(|session| session.ended >= since);
+        report.rules = rules(
+            report.sessions.iter().flat_map(|it| &it.stops).filter(|it| it.time >= since),
+            &guard,
+        );
+        report
+    }
+
+    /// What came before `since` is not counted, but it does make what follows a repeat.
+    fn measure(&mut self, since: Timestamp) {
+        let mut count = |time, add: &dyn Fn(&mut Measures)| {
+            count(&mut self.days, &mut self.total, (time, since), add)
+        };
+        let (mut errors, mut asked) = (Vec::new(), Vec::new());
+        for session in &self.sessions {
+            count(session.started.max(since.min(session.ended)), &|it| {
+                it.sessions += usize::from(session.calls > 0)
+            });
+            session.call_times.iter().for_each(|time| count(*time, &|it| it.calls += 1));
+            session.rotations.iter().for_each(|time| count(*time, &|it| it.rotations += 1));
+            errors.extend(&session.errors);
+            asked.extend(
+                session.stops.iter().filter(|it| it.is_asked).map(|it| (it.time, it.situation)),
+            );
+        }
+        errors.sort_unstable_by_key(|(time, _): &(Timestamp, u32)| *time);
+        let mut seen = HashSet::new();
+        for (time, error) in errors {
+            let is_repeat = !seen.insert(error);
+            count(time, &|it| {
+                (it.errors, it.repeated_errors) =
+                    (it.errors + 1, it.repeated_errors + usize::from(is_repeat))
+            });
+        }
+        asked.sort_unstable();
+        let mut seen = HashSet::new();
+        for (time, situation) in asked {
+            let is_new = seen.insert(situation);
+            count(time, &|it| {
+                *if is_new { &mut it.new_interventions } else { &mut it.known_interventions } += 1
+            });
+        }
+    }
+}
+
+fn count(
+    days: &mut BTreeMap<Date, Measures>,
+    total: &mut Measures,
+    (time, since): (Timestamp, Timestamp),
+    add: impl Fn(&mut Measures),
+) {
+    static ZONE: std::sync::LazyLock<TimeZone> = std::sync::LazyLock::new(TimeZone::system);
+    if time >= since {
+        add(days.entry(ZONE.to_datetime(time).date()).or_default());
+        add(total);
+    }
+}
+
+/// The most frequent first.
+fn rules<'a>(stops: impl Iterator<Item = &'a Stop>, guard: &Guard) -> Vec<RuleUse> {
+    let mut by_rule: BTreeMap<&str, Vec<&Stop>> = BTreeMap::new();
+    stops.for_each(|stop| {
+        stop.rules.iter().for_each(|rule| by_rule.entry(rule).or_default().push(stop))
+    });
+    let tally = |(rule, stops): (&str, Vec<&Stop>)| {
+        let (asked, approved) = (
+            stops.iter().filter(|it| it.is_asked).count(),
+            stops.iter().filter(|it| it.is_approved).count(),
+        );
+        let exception = (asked >= NAG && approved == asked).then(|| exception(rule, &stops, guard));
+        RuleUse { rule: rule.to_owned(), refused: stops.len() - asked, asked, approved, exception }
+    };
+    let mut all: Vec<RuleUse> = by_rule.into_iter().map(tally).collect();
+    all.sort_by_key(|it| std::cmp::Reverse(it.refused + it.asked));
+    all
+}
+
+/// The narrowest exception, if a few cover what was approved, and otherwise a weaker action.
+fn exception(rule: &str, stops: &[&Stop], guard: &Guard) -> String {
+    match rule.split('.').next() {
+        Some("loop") => return "# Raise `ask` and `rotate` under [loops].".to_owned(),
+        Some("limit") => return "# Raise the limit.".to_owned(),
+        Some("review" | "screen" | "sandbox" | "validate") => {
+            return "# Narrow it where it is set up, or give it `action = \"warn\"`.".to_owned();
+        }
+        _ => {}
+    }
+    let (mut lines, mut tried) = (BTreeMap::<String, Vec<String>>::new(), HashSet::new());
+    let distinct: Vec<_> = stops
+        .iter()
+        .filter(|it| it.is_approved && tried.insert(format!("{:?}", it.input)))
+        .take(NAG + 1)
+        .collect();
+    let narrowest = |stop: &&&Stop| {
+        let all = guard.assess(stop.input.as_ref()?).1.exceptions?;
+        Some(all.into_iter().filter(|it| it.rule == rule).collect::<Vec<_>>())
+            .filter(|own| !own.is_empty())
+    };
+    let found: Option<Vec<_>> = distinct.iter().map(narrowest).collect();
+    for exception in found.filter(|all| all.len() <= NAG).into_iter().flatten().flatten() {
+        let patterns = lines.entry(exception.key).or_default();
+        patterns.extend((!patterns.contains(&exception.pattern)).then_some(exception.pattern));
+    }
+    let lines: Vec<String> = lines
+        .into_iter()
+        .map(|(key, patterns)| format!("{key} = {}", toml::Value::from(patterns)))
+        .collect();
+    format!(
+        "[override.{}]\n{}",
+        serde_json::json!(rule),
+        if lines.is_empty() { "action = \"warn\"".to_owned() } else { lines.join("\n") }
+    )
+}
