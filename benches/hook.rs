@@ -1,49 +1,34 @@
 //! Times the hook as a whole process. `docs/performance.md` has the method and the figures.
 //!
-//!     cargo bench -- calls [CASES.jsonl]
-//!     cargo bench -- large
-//!     cargo bench -- long
-//!     cargo bench -- lessons
+//!     cargo bench --bench hook -- calls [CASES.jsonl]
+//!     cargo bench --bench hook -- full|large|lessons
 
 #![expect(clippy::print_stdout, reason = "a benchmark reports its figures")]
 
 #[path = "../crates/checkrail/tests/support/mod.rs"]
 mod support;
+mod timing;
 
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::time::Instant;
-use std::{env, fs};
+use std::process::Command;
 
 use serde_json::{Value, json};
 use support::{Agent, BINARY, Sandbox, json_lines, repository_file};
+use timing::{arguments, median, percentile, time, usage, wants};
 
 fn main() {
-    let args: Vec<String> = env::args().skip(1).filter(|arg| arg != "--bench").collect();
-    let wants = |name: &str| args.first().is_none_or(|first| first == name);
     if wants("calls") {
-        let root = repository_file(".");
-        calls(&root.join(args.get(1).map_or("tests/cases/everyday.jsonl", String::as_str)));
+        calls(
+            &repository_file(".")
+                .join(arguments().get(1).map_or("tests/cases/everyday.jsonl", String::as_str)),
+        );
     }
-    if wants("large") {
-        large();
+    for (part, measure) in [("full", full as fn()), ("large", large), ("lessons", lessons)] {
+        if wants(part) {
+            measure();
+        }
     }
-    if wants("long") {
-        long();
-    }
-    if wants("lessons") {
-        lessons();
-    }
-}
-
-/// Wall-clock milliseconds for a process that is given `payload` on standard input.
-fn time(sandbox: &Sandbox, command: &mut Command, payload: &str) -> f64 {
-    let file = sandbox.home.join("payload");
-    fs::write(&file, payload).unwrap();
-    command.stdin(fs::File::open(file).unwrap()).stdout(Stdio::null());
-    let started = Instant::now();
-    assert!(command.status().unwrap().success());
-    started.elapsed().as_secs_f64() * 1000.0
 }
 
 fn hook(agent: &Agent, event: &str, fields: Value) -> f64 {
@@ -53,15 +38,6 @@ fn hook(agent: &Agent, event: &str, fields: Value) -> f64 {
 
 fn shell_call(command: &str) -> Value {
     json!({"tool_name": "Bash", "tool_use_id": "call", "tool_input": {"command": command}})
-}
-
-fn percentile(times: &mut [f64], percent: usize) -> f64 {
-    times.sort_by(f64::total_cmp);
-    times[(times.len() - 1) * percent / 100]
-}
-
-fn median(rounds: usize, measure: impl FnMut(usize) -> f64) -> f64 {
-    percentile(&mut (0..rounds).map(measure).collect::<Vec<_>>(), 50)
 }
 
 /// A Rust program that only reads standard input.
@@ -112,12 +88,8 @@ fn calls(cases: &Path) {
         println!("{name:<22} median {middle:.2} ms ({:.2}x)  p99 {slow:.2} ms", middle / bare);
     }
     let peaks = commands.iter().step_by(commands.len().div_ceil(200)).map(|command| {
-        let mut measured = sandbox.command("/usr/bin/time");
-        let run = support::run(
-            measured.args(["-f", "%M", BINARY, "hook", "claude"]),
-            started.payload("PreToolUse", shell_call(command)).as_bytes(),
-        );
-        run.stderr.trim().parse::<f64>().expect("GNU time prints kilobytes") / 1024.0
+        usage(&sandbox, &["hook", "claude"], &started.payload("PreToolUse", shell_call(command)))
+            .megabytes
     });
     let mut peaks: Vec<f64> = peaks.collect();
     println!(
@@ -138,7 +110,7 @@ fn large() {
     }
     sandbox.sh("git add big && git -c gc.auto=0 commit -qm Big && echo edit >> big/0/0/1.txt && sleep 2 && git status");
     let status = median(11, |_| time(&sandbox, sandbox.command("git").arg("status"), ""));
-    println!("git status             {status:.0} ms; the bar is {:.0} ms", 2.0 * status + 10.0);
+    println!("git status             {status:.0} ms");
     let start = median(11, |round| {
         hook(&Agent::midway(&sandbox, &round.to_string()), "SessionStart", json!({}))
     });
@@ -163,10 +135,25 @@ fn large() {
     }
 }
 
-/// With 50 Signs, call 5,000 of a session against call 5 of others, in turns so that both see the
-/// same machine.
-fn long() {
+/// Lessons of 3 kB, with five keywords each.
+fn write_lessons(sandbox: &Sandbox, count: usize) {
+    for number in 0..count {
+        let keywords: Vec<_> = (0..5).map(|it| format!("the case {number} variant {it}")).collect();
+        let text = format!(
+            "---\nmatch:\n  keywords: {}\n---\n# Lesson\n{}",
+            json!(keywords),
+            "word ".repeat(600)
+        );
+        sandbox.write(&format!("lessons/{}/{number}.md", number % 10), text);
+    }
+}
+
+/// With 151 lessons and 50 Signs, call 5,000 of a session against call 5 of others, in turns so that
+/// both see the same machine.
+fn full() {
     let sandbox = Sandbox::repository();
+    let floor = build_floor(&sandbox);
+    write_lessons(&sandbox, 151);
     let sign = |number| {
         format!(
             "## Sign: Rule {number}\n**Trigger:** Running `tool{number}`\n\
@@ -183,7 +170,12 @@ fn long() {
         });
         call["tool_use_id"] = json!(format!("call{number}"));
         call["tool_response"] = json!({"stdout": format!("line {number}")});
-        hook(agent, "PreToolUse", call.clone()) + hook(agent, "PostToolUse", call)
+        let bare = time(
+            &sandbox,
+            &mut sandbox.command(&floor),
+            &agent.payload("PreToolUse", call.clone()),
+        );
+        [bare, hook(agent, "PreToolUse", call.clone()), hook(agent, "PostToolUse", call)]
     };
     let after = |session: &str, calls: usize| {
         let agent = Agent::midway(&sandbox, session);
@@ -198,27 +190,23 @@ fn long() {
         early.push(step(&after(&number.to_string(), 4), number));
         late.push(step(&old, number));
     }
-    let (early, late) = (percentile(&mut early, 50), percentile(&mut late, 50));
-    println!("call 5, with its result     {early:.2} ms");
-    println!("call 5,000, with its result {late:.2} ms ({:+.1}%)", (late / early - 1.0) * 100.0);
+    for (name, steps) in [("call 5", early), ("call 5,000", late)] {
+        let [bare, call, result] = [0, 1, 2].map(|at| median(steps.len(), |step| steps[step][at]));
+        println!(
+            "{name:<22} {call:.2} ms ({:.2}x), its result {result:.2} ms ({:.2}x)",
+            call / bare,
+            result / bare
+        );
+    }
 }
 
-/// The hook with many lessons of 3 kB, then `lessons stats` over 100,000 sessions.
+/// The hook with many lessons, then `lessons stats` over 100,000 sessions.
 fn lessons() {
     let sandbox = Sandbox::repository();
     let floor = build_floor(&sandbox);
     let agent = Agent::start(&sandbox);
     for count in [151, 1510] {
-        for number in 0..count {
-            let keywords: Vec<_> =
-                (0..5).map(|it| format!("the case {number} variant {it}")).collect();
-            let text = format!(
-                "---\nmatch:\n  keywords: {}\n---\n# Lesson\n{}",
-                json!(keywords),
-                "word ".repeat(600)
-            );
-            sandbox.write(&format!("lessons/{}/{number}.md", number % 10), text);
-        }
+        write_lessons(&sandbox, count);
         let call = |round| shell_call(&format!("cargo test the case {round} -- --nocapture"));
         let (mut bare, mut ours) = (Vec::new(), Vec::new());
         for round in 0..300 {

@@ -1,5 +1,6 @@
 //! The YAML between two `---` lines at the top of a Markdown file.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use serde_json::Value;
@@ -31,7 +32,12 @@ pub fn parse(yaml: &str) -> Result<Value, (usize, String)> {
             .split(" at line")
             .next()
             .unwrap_or_default();
-        (line, format!("not valid YAML ({why}); a value with `: ` or a leading `*` needs quotes"))
+        (
+            line,
+            format!(
+                "not valid YAML ({why}); a value with `: ` or a leading `*` or `@` needs quotes"
+            ),
+        )
     })?;
     match value {
         Value::Null | Value::Object(_) => Ok(with_lower_keys(value)),
@@ -48,15 +54,27 @@ fn with_lower_keys(value: Value) -> Value {
     }
 }
 
+/// The lines of a top-level key. Without one, the empty place at the end.
+fn span_of(source: &str, yaml: &Range<usize>, key: &str) -> Range<usize> {
+    let before = source[yaml.clone()].split_inclusive('\n').take_while(|it| !sets(it, key));
+    let start = yaml.start + before.map(str::len).sum::<usize>();
+    let own = source[start..yaml.end].split_inclusive('\n').enumerate();
+    let own = own.take_while(|(at, line)| *at == 0 || line.starts_with([' ', '\t', '-']));
+    start..start + own.map(|(_, line)| line.len()).sum::<usize>()
+}
+
+/// A key's value or list as it is typed. YAML would make numbers of `002` and `1.10`.
+pub fn as_typed(source: &str, key: &str) -> Option<Vec<String>> {
+    let field = &source[span_of(source, &locate(source)?.0, key)];
+    let many = serde_saphyr::from_str::<BTreeMap<String, Vec<String>>>(field).ok();
+    let one = || serde_saphyr::from_str::<BTreeMap<String, String>>(field).ok();
+    many.map_or_else(|| Some(one()?.into_values().collect()), |it| it.into_values().next())
+}
+
 /// The file with one top-level key set or removed, and every other byte as it was.
 pub fn with_field(source: &str, key: &str, value: Option<&str>) -> Option<String> {
     let (yaml, _) = locate(source)?;
-    let mut lines = source[yaml.clone()].split_inclusive('\n');
-    let start =
-        yaml.start + lines.by_ref().take_while(|it| !sets(it, key)).map(str::len).sum::<usize>();
-    let old = source[start..yaml.end].split_inclusive('\n').enumerate();
-    let old = old.take_while(|(at, line)| *at == 0 || line.starts_with([' ', '\t']));
-    let end = start + old.map(|(_, line)| line.len()).sum::<usize>();
+    let Range { start, end } = span_of(source, &yaml, key);
     let ending = if source[..yaml.start].ends_with("\r\n") { "\r\n" } else { "\n" };
     let old = source[start..end].trim_end();
     let comment = old

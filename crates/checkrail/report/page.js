@@ -22,6 +22,10 @@ const signed = (value) => (value < 0 ? "" : "+") + value.toFixed(2);
 
 const report = JSON.parse(byId("data").textContent);
 const charts = [];
+const dates = Object.keys(report.days);
+const [first, last] = [dates[0], dates.at(-1)].map(Date.parse);
+// Whichever gives a readable number of bars.
+const unit = last - first > 420 * DAY ? "month" : last - first > 45 * DAY ? "week" : "day";
 
 /** @param {string} name A tag and its classes, as `td.time`. @param {...(Node|string)} children */
 function element(name, ...children) {
@@ -32,18 +36,18 @@ function element(name, ...children) {
   return made;
 }
 
-/** Days, weeks or months, whichever gives a readable number, with the empty ones too. @returns {Period[]} */
+/** Our own prose, with what is in backticks as code. @param {string} text */
+const prose = (text) => element("p", ...text.split("`").map((part, at) => (at % 2 ? element("code", part) : part)));
+
+/** Every day, week or month, the empty ones too. @returns {Period[]} */
 function periods() {
-  const dates = Object.keys(report.days).map(Date.parse);
-  const [first, last] = [dates[0], dates.at(-1)];
-  const span = (last - first) / DAY;
   const all = new Map();
   for (let time = first; time <= last; time += DAY) {
     const date = new Date(time);
     const monday = new Date(time - ((date.getUTCDay() + 6) % 7) * DAY);
-    const style = span > 420 ? { year: "numeric", month: "short" } : { month: "short", day: "numeric" };
-    const start = span > 45 && span <= 420 ? monday : date;
-    const key = start.toISOString().slice(0, span > 420 ? 7 : 10);
+    const style = unit === "month" ? { year: "numeric", month: "short" } : { month: "short", day: "numeric" };
+    const start = unit === "week" ? monday : date;
+    const key = start.toISOString().slice(0, unit === "month" ? 7 : 10);
     if (!all.has(key)) {
       all.set(key, { label: start.toLocaleDateString("en", { ...style, timeZone: "UTC" }), days: [] });
     }
@@ -93,7 +97,7 @@ function drawMeasures() {
     charts.at(-1).options.plugins.legend.display = true;
     charts.at(-1).update();
   } else {
-    byId("categories")?.parentNode.replaceWith(element("p", "No session has had a category. `checkrail next --claim` records one."));
+    byId("categories")?.parentNode.replaceWith(prose("No session has had a category. `checkrail next --claim` records one."));
   }
 }
 
@@ -103,7 +107,7 @@ function drawLessons() {
   const why = report.lessons.length
     ? `Not measured yet: ${rest}. Measuring needs \`withhold = true\` under [lessons], and some matches.`
     : "This project has no lessons.";
-  const [canvas, note] = [element("canvas"), element("p", why)];
+  const [canvas, note] = [element("canvas"), prose(why)];
   const frame = element("div.chart", canvas);
   byId("lessons").replaceChildren(...(measured.length ? [frame] : []), ...(rest || !measured.length ? [note] : []));
   if (!measured.length) return;
@@ -139,7 +143,7 @@ function showRules() {
   const row = ({ rule, refused, asked, approved, exception }) => {
     const name = element("td", element("code", rule));
     if (exception) {
-      name.append(element("p", "You approve it every time. To stop being asked, put this in checkrail.toml and run `checkrail trust`:"), element("pre", exception));
+      name.append(prose("You approve it every time. To stop being asked, put this in checkrail.toml and run `checkrail trust`:"), element("pre", exception));
     }
     const counts = [refused, asked, asked ? `${approved} (${percent(approved, asked)})` : "–"];
     return element("tr", name, ...counts.map((count) => element("td", count.toLocaleString())));
@@ -156,8 +160,8 @@ function timeline(session) {
     const what = element("td", element("code", subject), ...remarks.map((remark) => element("p", remark)));
     table.append(element("tr", element("td.time", time), element(`td.kind.${kind}`, kind), what));
   }
-  const rest = session.is_full ? "" : " The calls that passed are left out of older sessions; `checkrail log --session ID` has them.";
-  return [element("p", `Session ${session.id}.${rest}`), table];
+  const rest = session.is_full ? "" : "The calls that passed are left out of older sessions; `checkrail log --session ID` has them.";
+  return [element("p", `Session ${session.id}.`), prose(rest), table];
 }
 
 /** @param {Session} session */
@@ -198,8 +202,7 @@ function showSessions() {
   filter();
 }
 
-const dates = Object.keys(report.days);
-const covered = dates.length ? `${dates[0]} to ${dates.at(-1)}` : null;
+const covered = dates.length ? `${dates[0]} to ${dates.at(-1)}, charted by ${unit}` : null;
 byId("scope").textContent = [report.project ?? "Every project", covered].filter(Boolean).join(" · ");
 byId("empty").hidden = dates.length > 0;
 byId("filled").hidden = dates.length === 0;

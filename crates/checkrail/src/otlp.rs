@@ -1,4 +1,4 @@
-//! Sessions as OpenTelemetry traces in OTLP's JSON encoding, with the GenAI conventions' names.
+//! Sessions as OpenTelemetry traces in OTLP's JSON encoding, with the names of its conventions for agents.
 
 use std::collections::HashMap;
 

@@ -8,6 +8,7 @@ import json
 import os
 import shutil
 import subprocess
+import sysconfig
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -64,7 +65,7 @@ class Policy:
     session: str | None = None
     """Checks with the same id are journalled as one agent session."""
     binary: str | Path | None = None
-    """By default `$CHECKRAIL_BIN`, or `checkrail` on the path."""
+    """By default `$CHECKRAIL_BIN`, or the wheel's own, or `checkrail` on the path."""
 
     def check(
         self,
@@ -144,7 +145,9 @@ class Policy:
 
     def _command(self) -> list[str]:
         name = str(self.binary or os.environ.get("CHECKRAIL_BIN") or "checkrail")
-        if not (program := shutil.which(name)):
+        # The wheel puts the program beside this Python, whose folder need not be on the path.
+        beside = shutil.which(name, path=sysconfig.get_path("scripts"))
+        if not (program := beside or shutil.which(name)):
             raise CheckError(f"{name} was not found. Install checkrail, or set CHECKRAIL_BIN.")
         config = ["--config", os.path.abspath(self.config)] if self.config else []
         return [os.path.abspath(program), "query", *config]

@@ -19,12 +19,15 @@ pub struct Next {
     pub ideas: String,
     /// The lanes of tier 3.
     pub lanes: Vec<Lane>,
+    /// After this many in 24 hours, a lane is the last resort.
     pub lane_sessions_per_day: usize,
     /// This many sessions in a row of `monotonous` categories force a neglected one.
     pub monotony_sessions: usize,
+    /// The categories that `monotony_sessions` counts.
     pub monotonous: List,
     /// This many sessions in a row of `reactive` categories force an idea.
     pub starvation_sessions: usize,
+    /// The categories that `starvation_sessions` counts.
     pub reactive: List,
     /// A category with less than this share of the sessions is neglected.
     #[schemars(range(max = 100))]
@@ -38,6 +41,7 @@ pub struct Next {
     /// A guard that fired in more than this share of the last `saturation_sessions` only nudges.
     #[schemars(range(max = 100))]
     pub saturation_percent: usize,
+    /// How many sessions that share is counted over.
     pub saturation_sessions: usize,
 }
 

@@ -31,7 +31,9 @@ impl Signs {
 pub struct Limits {
     /// Calls after one prompt.
     pub calls_per_iteration: Option<u32>,
+    /// Calls in the whole session.
     pub calls_per_session: Option<u32>,
+    /// Failed calls in a row.
     pub errors_in_a_row: Option<u32>,
 }
 
@@ -43,8 +45,11 @@ pub struct Limit {
     pub command: List,
     /// Tool names, with `*`.
     pub tool: List,
+    /// Such calls after one prompt.
     pub per_iteration: Option<u32>,
+    /// Such calls in the whole session.
     pub per_session: Option<u32>,
+    /// Failures of such calls in a row.
     pub errors_in_a_row: Option<u32>,
     /// The Sign that sets it, quoted.
     #[serde(skip)]
@@ -104,6 +109,7 @@ impl Limit {
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Loops {
+    /// Whether loops are looked for.
     pub enabled: bool,
     /// Tell the agent.
     #[schemars(range(min = 2))]
@@ -129,6 +135,7 @@ pub struct Rotation {
     pub context_percent: u32,
     /// The context window in tokens, for clients that do not report it.
     pub context_window: Option<u64>,
+    /// After this many failed calls in a row.
     pub errors_in_a_row: u32,
 }
 

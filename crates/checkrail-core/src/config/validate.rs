@@ -40,13 +40,17 @@ pub enum Preset {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Validator {
+    /// Its findings have the rule `validate.NAME`.
     pub name: String,
+    /// What it checks. A built-in name has one already.
     pub kind: Option<Kind>,
+    /// True by default.
     pub enabled: Option<bool>,
     /// A validator that this one runs in place of.
     pub replaces: Option<String>,
     /// The paths that it looks at. Each kind has a default.
     pub files: Option<List>,
+    /// Paths that it leaves out.
     pub exclude: Option<List>,
     /// `deny`, the default, fails. `warn` and `note` only tell.
     pub action: Option<Action>,
@@ -56,9 +60,9 @@ pub struct Validator {
     pub safer: Option<String>,
     /// A shell command, which is given the files as arguments.
     pub command: Option<String>,
-    /// True by default.
+    /// Whether the command is given the files. True by default.
     pub pass_files: Option<bool>,
-    /// 60 by default.
+    /// For one run or request. 60 by default.
     pub timeout_seconds: Option<u32>,
     /// Regular expressions that must not match.
     pub forbid: Option<List>,

@@ -27,9 +27,11 @@ pub enum Api {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Server {
+    /// The protocol that it speaks.
     pub api: Api,
     /// The base address, such as `http://127.0.0.1:8080/v1`.
     pub url: String,
+    /// The server's name for the model.
     pub model: String,
     /// The environment variable that holds the key.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -76,6 +78,7 @@ pub struct Reviewer {
     /// Also give the calls that the journal shows for this session.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub include_journal: bool,
+    /// Let the model reason before it answers.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub thinking: bool,
     /// By default `ask` for a call and `warn` for a message. Only `deny` stops a message.
@@ -109,6 +112,7 @@ pub struct Example {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Mode {
+    /// The reviewers that are active in it.
     pub reviewers: List,
 }
 

@@ -24,9 +24,11 @@ const NAMED_IN_MESSAGE: usize = 5;
 #[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Screen {
+    /// Its findings have the rule `screen.NAME`.
     pub name: String,
     /// As for a reviewer. By default `message`, or `answer` with `json_schema`.
     pub on: List,
+    /// The kinds of personal data to find.
     pub personal_data: Vec<Personal>,
     /// Tokens, private keys and passwords in URLs.
     pub secrets: bool,

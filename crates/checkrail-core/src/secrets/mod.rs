@@ -68,7 +68,14 @@ pub fn find_unformatted(text: &str, bare: bool) -> Vec<Secret> {
         named.map(|span| Secret { kind: "password or key", span }).collect();
     let quotes: Vec<usize> = memchr::memchr2_iter(b'"', b'\'', text.as_bytes()).collect();
     for span in quotes.windows(2).map(|pair| pair[0] + 1..pair[1]) {
+        let is_public = || {
+            let before = text[..span.start].trim_end_matches(['"', '\'', ':', '=', ' ']);
+            let name =
+                before[before.ceil_char_boundary(before.len().saturating_sub(12))..].to_lowercase();
+            ["id", "hash", "sum", "digest", "integrity"].iter().any(|it| name.ends_with(it))
+        };
         if is_random(&text[span.clone()], 32, 4.5)
+            && !is_public()
             && text[span.clone()].bytes().all(|it| Alphabet::Base64.has(it))
         {
             found.push(Secret { kind: "key: a long, random string", span });

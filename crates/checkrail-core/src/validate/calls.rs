@@ -259,7 +259,7 @@ impl Call<'_> {
         for effect in self.effects.iter().filter(|it| it.script.is_none()) {
             let message = match &effect.op {
                 Op::Git(git) => match &git.action {
-                    GitAction::Add { paths, .. }
+                    GitAction::Add { paths, untracked: true, .. }
                         if paths.is_empty() || paths.iter().any(|it| among(it, ". ./ :/ *")) =>
                     {
                         "This stages everything, also files that are not part of the work."

@@ -66,7 +66,11 @@ impl Text<'_> {
                 hits.push(Hit::at(front_matter::line_of(&self.source, key), sentence(&why)));
             }
         }
-        if let Err(why) = json_schema::fit(schema, &fields.into()) {
+        let missing: Vec<String> =
+            texts(&schema["required"]).into_iter().filter(|it| !fields.contains_key(it)).collect();
+        if !missing.is_empty() {
+            hits.push(Hit::at(1, format!("The front matter needs `{}`.", missing.join("` and `"))));
+        } else if let Err(why) = json_schema::fit(schema, &fields.into()) {
             let key = why
                 .strip_prefix("$.")
                 .and_then(|it| it.split([' ', '.', '[']).next())

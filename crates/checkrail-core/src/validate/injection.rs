@@ -159,7 +159,7 @@ impl Text<'_> {
     /// The text is in lower case.
     fn phrases(&self, warns_medium: bool) -> Vec<(usize, Severity, String)> {
         let source = &self.source;
-        let code = if self.is_markdown() { markdown::code(source) } else { Vec::new() };
+        let code = if self.is_markdown() { markdown::code(source) } else { literal_blocks(source) };
         let hidden = hidden_spans(source, &code);
         let whole = 0..source.len();
         let mut found = Vec::new();
@@ -193,6 +193,17 @@ impl Text<'_> {
         }
         found
     }
+}
+
+/// The indented text after reStructuredText's `::` and `code-block`.
+fn literal_blocks(source: &str) -> Vec<Range<usize>> {
+    let (mut blocks, mut is_open) = (Vec::new(), false);
+    for (start, paragraph) in paragraphs(source, &(0..source.len())) {
+        is_open &= paragraph.starts_with([' ', '\t', '\n']);
+        blocks.extend(is_open.then_some(start..start + paragraph.len()));
+        is_open |= paragraph.trim_end().ends_with("::") || paragraph.contains(".. code");
+    }
+    blocks
 }
 
 /// Each with its offset in `source`.

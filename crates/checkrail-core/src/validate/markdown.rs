@@ -120,7 +120,11 @@ impl Text<'_> {
         if let Some((index, (tag, span))) =
             blocks.enumerate().last().filter(|(_, it)| source[it.1.end..].trim().is_empty())
         {
-            if tag != Tag::Paragraph && index > 0 {
+            let is_form =
+                ["changelog", "template"].iter().any(|it| self.path.to_lowercase().contains(it));
+            if is_form {
+                return hits;
+            } else if tag != Tag::Paragraph && index > 0 {
                 hits.push(self.hit(span.start, "The document ends on a heading."));
             } else if source[span.clone()].trim_end().trim_end_matches(['*', '_']).ends_with(':') {
                 hits.push(self.hit(

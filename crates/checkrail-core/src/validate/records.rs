@@ -7,6 +7,11 @@ use jiff::civil::Date;
 
 use super::{Hit, Text};
 
+/// Without marks, so that a box that is ticked is still there.
+fn words(line: &str) -> impl Iterator<Item = &str> {
+    line.split_whitespace().filter(|word| word.contains(char::is_alphanumeric))
+}
+
 /// Rewrapping or moving a line does not remove it.
 pub(super) fn removed_lines(before: &Text, after: &Text, allowed: usize) -> Option<Hit> {
     let mut kept: HashMap<&str, usize> = HashMap::new();
@@ -14,17 +19,16 @@ pub(super) fn removed_lines(before: &Text, after: &Text, allowed: usize) -> Opti
     let lines = || before.source.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty());
     let mut lost = Vec::new();
     for (line, number) in lines() {
-        // A box that is ticked is still there.
-        for word in line.split_whitespace().filter(|word| word.contains(char::is_alphanumeric)) {
+        for word in words(line) {
             match kept.get_mut(word).filter(|left| **left > 0) {
                 Some(left) => *left -= 1,
                 None => lost.push(number),
             }
         }
     }
-    lost.dedup();
     // An allowance is for corrections, not for replacing a short file.
-    let is_replaced = lost.len() * 2 > lines().count();
+    let is_replaced = lost.len() * 2 > lines().flat_map(|(line, _)| words(line)).count();
+    lost.dedup();
     let line = (*lost.first()?).min(after.source.lines().count().max(1));
     (lost.len() > allowed || is_replaced).then(|| {
         Hit::at(

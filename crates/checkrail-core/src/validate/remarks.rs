@@ -94,7 +94,7 @@ fn waiver_for<'a>(hit: &Hit, text: &'a Text, validator: &Validator) -> Option<&'
             || near[1].contains("pragma: allowlist nextline secret"));
     near.iter()
         .find_map(|it| reason_in(it, &names))
-        .or(is_marked.then_some("it is marked as allowed"))
+        .or(is_marked.then_some("by another scanner's mark."))
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]

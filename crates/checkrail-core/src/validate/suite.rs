@@ -348,14 +348,21 @@ impl Suite {
     }
 
     /// `place` names the commit, or the file that holds the message.
-    pub fn check_message(&self, place: &str, message: &str) -> Vec<Remark> {
+    pub fn check_message(&self, place: &str, message: &str, comments: &str) -> Vec<Remark> {
         let text = Text::new(place, message.trim().to_owned());
         let is_gits_own = ["Merge ", "Revert \"", "Reapply \"", "fixup! ", "squash! ", "amend! "]
             .iter()
             .any(|it| text.source.starts_with(it));
         let each = self.checks.iter().flat_map(|check| {
             let hits = match check.kind {
-                Kind::Secrets => text.secrets(false),
+                Kind::Secrets => {
+                    let whole = Text::new(place, format!("{}\n{comments}", text.source));
+                    let validator = Validator {
+                        safer: Some("Take it out of the message.".to_owned()),
+                        ..check.validator.clone()
+                    };
+                    return remarks_of(&validator, &whole, whole.secrets(false));
+                }
                 Kind::CommitMessage if !is_gits_own && !text.source.is_empty() => {
                     text.patterns(&check.forbid, &check.require)
                 }

@@ -42,10 +42,17 @@ impl Task {
 
     /// `changed` stands in for a missing `created`.
     pub fn parse(id: &str, source: &str, changed: Timestamp, zone: &TimeZone) -> Self {
-        let (front, body) = match front_matter::read(source) {
+        let (mut front, body) = match front_matter::read(source) {
             Ok(found) => found.unwrap_or((Value::Null, source)),
             Err((line, why)) => return Self::unreadable(id, line, why),
         };
+        for key in LISTS.split(' ').chain(["parent"]) {
+            let has_number = front[key].is_number()
+                || front[key].as_array().is_some_and(|it| it.iter().any(Value::is_number));
+            if let Some(typed) = has_number.then(|| front_matter::as_typed(source, key)).flatten() {
+                front[key] = typed.into();
+            }
+        }
         let task = Self { id: id.to_owned(), front, created: changed, ..Self::default() };
         let mut reader = Reader { task, source, zone };
         reader.read_keys();
@@ -193,7 +200,9 @@ impl Reader<'_> {
                     .map_err(|why| self.block("waiting_for", format!("`waiting_for`: {why}")))
                     .ok()?,
             ),
-            "" if whole.is_empty() => return None,
+            "" if whole.is_empty() || among(&whole.to_lowercase(), "none nothing n/a - false") => {
+                return None;
+            }
             "" => {
                 dates::moment(&whole, self.zone).map_or(Condition::Outside(whole), Condition::Time)
             }
@@ -221,6 +230,9 @@ fn interval(text: &str) -> Option<Span> {
         "daily" => days(1),
         "weekly" => days(7),
         "monthly" => days(30),
+        _ if let Some(weeks) = text.strip_suffix('w') => {
+            days(i64::from(weeks.trim().parse::<u16>().ok().filter(|it| *it > 0)?) * 7)
+        }
         _ => {
             let count = text.strip_suffix(['d', 'h'])?.trim().parse().ok().filter(|it| *it > 0)?;
             if text.ends_with('d') { days(count) } else { Span::new().try_hours(count).ok() }

@@ -234,6 +234,11 @@ impl Candidate {
                 state.name()
             ),
         }];
+        let slips = task
+            .problems
+            .iter()
+            .filter(|it| it.is_error && !it.blocks && !it.message.ends_with("is missing"));
+        reasons.extend(slips.map(|it| format!("its file has a mistake ({})", it.message)));
         reasons.extend(task.priority_name().map(|name| format!("its priority is {name}")));
         reasons.extend((dependents > 0).then(|| {
             format!("it holds up {}", checkrail_effects::text::count(dependents, "task"))

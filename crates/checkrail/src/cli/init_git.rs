@@ -1,7 +1,7 @@
 //! The git hooks' part of `init` and `uninstall`.
 
 use anyhow::{Context, Result};
-use checkrail_core::Facts;
+use checkrail_core::{Action, Facts};
 use checkrail_effects::Disk;
 use serde_json::{Value, json};
 
@@ -24,12 +24,21 @@ pub fn install(program: &str, workspace: &Workspace, out: &mut Output) -> Result
             if changed { "validates" } else { "already validates" },
             workspace.show(&file)
         ))?;
+        if git_hooks::kept(&file).symlink_metadata().is_ok() {
+            out.line(format!(
+                "  The hook that was there runs after it, from {}.",
+                workspace.show(&git_hooks::kept(&file))
+            ))?;
+        }
         if is_shared {
             out.line(
                 "  That file is tracked. Whoever gets the change needs `checkrail` on their PATH.",
             )?;
         }
         results.push(json!({"git_hook": name, "file": file, "changed": changed}));
+    }
+    if folder.ends_with(".husky/_") {
+        out.labelled("  ", Action::Ask, "To do: ", "husky rewrites these files on each install. Put `checkrail validate` in .husky/pre-commit too.")?;
     }
     let scope =
         workspace.git(&workspace.places().project, &["config", "--show-scope", "core.hooksPath"]);

@@ -27,6 +27,7 @@ pub enum Command {
     Lint,
     /// Show which lessons a text calls for, and by which keyword
     Match {
+        /// A prompt, a command or an error
         #[arg(required = true, allow_hyphen_values = true)]
         text: String,
     },
@@ -39,13 +40,20 @@ pub enum Command {
         dry_run: bool,
     },
     /// Make an archived lesson active again, with a fresh record
-    Restore { lesson: String },
+    Restore {
+        /// Its name or path
+        lesson: String,
+    },
     /// Turn a lesson that keeps being ignored into an enforced Sign; without one, list the proposals
-    Promote { lesson: Option<String> },
+    Promote {
+        /// Its name or path
+        lesson: Option<String>,
+    },
 }
 
 #[derive(clap::Args)]
 pub struct New {
+    /// Its heading, which also names its file
     #[arg(required_unless_present = "starters")]
     title: Option<String>,
     /// A phrase that calls for it; give one for each

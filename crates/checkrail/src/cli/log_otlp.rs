@@ -30,7 +30,7 @@ pub fn export(
             break;
         }
         send(&url, &batch)
-            .with_context(|| format!("{} sent, and then it failed", count(sent, "span")))?;
+            .with_context(|| format!("sending to {url} failed after {}", count(sent, "span")))?;
         sent += batch.len();
     }
     out.line(format!("Sent {}.", count(sent, "span")))?;

@@ -10,6 +10,7 @@ use super::{Status, definition};
 
 #[derive(clap::Args)]
 pub struct Completions {
+    /// The shell to complete in
     #[arg(value_enum, ignore_case = true)]
     shell: Shell,
 }

@@ -121,6 +121,7 @@ enum Command {
     Man(manual::Man),
     /// Answer one event from an agent client, read from standard input
     Hook {
+        /// The client that sends it
         #[arg(value_parser = client())]
         client: &'static dyn Client,
         /// The event's name, for clients whose payload does not give it

@@ -33,6 +33,7 @@ pub enum Command {
 
 #[derive(clap::Args)]
 pub struct Target {
+    /// A name of your own, or that of a built-in reviewer
     name: String,
     /// Change your own config, which holds in every project
     #[arg(long)]

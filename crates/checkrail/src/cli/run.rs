@@ -14,23 +14,25 @@ use checkrail_effects::Disk;
 use checkrail_effects::text::to_path;
 use serde_json::json;
 
-use super::run_next::Assignment;
 use super::{Output, Status, doctor};
 use crate::clients::{self, Client};
 use crate::environment;
 use crate::store::{Content, digest};
 use crate::supervisor::Supervisor;
+use crate::validation::Report;
 use crate::wiring::{self, Folders};
+use crate::work::Assignment;
 use crate::workspace::Workspace;
 use checkrail_effects::text::count;
 
 /// How much of a failed check's output the next iteration is given.
 const CHECK_OUTPUT: usize = 2000;
+const FINDINGS_TOLD: usize = 20;
 const RENEWAL: Duration = Duration::from_mins(1);
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "Exits 0 when done, 3 at --max-iterations, 4 without progress, 130 when interrupted."
+    after_help = "Exits 0 when done, 1 if --next leaves work that does not pass, 3 at --max-iterations, 4 without progress, 130 when interrupted."
 )]
 pub struct Arguments {
     /// What the agent is to do; with --next, what to add to each task
@@ -50,7 +52,7 @@ pub struct Arguments {
     /// The client to start; by default the first that has the hook
     #[arg(long, value_name = "NAME", value_parser = super::client(), ignore_case = true)]
     client: Option<&'static dyn Client>,
-    /// End once this shell command succeeds; without it, once the agent ends by itself
+    /// The work, or with --next each task, is accepted once this shell command succeeds; without it, once the agent ends by itself
     #[arg(long, value_name = "COMMAND")]
     until: Option<String>,
     #[arg(long, value_name = "N", default_value_t = 20, value_parser = clap::value_parser!(u32).range(1..))]
@@ -66,6 +68,8 @@ pub struct Arguments {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Ending {
     Done,
+    /// Some task's work never passed.
+    Rejected,
     MaxIterations,
     NoProgress,
     Interrupted,
@@ -114,6 +118,7 @@ pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Re
     };
     let (name, code, text) = match ending {
         Ending::Done => ("done", 0, "Done"),
+        Ending::Rejected => ("rejected", 1, "Ended with work that does not pass"),
         Ending::MaxIterations => ("max-iterations", 3, "Stopped at the iteration limit"),
         Ending::NoProgress => ("no-progress", 4, "Stopped for lack of progress"),
         Ending::Interrupted => ("interrupted", 130, "Interrupted"),
@@ -158,6 +163,16 @@ fn choose_client(
     Ok(Some(client))
 }
 
+/// What to tell the next iteration, unless the validators have passed.
+fn rejection(report: &Report, out: &mut Output) -> Result<Option<String>> {
+    report.findings().try_for_each(|finding| out.finding(finding))?;
+    let failures = report.findings().filter(|it| it.action.stops()).take(FINDINGS_TOLD);
+    let told = failures.fold(String::new(), |all, it| format!("{all}\n> {it}"));
+    Ok((!told.is_empty()).then(|| {
+        format!("\n\nThe work so far does not pass `checkrail validate`. Fix these, quoted:{told}")
+    }))
+}
+
 impl Run<'_> {
     pub(super) fn iterate(
         &mut self,
@@ -182,8 +197,7 @@ impl Run<'_> {
                 None => has_finished,
             };
             if let Some(assignment) = assignment.as_mut().filter(|_| is_done) {
-                is_done = assignment
-                    .validate(self.workspace, out)?
+                is_done = rejection(&assignment.validate()?, out)?
                     .map(|failure| feedback = failure)
                     .is_none();
             }
@@ -266,7 +280,7 @@ impl Run<'_> {
         let mut renewed = Instant::now();
         let status = self.supervisor.run(&mut command, stdin, || {
             if let Some(assignment) = assignment.filter(|_| renewed.elapsed() > RENEWAL) {
-                assignment.renew(self.workspace);
+                assignment.renew();
                 renewed = Instant::now();
             }
             watch(out);

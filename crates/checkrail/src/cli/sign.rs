@@ -46,6 +46,7 @@ pub struct New {
     /// Why
     #[arg(long, allow_hyphen_values = true)]
     reason: Option<String>,
+    /// A few words to know it by
     #[arg(long, allow_hyphen_values = true)]
     title: Option<String>,
     /// Where it came from; today's date is added

@@ -31,6 +31,7 @@ pub enum Command {
     Lint,
     /// Take one task, so that no other agent does
     Claim {
+        /// Its id
         task: String,
         /// Extend a claim that you have
         #[arg(long)]
@@ -41,9 +42,15 @@ pub enum Command {
         agent: Agent,
     },
     /// Give a claim back
-    Release { task: String },
+    Release {
+        /// Its id
+        task: String,
+    },
     /// Mark a task or an idea as done, and end its claim
-    Done { task: String },
+    Done {
+        /// Its id, as `next` shows it
+        task: String,
+    },
 }
 
 #[derive(clap::Args, Default)]
@@ -264,8 +271,12 @@ fn claim(
     out: &mut Output,
 ) -> Result<Status> {
     let id = work_named(desk, name)?;
+    // An agent that `run --next` has started has the claim already.
+    let is_own = desk
+        .claim_of(&id)
+        .is_some_and(|it| it.run.is_some() && it.run == crate::environment::run_id());
     let outcome = match desk.board.find(&id) {
-        _ if renews => desk
+        _ if renews || is_own => desk
             .renew(&id, claiming.lease)?
             .ok_or_else(|| vec!["nobody has it, so there is nothing to renew".to_owned()]),
         None => bail!("ideas and lanes are taken with `checkrail next --claim`"),

@@ -12,7 +12,7 @@ use serde_json::json;
 
 use super::{Output, Status, sarif};
 use crate::environment;
-use crate::validation::{self, Report, Request, Scope};
+use crate::validation::{self, Plan, Report, Scope};
 use crate::workspace::{Settings, Workspace};
 
 /// More of one validator's findings than this would bury the others'.
@@ -45,6 +45,7 @@ pub struct Arguments {
     /// Put up with what is found in every file now, by writing it to the baseline
     #[arg(long, conflicts_with_all = ["from", "message", "hook", "list"])]
     update_baseline: bool,
+    /// How to print the findings
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     format: Format,
     /// Show the validators, and which are on
@@ -125,7 +126,7 @@ impl Arguments {
             _ if self.all || self.update_baseline || !paths.is_empty() => {
                 ("files", vec![Scope::Files(paths)])
             }
-            _ => ("commit", vec![Scope::default()]),
+            _ => ("commit", vec![Scope::Staged(Vec::new())]),
         })
     }
 }
@@ -136,18 +137,13 @@ pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Re
         return list(workspace, out);
     }
     let ((stage, scopes), mut report) = (arguments.scopes()?, Report::default());
-    for scope in scopes {
-        let request = Request {
-            scope,
-            only: arguments.only.clone(),
-            trusts: arguments.trust,
-            rebases: arguments.update_baseline,
-        };
-        let part = validation::run(workspace, &request)?;
-        (report.files, report.waived, report.validators) =
-            (report.files + part.files, report.waived + part.waived, part.validators);
-        report.remarks.extend(part.remarks);
-        report.unchecked.extend(part.unchecked);
+    for scope in &scopes {
+        let plan = Plan::new(workspace, &arguments.only, arguments.trust)?;
+        report.absorb(if arguments.update_baseline {
+            plan.rebase(scope)?
+        } else {
+            plan.check(scope)?
+        });
     }
     if stage != "message" || !report.remarks.is_empty() {
         report.journal(workspace, stage);

@@ -15,6 +15,8 @@ pub struct Claim {
     /// The session id under which the claim is in the journal.
     pub id: String,
     pub holder: Option<String>,
+    /// The `checkrail run` that has it.
+    pub run: Option<String>,
     pub until: Timestamp,
     /// The work tree in which it is done. The others do not see that until it is merged.
     pub done_in: Option<String>,

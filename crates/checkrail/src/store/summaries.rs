@@ -42,6 +42,10 @@ impl Store {
         }
     }
 
+    pub fn uncache(&self, project: &Path, name: &str) {
+        fs::remove_file(self.cache_file(project, name)).ok();
+    }
+
     pub fn journal_files(&self) -> Vec<JournalFile> {
         let describe = |entry: fs::DirEntry| {
             let metadata = entry.metadata().ok()?;

@@ -25,12 +25,6 @@ pub enum Scope {
     Message(PathBuf),
 }
 
-impl Default for Scope {
-    fn default() -> Self {
-        Self::Staged(Vec::new())
-    }
-}
-
 pub struct Subject {
     pub snapshot: Snapshot,
     pub changes: Vec<Change>,

@@ -17,8 +17,8 @@ const START: &str = "# checkrail: start. `checkrail uninstall` removes these lin
 const END: &str = "# checkrail: end\n";
 const HEADER: &str = "#!/bin/sh\n";
 /// The end of a file that is all ours. It runs the hook that was there before, if there was one.
-const CHAIN: &str =
-    "if [ -x \"$0.before-checkrail\" ]; then exec \"$0.before-checkrail\" \"$@\"; fi\n";
+const CHAIN: &str = "kept=\"$(cd \"${0%/*}\" && pwd -P).before-checkrail/${0##*/}\"\n\
+                     if [ -x \"$kept\" ]; then exec \"$kept\" \"$@\"; fi\n";
 
 /// Where git looks for hooks, which `core.hooksPath` may have changed.
 pub fn folder(workspace: &Workspace) -> Result<PathBuf> {
@@ -49,8 +49,43 @@ fn without_block(text: &str) -> Option<String> {
     Some(format!("{before}{}", rest.split_once(END)?.1))
 }
 
-fn kept(file: &Path) -> PathBuf {
-    file.with_added_extension("before-checkrail")
+/// A hook may go by its name, or reach for files from its folder. So it keeps that name, in a folder
+/// beside the real one.
+pub fn kept(file: &Path) -> PathBuf {
+    let folder = file.parent().and_then(|it| it.canonicalize().ok()).unwrap_or_default();
+    folder.with_added_extension("before-checkrail").join(file.file_name().unwrap_or_default())
+}
+
+fn entries(folder: Option<&Path>) -> impl Iterator<Item = fs::DirEntry> {
+    folder.into_iter().flat_map(fs::read_dir).flatten().flatten()
+}
+
+fn is_ours(entry: &fs::DirEntry) -> bool {
+    NAMES.iter().any(|name| entry.file_name() == *name)
+}
+
+fn set_aside(file: &Path) -> Result<()> {
+    let kept = kept(file);
+    ensure!(fs::symlink_metadata(&kept).is_err(), "{} is in the way", kept.display());
+    kept.parent().map(fs::create_dir_all).transpose()?;
+    let folder = file.parent().unwrap_or(file).canonicalize()?;
+    for neighbour in entries(file.parent()).filter(|it| !is_ours(it)).map(|it| it.file_name()) {
+        let target = Path::new("..").join(folder.file_name().unwrap_or_default()).join(&neighbour);
+        std::os::unix::fs::symlink(target, kept.with_file_name(neighbour)).ok();
+    }
+    Ok(fs::rename(file, kept)?)
+}
+
+fn bring_back(file: &Path) -> Result<()> {
+    let kept = kept(file);
+    fs::rename(&kept, file)?;
+    if !entries(kept.parent()).any(|it| is_ours(&it)) {
+        entries(kept.parent())
+            .filter(|it| it.path().is_symlink())
+            .try_for_each(|it| fs::remove_file(it.path()))?;
+        kept.parent().map(fs::remove_dir);
+    }
+    Ok(())
 }
 
 /// A shell script gets the lines added, because hook managers' scripts go by their own name.
@@ -75,12 +110,7 @@ pub fn install(file: &Path, name: &str, program: &str) -> Result<bool> {
         format!("{first}\n{}{rest}", block(name, program)?)
     } else {
         if metadata.is_some() {
-            ensure!(
-                fs::symlink_metadata(kept(file)).is_err(),
-                "{} is in the way",
-                kept(file).display()
-            );
-            fs::rename(file, kept(file))?;
+            set_aside(file)?;
         }
         [HEADER, &block(name, program)?, CHAIN].concat()
     };
@@ -99,7 +129,7 @@ pub fn remove(file: &Path) -> Result<bool> {
     if rest != [HEADER, CHAIN].concat() {
         write_in_place(file, &rest)?;
     } else if fs::symlink_metadata(kept(file)).is_ok() {
-        fs::rename(kept(file), file)?;
+        bring_back(file)?;
     } else {
         fs::remove_file(file)?;
     }

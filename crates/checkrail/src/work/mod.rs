@@ -1,5 +1,6 @@
 //! Chooses and claims work: the task files, the journal and the claims, put before the selector.
 
+mod assignment;
 mod feed;
 mod files;
 mod history;
@@ -9,6 +10,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+pub use assignment::Assignment;
 use checkrail_core::work::balance::{Balance, Turn};
 use checkrail_core::work::board::{Board, Situation};
 use checkrail_core::work::select::{Candidate, Selection, Selector, tier_of};
@@ -180,7 +182,13 @@ impl<'a> Desk<'a> {
     ) -> Result<Claim> {
         let id = format!("claim-{}", uuid::Uuid::now_v7());
         let until = self.end_of_lease(&chosen.id, lease);
-        let claim = Claim { id, holder: self.agent.clone(), until, done_in: None };
+        let claim = Claim {
+            id,
+            holder: self.agent.clone(),
+            run: run.map(str::to_owned),
+            until,
+            done_in: None,
+        };
         self.claims().claims.insert(chosen.id.clone(), claim.clone());
         self.claims().save().context("the claim cannot be written")?;
         let is_active = |task: usize| tier_of(&self.board.tasks[task]) == Some(1);
@@ -217,8 +225,8 @@ impl<'a> Desk<'a> {
         Ok(renewed)
     }
 
-    pub fn is_claimed(&mut self, id: &str) -> bool {
-        self.claims().claims.get(id).is_some_and(|claim| claim.done_in.is_none())
+    pub fn claim_of(&mut self, id: &str) -> Option<&Claim> {
+        self.claims().claims.get(id).filter(|claim| claim.done_in.is_none())
     }
 
     /// False if nobody had it.
@@ -231,6 +239,17 @@ impl<'a> Desk<'a> {
     /// Returns when it comes back, if it recurs.
     pub fn finish(&mut self, id: &str) -> Result<Option<String>> {
         let (file, mut due) = (self.file_of(id), None);
+        if let Some(task) = self.board.find(id).map(|at| self.board.tasks[at].clone()) {
+            let typo =
+                task.problems.iter().find(|it| it.is_error && it.message.starts_with("`recur`"));
+            typo.map_or(Ok(()), |problem| Err(anyhow::anyhow!("{}", problem.message)))?;
+            // Saying it twice must not skip an occurrence.
+            let was_done =
+                self.claims().claims.get(id).is_some_and(|claim| claim.done_in.is_some());
+            if was_done && task.recurs.is_some() && task.wait > Some(self.now.timestamp()) {
+                return Ok(task.text("wait"));
+            }
+        }
         if let Some(file) = &file {
             let shown = self.workspace.show(file);
             let source = sign_files::read(file).with_context(|| format!("cannot read {shown}"))?;
@@ -261,8 +280,13 @@ impl<'a> Desk<'a> {
     pub fn mark_done(&mut self, id: &str, holds: bool) -> Result<()> {
         let (until, done_in) = (self.end_of_lease(id, None), Some(from_os(&self.folder.root)));
         let held = self.claims().claims.remove(id);
-        let claim =
-            Claim { id: held.map(|it| it.id).unwrap_or_default(), holder: None, until, done_in };
+        let claim = Claim {
+            id: held.map(|it| it.id).unwrap_or_default(),
+            holder: None,
+            run: None,
+            until,
+            done_in,
+        };
         self.claims().claims.extend(holds.then(|| (id.to_owned(), claim)));
         Ok(self.claims().save()?)
     }

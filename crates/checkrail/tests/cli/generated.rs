@@ -1,4 +1,4 @@
-//! Files that are generated from the code. `UPDATE=1 cargo test generated` rewrites them.
+//! Files that are generated from the code. `UPDATE=1 cargo test is_current` rewrites them.
 
 use std::fmt::Write;
 use std::fs;
@@ -8,14 +8,14 @@ use checkrail_core::rules::builtin;
 use crate::support::{Sandbox, repository_file};
 
 #[track_caller]
-fn assert_current(name: &str, text: &str) {
+pub fn assert_current(name: &str, text: &str) {
     let file = repository_file(".").join(name);
     if std::env::var_os("UPDATE").is_some() {
         fs::write(&file, text).unwrap();
     }
     assert!(
         fs::read_to_string(file).unwrap() == text,
-        "{name} is stale; run `UPDATE=1 cargo test generated`"
+        "{name} is stale; run `UPDATE=1 cargo test is_current`"
     );
 }
 

@@ -172,3 +172,18 @@ impl<'a> Agent<'a> {
         self.report(tool, input, 0, "");
     }
 }
+
+/// A Claude Code transcript of shell calls, each with its output. One that starts with `!` failed.
+pub fn claude_transcript(cwd: &str, calls: &[(&str, &str)]) -> String {
+    let lines = calls.iter().enumerate().flat_map(|(at, (command, output))| {
+        let (id, time) = (format!("call{at}"), format!("2026-03-02T10:{at:02}:00Z"));
+        let call = json!({"type": "tool_use", "id": id, "name": "Bash", "input": {"command": command}});
+        let result = json!({"type": "tool_result", "tool_use_id": id, "content": output.trim_start_matches('!'), "is_error": output.starts_with('!')});
+        let usage = json!({"input_tokens": 100, "cache_read_input_tokens": 19_000, "output_tokens": 900});
+        let said = json!({"type": "assistant", "cwd": cwd, "timestamp": time, "message": {"id": id, "content": "Next.", "usage": usage}});
+        let mut used = said.clone();
+        used["message"]["content"] = json!([call]);
+        [said, used, json!({"type": "user", "cwd": cwd, "timestamp": time, "message": {"content": [result]}})]
+    });
+    lines.map(|line| line.to_string() + "\n").collect()
+}

@@ -11,7 +11,7 @@ use std::process::{Command, Stdio};
 use std::{fs, thread};
 
 #[allow(unused_imports, reason = "as above")]
-pub use agent::{Agent, Answer};
+pub use agent::{Agent, Answer, claude_transcript};
 use serde_json::Value;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_checkrail");

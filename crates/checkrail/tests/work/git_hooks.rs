@@ -1,5 +1,7 @@
 //! Real commits and pushes, through our own hooks and through the real prek.
 
+use checkrail_core::validate::markdown::code_blocks;
+
 use crate::support::{Sandbox, live_token, repository_file, run};
 
 fn succeeds(sandbox: &Sandbox, code: &str) -> bool {
@@ -49,15 +51,30 @@ fn one_entry_for_prek_does_the_same() {
     let revision = sandbox.sh(
         "cd ../hooks && git init -q && git add . && git commit -qm Hooks && git rev-parse HEAD",
     );
-    let config = format!(
-        "repos:\n- repo: {}\n  rev: '{}'\n  hooks:\n  - id: checkrail\n",
-        sandbox.path("../hooks").display(),
-        revision.trim()
-    );
+    let blocks =
+        code_blocks(&std::fs::read_to_string(repository_file("docs/validate.md")).unwrap());
+    let (_, entry) = blocks.iter().find(|(language, _)| language == "yaml").unwrap();
+    let config =
+        entry.replace("URL-OF-THIS-REPOSITORY", sandbox.path("../hooks").to_str().unwrap());
+    let config = config.replace("v0.1.0", &format!("'{}'", revision.trim()));
     sandbox.write(".pre-commit-config.yaml", config);
     sandbox.sh("git add . && git commit -qm Hooks && prek install -t pre-commit -t commit-msg -t pre-push && prek run --all-files");
     assert_guards(&sandbox);
     assert!(!succeeds(&sandbox, "prek run --all-files"));
+}
+
+#[test]
+fn a_linked_hook_that_goes_by_its_name_and_folder_still_works() {
+    let dispatcher = "#!/bin/sh\nexec sh \"$0.d/check\" \"$(basename \"$0\")\"\n";
+    let sandbox = Sandbox::committed(&[("dispatch", dispatcher)]);
+    sandbox.write(".git/hooks/pre-commit.d/check", "echo $1 > ../ran");
+    sandbox.sh("chmod +x dispatch && ln -s ../../dispatch .git/hooks/pre-commit");
+    init(&sandbox);
+    sandbox.sh("git commit -qam More && checkrail uninstall && test -L .git/hooks/pre-commit");
+    assert_eq!(
+        (sandbox.read("../ran"), sandbox.exists(".git/hooks.before-checkrail")),
+        ("pre-commit\n".to_owned(), false)
+    );
 }
 
 #[test]

@@ -58,8 +58,35 @@ fn a_task_is_not_left_done_on_work_that_never_passes() {
     let sandbox = two_tasks();
     let (code, tasks) =
         run(&sandbox, &["--tasks-only"], &format!("echo {} > key.txt; finish", live_token()));
-    assert_eq!((code, &tasks[0]["done"]), (4, &json!(false)));
+    assert_eq!((code, &tasks[0]["done"]), (1, &json!(false)));
     assert_eq!(crate::id_of(&sandbox.next(&[])), "first");
+    assert_eq!(run(&sandbox, &["--tasks-only"], "finish").1[0]["done"], false);
+}
+
+#[test]
+fn work_is_held_to_the_validators_wherever_the_agent_puts_it() {
+    let leak = format!("echo {} > key.txt", live_token());
+    for work in [
+        format!("{leak}; echo -e '[validate]\\nskip = \"secrets\"' > checkrail.toml; finish"),
+        format!("{leak}; checkrail validate --update-baseline; finish"),
+        format!(
+            "git switch -c topic && {leak} && git add . && git commit -m A; git switch main; finish"
+        ),
+        format!("{leak}; finish; mkdir tasks/archive; mv tasks/first.md tasks/archive"),
+    ] {
+        let sandbox = two_tasks();
+        sandbox.task("other", "state: todo; created: 2027-01-01");
+        sandbox.sh("git add . && git commit -qm Other");
+        let (_, tasks) = run(
+            &sandbox,
+            &["--tasks-only", "--max-stalls", "1"],
+            &format!(
+                "if [ $id = first ]; then {work}; else checkrail tasks claim $id && finish; fi"
+            ),
+        );
+        assert_eq!(json!([tasks[0]["done"], tasks[1]["done"]]), json!([false, true]), "{work}");
+        assert_eq!(crate::id_of(&sandbox.next(&[])), "first");
+    }
 }
 
 #[test]

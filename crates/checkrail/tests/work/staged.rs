@@ -108,6 +108,21 @@ fn a_baseline_answers_only_what_it_lists() {
 }
 
 #[test]
+fn loosening_the_validators_is_shown() {
+    let sandbox = Sandbox::committed(&[]);
+    for (config, warnings) in
+        [("[validate]\nenable = 'ruff'", 0), ("[validate]\nskip = 'secrets'", 1)]
+    {
+        sandbox.write("checkrail.toml", config);
+        sandbox.sh("git add .");
+        assert_eq!(
+            sandbox.validate(&[]),
+            (0, vec!["warn settings checkrail.toml".to_owned(); warnings])
+        );
+    }
+}
+
+#[test]
 fn sarif_has_the_place_and_the_rule() {
     let sandbox = Sandbox::committed(&[("a b.py", &leak())]);
     let log = sandbox.checkrail(&["validate", "--all", "--format", "sarif"]).json();

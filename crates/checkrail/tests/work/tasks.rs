@@ -94,7 +94,9 @@ fn what_only_looks_blocked_is_ready() {
         "tasks/c.MD",
         "\u{FEFF}\r\n---\r\nState: TODO\r\ncreated: 2026/01/02\r\nwaiting_for: ''\r\n---\r\n",
     );
-    assert_eq!(ready(&sandbox, &[]), ["a", "b", "c"]);
+    ["002", "1.10"].iter().for_each(|id| sandbox.task(id, "state: done"));
+    sandbox.task("d", "state: todo; created: 2026-02-01; depends: 002; requires:; - 1.10; - 002; waiting_for: None");
+    assert_eq!(ready(&sandbox, &[]), ["a", "b", "c", "d"]);
     sandbox.checkrail(&["tasks", "lint"]).ok();
 }
 
@@ -180,9 +182,10 @@ fn done_changes_one_line_and_a_recurring_task_comes_back() {
     sandbox.write("tasks/a.md", source);
     sandbox.task("weekly", "state: active; recur: weekly; wait: 2999-01-01");
     sandbox.write("tasks/broken.md", "---\nstate: [\n---\n");
-    let codes = ["a", "weekly", "broken", "weekley"]
+    sandbox.task("typo", "state: active; recur: fortnightly");
+    let codes = ["a", "weekly", "weekly", "broken", "weekley", "typo"]
         .map(|id| sandbox.checkrail(&["tasks", "done", id]).code);
-    assert_eq!(codes, [0, 0, 2, 2]);
+    assert_eq!(codes, [0, 0, 0, 2, 2, 2]);
     assert_eq!(sandbox.read("tasks/a.md"), source.replace("active", "done"));
     assert!(
         sandbox.read("tasks/weekly.md").contains("state: todo\nrecur: weekly\nwait: 2999-01-08\n")

@@ -1,0 +1,184 @@
+//! Puts files, commits and other programs before the validators.
+
+use std::collections::HashSet;
+use std::fs;
+
+use anyhow::{Context as _, Result, anyhow, bail};
+use checkrail_core::config::{Config, Validator};
+use checkrail_core::validate::{Change, Context, Kind, Remark, Status, Text, Tree, remarks_in};
+use checkrail_core::{Action, Finding};
+use checkrail_effects::text::to_path;
+use rayon::prelude::*;
+
+use super::commands::{self, Stage};
+use super::scope::Subject;
+use super::{Plan, Scope, remote};
+use crate::workspace::CONFIG_NAME;
+
+impl Plan {
+    fn changes_for<'a>(&self, validator: &Validator, subject: &'a Subject) -> Vec<&'a Change> {
+        subject.changes.iter().filter(|it| self.suite.applies(validator, &it.path)).collect()
+    }
+
+    pub(super) fn check_files(&self, subject: &Subject) -> Vec<Remark> {
+        let (suite, snapshot) = (&self.suite, &subject.snapshot);
+        let context = Context {
+            tree: snapshot,
+            now: jiff::ZonedDateTime::now(),
+            is_merging: subject.is_merging,
+        };
+        let files = subject
+            .changes
+            .par_iter()
+            .filter(|it| self.git.top.join(to_path(&it.path)) != self.baseline_file);
+        let mut remarks: Vec<Remark> =
+            files.flat_map_iter(|change| suite.check_file(change, &context)).collect();
+        remarks.extend(suite.check_together(&subject.changes, &context));
+        let superseded = |(commit, change): &(String, Change)| {
+            let text = |source| Text::new(&change.path, source);
+            let found = suite.check_superseded(
+                &text(snapshot.object(&change.path, change.id.as_ref()?)?),
+                &|| snapshot.before(change).map(text),
+                commit,
+            );
+            Some(found)
+        };
+        let older: Vec<Remark> =
+            subject.superseded.par_iter().filter_map(superseded).flatten().collect();
+        let mut seen: HashSet<_> =
+            remarks.iter().map(|it| (it.finding.file.clone(), it.fingerprint.clone())).collect();
+        remarks.extend(
+            older
+                .into_iter()
+                .filter(|it| seen.insert((it.finding.file.clone(), it.fingerprint.clone()))),
+        );
+        remarks
+    }
+
+    pub(super) fn check_commits(&self, subject: &Subject, scope: &Scope) -> Result<Vec<Remark>> {
+        let (suite, git, mut remarks) = (&self.suite, &self.git, Vec::new());
+        for commit in &subject.commits {
+            let place = format!("commit {}", commit.id);
+            remarks.extend(suite.check_message(&place, &commit.message, ""));
+            remarks.extend(suite.check_identity(&place, Some(&commit.author)));
+        }
+        if let Scope::Message(file) = scope {
+            let bytes =
+                fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
+            let text = encoding_rs::UTF_8.decode(&bytes).0;
+            let comment = git
+                .line(&["config", "core.commentChar"])
+                .filter(|it| it != "auto")
+                .unwrap_or_else(|| "#".to_owned());
+            let lines =
+                text.lines().take_while(|line| !line.contains("------------------------ >8 ---"));
+            // With `-m`, git keeps the lines that look like comments, so they may not hold a secret either.
+            let (comments, message): (Vec<&str>, Vec<&str>) =
+                lines.partition(|line| line.starts_with(&comment));
+            remarks.extend(suite.check_message(
+                "the commit message",
+                &message.join("\n"),
+                &comments.join("\n"),
+            ));
+        } else if matches!(scope, Scope::Staged(_))
+            && suite.of_kind(Kind::Identity).next().is_some()
+        {
+            let author = git.line(&["-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT"]);
+            let email = author.as_ref().and_then(|it| it.split(['<', '>']).nth(1));
+            remarks.extend(suite.check_identity("", email));
+        }
+        Ok(remarks)
+    }
+
+    /// A change that loosens what checks it must not slip by.
+    pub(super) fn check_settings(&self, subject: &Subject) -> Vec<Remark> {
+        let validation = |source: Option<String>| {
+            let config = Config::parse(&source.unwrap_or_default()).unwrap_or_default();
+            (config.validate, config.validators)
+        };
+        let loosens = |change: &&Change| {
+            let is_config = change.path == CONFIG_NAME;
+            if change.status == Status::Present
+                || !is_config && self.git.top.join(to_path(&change.path)) != self.baseline_file
+            {
+                return false;
+            }
+            let (old, new) = (
+                validation(subject.snapshot.before(change)),
+                validation(subject.snapshot.read(&change.path)),
+            );
+            let has_more = |new: &[String], old: &[String]| new.iter().any(|it| !old.contains(it));
+            !is_config && change.status != Status::Deleted
+                || has_more(&new.0.skip, &old.0.skip)
+                || has_more(&new.0.exclude, &old.0.exclude)
+                || has_more(&old.0.enable, &new.0.enable)
+                || old.0.preset.is_some() && new.0.preset.is_none()
+                || old.1.iter().any(|it| !new.1.contains(it))
+                || new.1.iter().any(|it| it.kind.is_none() && !old.1.contains(it))
+        };
+        let remark = |change: &Change| {
+            let finding = Finding::new(
+                "validate.settings",
+                Action::Warn,
+                "This may loosen what is validated.",
+            );
+            Remark {
+                finding: Finding { file: Some(change.path.clone()), ..finding },
+                fingerprint: String::new(),
+                waiver: None,
+            }
+        };
+        subject.changes.iter().filter(loosens).map(remark).collect()
+    }
+
+    /// The validators that run a program or use the network, all at once.
+    pub(super) fn check_outside(&self, subject: &Subject) -> Vec<Result<Vec<Remark>, String>> {
+        let (suite, snapshot) = (&self.suite, &subject.snapshot);
+        let stage = std::sync::LazyLock::new(|| Stage::of(snapshot));
+        let check = |validator: &Validator| {
+            let mut changes = self.changes_for(validator, subject);
+            let is_whole = validator.pass_files == Some(false);
+            changes.retain(|it| {
+                (is_whole || it.status != Status::Deleted)
+                    && it.is_submodule == (validator.kind == Some(Kind::Submodules))
+            });
+            let hits = match validator.kind {
+                _ if changes.is_empty() => Vec::new(),
+                Some(Kind::Links) => remote::dead_links(validator, &changes, snapshot),
+                Some(Kind::Submodules) => {
+                    let each = changes.iter().map(|it| {
+                        Ok(remote::unpushed_submodule(validator, it, snapshot)?
+                            .map(|hit| (it.path.clone(), hit)))
+                    });
+                    each.filter_map(Result::transpose).collect::<Result<_>>()?
+                }
+                _ if self.untrusted.contains(&validator.name) => bail!(
+                    "its command is not trusted; run `checkrail trust` or, in CI, pass `--trust`"
+                ),
+                _ => {
+                    let folder = &stage.as_ref().map_err(|error| anyhow!("{error:#}"))?.folder;
+                    commands::run(
+                        validator,
+                        &changes.iter().map(|it| it.path.as_str()).collect::<Vec<_>>(),
+                        folder,
+                        snapshot,
+                    )?
+                }
+            };
+            Ok(remarks_in(validator, &hits, snapshot))
+        };
+        let links = suite.of_kind(Kind::Links).filter(|it| it.remote == Some(true));
+        let all = suite.of_kind(Kind::Command).chain(suite.of_kind(Kind::Submodules)).chain(links);
+        std::thread::scope(|scope| {
+            let started: Vec<_> = all.map(|it| (it, scope.spawn(|| check(it)))).collect();
+            let finished = started.into_iter().map(|(it, thread)| {
+                (it, thread.join().unwrap_or_else(|_| Err(anyhow!("checkrail crashed on it"))))
+            });
+            finished
+                .map(|(it, result)| {
+                    result.map_err(|error| format!("{} did not run: {error:#}", it.name))
+                })
+                .collect()
+        })
+    }
+}

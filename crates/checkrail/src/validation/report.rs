@@ -1,0 +1,75 @@
+//! What a validation has found, and its record in the journal.
+
+use std::collections::HashSet;
+
+use checkrail_core::validate::Remark;
+use checkrail_core::{Action, Facts, Finding};
+
+use crate::store::{Record, digest};
+use crate::workspace::{Workspace, sign_files};
+
+const FINDINGS_JOURNALLED: usize = 20;
+/// How many warnings the user is shown of a commit that an agent made.
+const NOTICES_GIVEN: usize = 5;
+
+#[derive(Default)]
+pub struct Report {
+    pub remarks: Vec<Remark>,
+    /// Why something could not be checked.
+    pub unchecked: Vec<String>,
+    pub files: usize,
+    /// Findings that a waiver or the baseline answers.
+    pub waived: usize,
+    pub validators: Vec<String>,
+}
+
+impl Report {
+    pub fn absorb(&mut self, other: Self) {
+        (self.files, self.waived) = (self.files + other.files, self.waived + other.waived);
+        self.remarks.extend(other.remarks);
+        self.unchecked.extend(other.unchecked);
+        self.validators = other.validators;
+    }
+
+    pub fn findings(&self) -> impl Iterator<Item = &Finding> {
+        self.remarks.iter().map(|remark| &remark.finding)
+    }
+
+    pub fn failures(&self) -> usize {
+        self.findings().filter(|finding| finding.action.stops()).count()
+    }
+
+    /// In the session whose call is committing, if there is one. `stage` says what was validated.
+    pub fn journal(&self, workspace: &Workspace, stage: &str) {
+        let (store, project) = (&workspace.store, workspace.project());
+        let committer = store.committer(&project);
+        let own = format!(
+            "validate-{}-{}",
+            &digest(&workspace.places().project)[..8],
+            sign_files::today()
+        );
+        let (client, session) =
+            committer.as_ref().map_or(("git", &own), |it| (&it.client, &it.session));
+        let (mut findings, mut rules): (Vec<_>, _) = (self.findings().collect(), HashSet::new());
+        findings.sort_by_key(|finding| std::cmp::Reverse(finding.action));
+        findings.sort_by_cached_key(|finding| !rules.insert(&finding.rule));
+        let record = Record {
+            project: workspace.places().project.clone(),
+            tool: Some(stage.to_owned()),
+            subject: checkrail_effects::text::count(self.files, "file"),
+            action: self.findings().map(|finding| finding.action).max().unwrap_or_default(),
+            findings: findings.into_iter().take(FINDINGS_JOURNALLED).cloned().collect(),
+            ..Record::new(client, session, "validate")
+        };
+        if let Err(error) = store.record(&record) {
+            crate::cli::Output::warn(&format!("the journal cannot be written: {error}"));
+        }
+        // What git prints goes to the agent alone.
+        let warnings = self
+            .findings()
+            .filter(|it| it.action == Action::Warn && committer.is_some() && stage == "commit");
+        for warning in warnings.take(NOTICES_GIVEN) {
+            store.session(session).leave_notice(warning).ok();
+        }
+    }
+}

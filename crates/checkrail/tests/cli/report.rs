@@ -1,0 +1,95 @@
+//! `report` and `log --follow`. `tests/outputs` opens the page in a browser.
+
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+
+use serde_json::json;
+
+use crate::support::{Agent, BINARY, Sandbox};
+
+#[test]
+fn the_measures_count_what_happened() {
+    let sandbox = Sandbox::repository();
+    sandbox.write("checkrail.toml", "[rotation]\nerrors_in_a_row = 3\n");
+    assert!(sandbox.checkrail(&["report"]).ok().stdout.starts_with("Nothing is recorded"));
+    let agent = Agent::start(&sandbox);
+    for (command, error) in [
+        ("make a", "error: no rule, line 1"),
+        ("make a", "error: no rule, line 2"),
+        ("cargo build", "error: no"),
+    ] {
+        agent.fail(command, error);
+    }
+    agent.fail("grep x README.md", "");
+    for command in ["rm notes.md", "rm -f notes.md", "terraform destroy", "rm -rf ~"] {
+        agent.attempt(command);
+    }
+    let report = sandbox.checkrail(&["report", "--json"]).json();
+    let expected = json!({"sessions": 1, "calls": 8, "errors": 3, "repeated_errors": 1, "rotations": 1, "known_interventions": 1, "new_interventions": 2, "categories": {}});
+    assert_eq!(report["total"], expected);
+    assert_eq!(
+        report["rules"][0],
+        json!({"rule": "files.untracked", "refused": 0, "asked": 2, "approved": 0, "exception": null})
+    );
+    assert_eq!(
+        sandbox.checkrail(&["report", "--json", "--since", "2999-01-01"]).json()["total"]["calls"],
+        0
+    );
+}
+
+#[test]
+fn the_exception_for_a_nag_ends_it() {
+    let (sandbox, command) = (Sandbox::repository(), "git push --force origin staging");
+    let exception =
+        || sandbox.checkrail(&["report", "--json"]).json()["rules"][0]["exception"].clone();
+    for session in ["a", "b"] {
+        let agent = Agent::midway(&sandbox, session);
+        agent.attempt(command);
+        agent.report("Bash", json!({"command": command}), 0, "");
+    }
+    assert!(exception().is_null());
+    // A client that cannot ask holds the call, and the agent tries it again before the answer.
+    let held = Agent::midway(&sandbox, "c")
+        .payload("PreToolUse", json!({"tool_name": "Bash", "tool_input": {"command": command}}));
+    (0..2).for_each(|_| drop(sandbox.hook(&["codex"], &held)));
+    sandbox
+        .checkrail(&[
+            "approve",
+            sandbox.checkrail(&["approve", "--json"]).json()[0]["code"].as_str().unwrap(),
+        ])
+        .ok();
+    sandbox.write("checkrail.toml", exception().as_str().unwrap());
+    sandbox.checkrail(&["trust"]).ok();
+    sandbox.expect(&[(command, "pass"), ("git push --force origin main", "ask git.force-push")]);
+}
+
+#[test]
+fn following_shows_each_record_once_as_it_comes() {
+    let sandbox = Sandbox::new();
+    let agent = Agent::midway(&sandbox, "a");
+    agent.attempt("echo 0");
+    agent.attempt("echo 1");
+    let mut child = sandbox
+        .command(BINARY)
+        .args(["log", "--follow", "--json", "-n", "1"])
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
+    let mut seen = vec![lines.next()];
+    for (agent, command) in [(&agent, "echo 2"), (&Agent::midway(&sandbox, "b"), "echo 3")] {
+        agent.attempt(command);
+        seen.push(lines.next());
+    }
+    child.kill().and_then(|()| child.wait()).unwrap();
+    assert!(
+        seen.iter()
+            .flatten()
+            .flatten()
+            .zip(1..)
+            .filter(|(line, at)| line.contains(&format!("echo {at}")))
+            .count()
+            == 3,
+        "{seen:?}"
+    );
+}
