@@ -13,6 +13,7 @@ pub mod history;
 mod json_schema;
 pub mod judge;
 pub mod lessons;
+mod phrase;
 pub mod progress;
 pub mod review;
 pub mod rules;

@@ -1,5 +1,6 @@
 //! Text that may be partly unknown, or may stand for bytes that are not UTF-8.
 
+use std::borrow::Cow;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::PathBuf;
@@ -84,13 +85,23 @@ pub fn clip(text: &str, limit: usize) -> String {
     format!("{}…", &text[..text.floor_char_boundary(limit)])
 }
 
+/// With `\n` for each line end, whichever system's it was.
+pub fn with_newlines(text: &str) -> Cow<'_, str> {
+    if text.contains('\r') {
+        text.replace("\r\n", "\n").replace('\r', "\n").into()
+    } else {
+        text.into()
+    }
+}
+
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 /// Whether `word` is one of the space-separated words of `list`.
 pub fn among(word: &str, list: &str) -> bool {
-    list.split(' ').any(|entry| entry == word)
+    // Entries are too short for the search that `str::split` sets up.
+    list.as_bytes().split(|&byte| byte == b' ').any(|entry| entry == word.as_bytes())
 }
 
 /// Matches a pattern in which `*` is any run of characters and nothing else is special.

@@ -196,7 +196,7 @@ function showSessions() {
     byId("sessions").replaceChildren(...(waiting.length ? [] : [element("p", "No session matches.")]));
     showMore();
   };
-  byId("legend").append(...["prompt", "call", "failed", "asked", "refused", "rotation"].map((kind) => element(`span.${kind}`, kind)));
+  byId("legend").append(...["prompt", "call", "failed", "asked", "approved", "refused", "rotation"].map((kind) => element(`span.${kind}`, kind)));
   byId("more").addEventListener("click", showMore);
   byId("search").addEventListener("input", filter);
   filter();
@@ -212,6 +212,7 @@ if (dates.length) {
     Sessions: total.sessions,
     "Tool calls": total.calls,
     "Errors that repeat": percent(total.repeated_errors, total.errors),
+    Refused: report.sessions.flatMap((it) => it.timeline).filter(([, kind]) => kind === "refused").length,
     Rotations: total.rotations,
     Interventions: total.known_interventions + total.new_interventions,
   };

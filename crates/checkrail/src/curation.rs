@@ -11,7 +11,7 @@ use checkrail_core::lessons::sessions::{self, Entry};
 
 use crate::store::{IDLE, Record, digest};
 use crate::wiring::write_in_place;
-use crate::workspace::{Library, Workspace, sign_files};
+use crate::workspace::{Library, Workspace, text_files};
 
 pub struct Curation<'a> {
     pub workspace: &'a Workspace,
@@ -81,7 +81,7 @@ impl Curation<'_> {
 
     pub fn set_status(&self, lesson: usize, status: &str, reason: Option<&str>) -> io::Result<()> {
         let file = &self.library.origins[lesson].file;
-        let changed = Lesson::with_status(&sign_files::read(file)?, status, reason);
+        let changed = Lesson::with_status(&text_files::read(file)?, status, reason);
         write_in_place(
             file,
             &changed.ok_or_else(|| {

@@ -1,4 +1,4 @@
-//! Every environment variable that checkrail itself obeys.
+//! Every environment variable that checkrail itself obeys, and the date.
 
 use std::env;
 use std::path::PathBuf;
@@ -121,4 +121,8 @@ pub fn otlp_headers() -> Vec<(String, String)> {
         .filter_map(|it| it.split_once('='))
         .map(|(name, value)| (decoded(name), decoded(value)))
         .collect()
+}
+
+pub fn today() -> String {
+    jiff::ZonedDateTime::now().date().to_string()
 }

@@ -12,13 +12,14 @@ use crate::rules::PathPatterns;
 impl Finding {
     /// Whether it could have been otherwise, given what was on disk then.
     pub fn rests_on_disk(&self) -> bool {
-        among(&self.rule, "files.outside files.unknown-target secret.file")
-            || self.rule == "git.force-push" && self.evidence == ["HEAD"]
+        among(
+            &self.rule,
+            "files.unknown-target secret.file files.untracked files.uncommitted git.drop-stash git.lose-commits",
+        ) || self.rule == "git.force-push" && self.evidence == ["HEAD"]
     }
 }
 
-/// The findings that the effects get if what they destroy had no other copy. Each has the paths of
-/// its files, if it is about files, for evidence.
+/// The findings that the effects get if what they destroy had no other copy.
 pub fn possible_losses(effects: &[Effect], policy: &Policy, places: &Places) -> Vec<Finding> {
     let (mut files, mut made, mut findings) = (Vec::new(), Vec::new(), Vec::new());
     let mut add = |id: &str, message: &str, evidence: Vec<String>| {
@@ -39,19 +40,25 @@ pub fn possible_losses(effects: &[Effect], policy: &Policy, places: &Places) -> 
     };
     for effect in effects {
         match &effect.op {
+            Op::Delete { target, recursive: true }
+                if [places.project.clone(), path::join(&places.project, ".git")]
+                    .contains(&target.path) =>
+            {
+                add("files.repository", "This would destroy the project's git history.", Vec::new())
+            }
             Op::Delete { target, .. } | Op::Write { target, change: Change::Truncate, .. }
                 if !target.remote
                     && is_exact(&target.path)
                     && is_kept(&target.path)
-                    && !made.contains(&&target.path) =>
+                    && !made.iter().any(|it: &&String| path::contains(it, &target.path)) =>
             {
-                files.push(target.path.clone())
+                files.push(places.show(&target.path))
             }
-            Op::Write { target, change: Change::Create | Change::Replace, .. }
-                if made.len() < 100 =>
-            {
-                made.push(&target.path)
-            }
+            Op::Write {
+                target,
+                change: Change::Create | Change::Replace | Change::MakeFolder,
+                ..
+            } if made.len() < 100 => made.push(&target.path),
             Op::Git(git) => match git.action {
                 GitAction::Discard { .. } => add(
                     "files.uncommitted",
@@ -83,10 +90,7 @@ pub fn possible_losses(effects: &[Effect], policy: &Policy, places: &Places) -> 
             if files.len() > 1 { format!(" and {} more", files.len() - 1) } else { String::new() };
         add(
             "files.untracked",
-            &format!(
-                "This deletes `{}`{more}, which git may have had no copy of.",
-                places.show(first)
-            ),
+            &format!("This deletes `{first}`{more}, which git may have had no copy of."),
             files,
         );
     }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Lesson;
 use crate::event::Call;
+use crate::phrase::{keyword_stands_in, normalised};
 
 /// Only this much of each end of a text is searched.
 const SEARCHED: usize = 16 << 10;
@@ -70,10 +71,6 @@ pub struct Cue {
     tools: String,
     /// The file that a call is about, from the top of the project.
     file: Option<String>,
-}
-
-pub(super) fn normalised(text: &str) -> String {
-    crate::signs::one_line(text).to_lowercase().replace(['’', '‘'], "'").replace(['“', '”'], "\"")
 }
 
 impl Cue {
@@ -144,37 +141,6 @@ impl Cue {
     }
 }
 
-fn is_word(letter: char) -> bool {
-    // Chinese, Japanese and Thai put no spaces between words.
-    let is_unspaced = matches!(letter, '\u{0E00}'..='\u{0E7F}' | '\u{3040}'..='\u{9FFF}');
-    letter == '_' || letter.is_alphanumeric() && !is_unspaced
-}
-
-/// Whether `keyword` stands in `words` as whole words. `*` is any run of letters but no space.
-pub(super) fn has_phrase(words: &str, keyword: &str) -> bool {
-    let (first, _) = keyword
-        .trim_start_matches('*')
-        .split_once('*')
-        .unwrap_or((keyword.trim_start_matches('*'), ""));
-    if !words.contains(first) {
-        return false;
-    }
-    if keyword.contains('*') {
-        let edge = |is_inside| if is_inside { r"(?:^|\W|$)" } else { "" };
-        let pieces: Vec<String> = keyword.split('*').map(regex_lite::escape).collect();
-        let pattern = [
-            edge(keyword.starts_with(is_word)),
-            &pieces.join(r"\S*"),
-            edge(keyword.ends_with(is_word)),
-        ];
-        return regex_lite::Regex::new(&pattern.concat()).is_ok_and(|it| it.is_match(words));
-    }
-    words.match_indices(keyword).any(|(at, _)| {
-        !(keyword.starts_with(is_word) && words[..at].ends_with(is_word)
-            || keyword.ends_with(is_word) && words[at + keyword.len()..].starts_with(is_word))
-    })
-}
-
 impl Lesson {
     /// The keywords, patterns, tools and globs that fire. None means no match.
     pub fn fired_by(&self, cue: &Cue) -> Vec<&str> {
@@ -187,7 +153,8 @@ impl Lesson {
                 )
             })
         };
-        let keywords = self.keywords.iter().filter(|keyword| has_phrase(&cue.words, keyword));
+        let keywords =
+            self.keywords.iter().filter(|keyword| keyword_stands_in(&cue.words, keyword));
         let patterns = extras.patterns.iter().filter(|it| it.fits(cue)).map(|it| &it.source);
         let tools = extras.tools.iter().filter(|tool| among(tool, &cue.tools));
         let fired = keywords.chain(patterns).chain(tools).chain(extras.globs.iter().filter(covers));

@@ -1,12 +1,13 @@
 //! Reads a lesson, a skill or a Cursor rule.
 
-use checkrail_effects::text::among;
+use checkrail_effects::text::{among, with_newlines};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::matching::{Pattern, normalised};
+use super::matching::Pattern;
 use super::{BYTES_PER_TOKEN, Extras, Lesson, MAX_TOKENS, Mistake};
 use crate::front_matter::{self, list};
+use crate::phrase::normalised;
 use crate::progress::signature::hash;
 
 #[derive(Deserialize)]
@@ -23,11 +24,12 @@ struct TypedMatch {
 impl Lesson {
     /// What the agent is shown.
     pub fn body(source: &str) -> String {
-        front_matter::body(source).trim_start_matches('\u{FEFF}').trim().replace("\r\n", "\n")
+        front_matter::body(&with_newlines(source)).trim_start_matches('\u{FEFF}').trim().to_owned()
     }
 
     /// `name` is used unless the file has an `id`. An error starts with its line number.
     pub fn parse(name: &str, path: &str, source: &str) -> Result<Self, String> {
+        let source = &*with_newlines(source);
         let front = front_of(source)?;
         let at = |text: &str, message: String| {
             let line = source.lines().position(|line| line.contains(text)).unwrap_or(0) + 1;

@@ -3,9 +3,9 @@
 use checkrail_effects::text::wildcard;
 use serde::{Deserialize, Serialize};
 
-use super::matching::{has_phrase, normalised};
 use super::{Lesson, Mistake};
 use crate::finding::Finding;
+use crate::phrase::{keyword_stands_in, normalised};
 use crate::rules::command_matches;
 
 /// A lesson's first match in a session, as the journal has it.
@@ -76,7 +76,7 @@ impl Mistake {
         let is_held = entry.findings.iter().any(|it| it.rule == HOLD);
         counted(entry).any(|finding| self.rules.iter().any(|rule| wildcard(rule, &finding.rule)))
             || entry.error.is_some_and(|error| {
-                self.errors.iter().any(|it| has_phrase(&normalised(error), it))
+                self.errors.iter().any(|it| keyword_stands_in(&normalised(error), it))
             })
             || !self.commands.is_empty()
                 && entry.event == "call"

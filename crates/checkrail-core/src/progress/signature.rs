@@ -123,21 +123,28 @@ impl ResultSignature {
         let futile = outcome.failed || is_refusal || is_masked;
         let is_under_way = !futile
             && output.len() < 2000
-            && output.split(|it: char| !it.is_alphabetic()).any(|word| {
-                among(word, UNDER_WAY)
-                    || word.ends_with("creating")
-                    || word.ends_with("initializing")
-            });
+            && output
+                .split(|it: char| !it.is_alphabetic())
+                .filter(|word| word.ends_with("ing"))
+                .any(|word| {
+                    among(word, UNDER_WAY)
+                        || word.ends_with("creating")
+                        || word.ends_with("initializing")
+                });
         let waits = !is_refusal && (is_under_way || is_waiting(&output));
         if futile && !matches!(call.input, Input::Shell { .. } | Input::Code { .. }) {
             // A file tool's error goes on to repeat its arguments.
             output.truncate(output.find('\n').unwrap_or(output.len()));
         }
-        let has_text = crate::signs::drafts::telling_line(&outcome.output).is_some();
-        let steady = if futile { without_numbers } else { without_clocks };
+        let has_text = crate::signs::drafts::own_lines(&outcome.output).next().is_some();
+        let steady_hash = |line: &str| match futile {
+            true => hash(&without_numbers(line)),
+            false if line.bytes().any(|it| it.is_ascii_digit()) => hash(&without_clocks(line)),
+            false => hash(line),
+        };
         Self {
             // Parallel work reports in any order.
-            text: output.lines().map(|line| hash(&steady(line))).fold(0, u32::wrapping_add),
+            text: output.lines().map(steady_hash).fold(0, u32::wrapping_add),
             futile,
             silent: !has_text,
             waits,
@@ -166,8 +173,11 @@ pub fn is_waiting(output: &str) -> bool {
         "econnreset",
         "connection reset",
     ];
+    if output.len() >= 2000 {
+        return false;
+    }
     let output = output.to_lowercase();
-    output.len() < 2000 && phrases.iter().any(|phrase| output.contains(phrase))
+    phrases.iter().any(|phrase| output.contains(phrase))
 }
 
 fn ends(text: &str) -> String {

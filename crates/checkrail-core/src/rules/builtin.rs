@@ -1,6 +1,7 @@
 //! The rules in `rules/*.toml`, as `build.rs` indexes them.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
+use std::collections::BTreeMap;
 
 use checkrail_effects::text::wildcard;
 use serde::Deserialize;
@@ -17,15 +18,22 @@ struct Entry {
 
 include!(concat!(env!("OUT_DIR"), "/builtin.rs"));
 
+/// A service sees ever new program names.
+const MAX_KEYS: usize = 256;
+
 pub const READS: &str = "<read>";
 pub const WRITES: &str = "<write>";
 
 /// Parses each rule when it is first needed.
-pub struct Builtin(Vec<OnceCell<Box<Rule>>>);
+pub struct Builtin {
+    rules: Vec<OnceCell<Box<Rule>>>,
+    /// The places of the rules for the keys that have been asked about.
+    by_key: RefCell<BTreeMap<String, Vec<usize>>>,
+}
 
 impl Default for Builtin {
     fn default() -> Self {
-        Self(vec![OnceCell::new(); INDEX.len()])
+        Self { rules: vec![OnceCell::new(); INDEX.len()], by_key: RefCell::default() }
     }
 }
 
@@ -33,7 +41,7 @@ impl Builtin {
     fn load(&self, index: usize) -> &Rule {
         let parse =
             || serde_json::from_str(INDEX[index].json).expect("a test loads every built-in rule");
-        self.0[index].get_or_init(parse)
+        self.rules[index].get_or_init(parse)
     }
 
     pub fn get(&self, id: &str) -> Option<&Rule> {
@@ -55,10 +63,14 @@ impl Builtin {
                 || entry.keys.contains('*')
                     && entry.keys.trim().split(' ').any(|it| wildcard(it, &key))
         };
-        (0..INDEX.len())
-            .filter(|&index| applies(&INDEX[index]))
-            .map(|index| self.load(index))
-            .collect()
+        let mut known = self.by_key.borrow_mut();
+        if known.len() >= MAX_KEYS {
+            known.clear();
+        }
+        let places = known
+            .entry(key.clone())
+            .or_insert_with(|| (0..INDEX.len()).filter(|&at| applies(&INDEX[at])).collect());
+        places.iter().map(|&at| self.load(at)).collect()
     }
 }
 

@@ -1,7 +1,7 @@
 //! Exact checks on text, with no model: personal data, secrets, keywords, URLs and a JSON Schema.
 
+mod links;
 mod personal;
-mod words;
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -98,10 +98,10 @@ impl Screen {
             all.map(|(span, kind)| Hit { span, kind, shown: kind.to_owned() }).collect();
         for keyword in self.keywords.iter() {
             let hit = |span| Hit { span, kind: "removed", shown: format!("`{keyword}`") };
-            hits.extend(words::occurrences(text, keyword).into_iter().map(hit));
+            hits.extend(crate::phrase::occurrences(text, keyword).into_iter().map(hit));
         }
         if self.allow_urls.is_some() || !self.deny_urls.is_empty() {
-            let barred = words::links(text).filter(|link| {
+            let barred = links::links(text).filter(|link| {
                 link.is_under(&self.deny_urls)
                     || self.allow_urls.as_ref().is_some_and(|allowed| !link.is_under(allowed))
             });

@@ -44,7 +44,8 @@ impl Format {
     /// The length of the prefix and of the whole token, if `text` starts with one.
     pub fn at_start_of(&self, text: &[u8]) -> Option<(usize, usize)> {
         self.prefixes.iter().find_map(|prefix| {
-            let body = text.strip_prefix(prefix.as_bytes())?;
+            let starts_alike = text.first() == prefix.as_bytes().first();
+            let body = starts_alike.then(|| text.strip_prefix(prefix.as_bytes()))??;
             let length = body
                 .iter()
                 .take(self.longest + 1)

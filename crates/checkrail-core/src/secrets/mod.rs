@@ -120,8 +120,14 @@ fn tokens(text: &str) -> Vec<Secret> {
     let (mut at, mut run_end) = (0, 0);
     while at < bytes.len() {
         if at >= run_end {
-            let in_token = |byte: &&u8| Alphabet::Base64.has(**byte) || b".:".contains(byte);
-            run_end = at + bytes[at..].iter().take_while(in_token).count();
+            let in_token = |byte: &u8| Alphabet::Base64.has(*byte) || matches!(byte, b'.' | b':');
+            let Some(window) = bytes.get(at..at + SHORTEST_TOKEN) else { break };
+            // Looking from its end passes over most text without reading it.
+            if let Some(gap) = window.iter().rposition(|byte| !in_token(byte)) {
+                at += gap + 1;
+                continue;
+            }
+            run_end = at + bytes[at..].iter().take_while(|byte| in_token(byte)).count();
         }
         if run_end - at < SHORTEST_TOKEN {
             at = run_end + 1;

@@ -4,6 +4,7 @@ use checkrail_effects::{Effect, Op, path};
 
 use super::Sign;
 use crate::facts::Places;
+use crate::phrase::{Edges, stands_in};
 use crate::rules::{PathPatterns, command_matches};
 
 /// What a Sign has in backticks, and the words of its trigger that look like a file or an error.
@@ -56,7 +57,8 @@ pub fn fits_call(sign: &Sign, effects: &[Effect], places: &Places) -> bool {
             };
             let in_words = |verb: &String| {
                 sign.trigger.as_ref().is_some_and(|it| {
-                    it.contains(program.as_str()) && has_word(it, &format!("{program} {verb}"))
+                    it.contains(program.as_str())
+                        && stands_in(it, &format!("{program} {verb}"), Edges::Prose)
                 })
             };
             named_by(sign).any(names_command) || args.first().is_some_and(in_words)
@@ -84,12 +86,5 @@ pub fn fits_error(sign: &Sign, error: &str) -> bool {
                 && !is_path(cue)
                 && sign.trigger.as_ref().is_none_or(|it| it.contains(cue))
     };
-    named_by(sign).filter(describes).any(|cue| has_word(error, &cue.to_lowercase()))
-}
-
-fn has_word(text: &str, word: &str) -> bool {
-    text.match_indices(word).any(|(at, _)| {
-        !text[..at].ends_with(char::is_alphanumeric)
-            && !text[at + word.len()..].starts_with(char::is_alphanumeric)
-    })
+    named_by(sign).filter(describes).any(|cue| stands_in(error, &cue.to_lowercase(), Edges::Prose))
 }

@@ -160,7 +160,9 @@ pub fn program_of(command: &str) -> String {
         word.starts_with(char::is_alphabetic)
             && word.chars().all(|it| it.is_ascii_lowercase() || "-:".contains(it))
     };
-    words.next().into_iter().chain(words.next().filter(is_verb)).collect::<Vec<_>>().join(" ")
+    let (program, verb) = (words.next(), words.next().filter(is_verb));
+    let script = words.next().filter(is_verb).filter(|_| verb == Some("run"));
+    [program, verb, script].into_iter().flatten().collect::<Vec<_>>().join(" ")
 }
 
 fn fix(failed: &Step, later: &[Step]) -> Option<String> {
@@ -236,19 +238,22 @@ fn evades(old: &[String], new: &[String]) -> bool {
     narrows || added().any(silences) && new.iter().any(|word| old.contains(word))
 }
 
+/// The lines of an output, without those that a client has put around it.
+pub(crate) fn own_lines(output: &str) -> impl DoubleEndedIterator<Item = &str> {
+    let wrapping =
+        ["Exit code", "Exit Code", "Return code", "Process Group", "<", "Traceback", "(empty)"];
+    let lines = output.lines().map(|line| line.trim().trim_start_matches("Output:").trim_start());
+    lines.filter(move |line| line.len() > 2 && !wrapping.iter().any(|it| line.starts_with(it)))
+}
+
 /// The line of an output that says what went wrong.
 pub fn telling_line(output: &str) -> Option<&str> {
-    let is_wrapping = |line: &&str| {
-        ["Exit code", "Exit Code", "Return code", "Process Group", "<", "Traceback"]
-            .iter()
-            .any(|it| line.starts_with(it))
-    };
-    let lines =
-        || output.lines().map(str::trim).filter(|line| line.len() > 2 && !is_wrapping(line));
+    let lines = || own_lines(output);
     let tells = |line: &&str| {
+        let line = line.to_lowercase();
         ["error", "err!", "fatal", "not found", "denied", "cannot", "no such", "fail"]
             .iter()
-            .any(|it| line.to_lowercase().contains(it))
+            .any(|it| line.contains(it))
     };
     lines().find(tells).or_else(|| lines().next_back())
 }

@@ -23,6 +23,7 @@ pub(super) struct Line<'a> {
     pub span: Range<usize>,
     pub number: usize,
     pub kind: Kind,
+    label: Option<Label<'a>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -90,7 +91,13 @@ pub(super) fn split(source: &str) -> Vec<Line<'_>> {
             }
             kind_of(text)
         };
-        lines.push(Line { text, span: start..start + raw.len(), number: index + 1, kind });
+        lines.push(Line {
+            text,
+            span: start..start + raw.len(),
+            number: index + 1,
+            kind,
+            label: label_of(text, kind),
+        });
         start += raw.len();
     }
     lines
@@ -136,22 +143,43 @@ pub(super) fn name_and_value(text: &str) -> Option<(&str, &str)> {
 }
 
 fn label<'a>(name: &'a str, value: &'a str) -> Option<Label<'a>> {
-    let is_name = |known: &str| {
-        known.len() == name.len()
-            && known
-                .bytes()
-                .zip(name.bytes())
-                .all(|(it, given)| it == given.to_ascii_lowercase() || it == b' ' && given == b'_')
-    };
+    let is_name =
+        |known: &[u8]| {
+            known.len() == name.len()
+                && known.iter().copied().zip(name.bytes()).all(|(it, given)| {
+                    it == given.to_ascii_lowercase() || it == b' ' && given == b'_'
+                })
+        };
     // These also head prose, so they count only before one of the fixed forms.
-    if ["enforced", "enforcement"].into_iter().any(is_name)
+    if ["enforced", "enforcement"].map(str::as_bytes).into_iter().any(is_name)
         && super::parse_enforcement(value).is_ok()
     {
         return Some(Label { field: Field::Enforce, rank: 0, name, value });
     }
     LABELS.iter().find_map(|(field, names)| {
-        Some(Label { field: *field, rank: names.split('|').position(is_name)?, name, value })
+        Some(Label {
+            field: *field,
+            rank: names.as_bytes().split(|&it| it == b'|').position(is_name)?,
+            name,
+            value,
+        })
     })
+}
+
+/// A known label, or any bold one. A heading that is only a label's name is that label.
+pub(super) fn label_of(text: &str, kind: Kind) -> Option<Label<'_>> {
+    match kind {
+        Kind::Heading(_) => label(text.trim_matches(['#', ' ', '\t']).trim_matches(['*', ':']), "")
+            .filter(|it| it.rank == 0),
+        Kind::Text => {
+            let (name, value) = name_and_value(text)?;
+            let is_bold = || without_marker(text).starts_with("**") && !name.contains('*');
+            label(name, value).or_else(|| {
+                is_bold().then_some(Label { field: Field::Other, rank: 9, name, value })
+            })
+        }
+        _ => None,
+    }
 }
 
 impl<'a> Line<'a> {
@@ -173,24 +201,8 @@ impl<'a> Line<'a> {
         self.text.trim_matches(['#', ' ', '\t'])
     }
 
-    /// A known label, or any bold one. A heading that is only a label's name is that label.
     pub fn label(&self) -> Option<Label<'a>> {
-        match self.kind {
-            Kind::Heading(_) => {
-                label(self.title().trim_matches(['*', ':']), "").filter(|it| it.rank == 0)
-            }
-            Kind::Text => {
-                let (name, value) = name_and_value(self.text)?;
-                let is_bold = without_marker(self.text).starts_with("**") && !name.contains('*');
-                label(name, value).or(is_bold.then_some(Label {
-                    field: Field::Other,
-                    rank: 9,
-                    name,
-                    value,
-                }))
-            }
-            _ => None,
-        }
+        self.label
     }
 
     /// "(none yet)" and the like.

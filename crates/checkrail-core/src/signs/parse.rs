@@ -327,6 +327,10 @@ fn explains_format(title: &str) -> bool {
 
 /// A line such as `- **Trigger**: [When it applies]`, wherever it stands.
 fn is_blank_form(line: &Line) -> bool {
-    let label = Line { kind: Kind::Text, ..line.clone() }.label();
+    let label = if line.kind == Kind::Text {
+        line.label()
+    } else {
+        super::lines::label_of(line.text, Kind::Text)
+    };
     label.is_some_and(|it| it.rank == 0 && !it.value.is_empty() && is_placeholder(it.value))
 }

@@ -1,9 +1,10 @@
 //! A file's text, and the checks that need nothing else.
 
+use std::borrow::Cow;
 use std::cell::OnceCell;
 
 use checkrail_effects::path;
-use checkrail_effects::text::among;
+use checkrail_effects::text::{among, with_newlines};
 use regex_lite::Regex;
 
 use super::{Hit, markdown};
@@ -18,11 +19,8 @@ pub struct Text<'a> {
 
 impl<'a> Text<'a> {
     pub fn new(path: &'a str, source: String) -> Self {
-        let source = if source.contains('\r') {
-            source.replace("\r\n", "\n").replace('\r', "\n")
-        } else {
-            source
-        };
+        let source =
+            if let Cow::Owned(changed) = with_newlines(&source) { changed } else { source };
         Self { path, source, line_starts: OnceCell::new() }
     }
 

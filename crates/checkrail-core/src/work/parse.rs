@@ -1,6 +1,6 @@
 //! Reads a task file. What is wrong with it is named, never guessed at or dropped.
 
-use checkrail_effects::text::among;
+use checkrail_effects::text::{among, with_newlines};
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp};
 use serde_json::Value;
@@ -42,6 +42,7 @@ impl Task {
 
     /// `changed` stands in for a missing `created`.
     pub fn parse(id: &str, source: &str, changed: Timestamp, zone: &TimeZone) -> Self {
+        let source = &*with_newlines(source).replace('\u{A0}', " ");
         let (mut front, body) = match front_matter::read(source) {
             Ok(found) => found.unwrap_or((Value::Null, source)),
             Err((line, why)) => return Self::unreadable(id, line, why),

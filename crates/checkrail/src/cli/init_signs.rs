@@ -42,7 +42,7 @@ pub(super) fn offer(
     }
     let file = sign_files::destination(workspace, &policy)?;
     for sign in &signs {
-        let provenance = Some(format!("Starter set, {}", sign_files::today()));
+        let provenance = Some(format!("Starter set, {}", crate::environment::today()));
         sign_files::add(&file, &Sign { provenance, ..sign.clone() }, &[])?;
         out.line(format!("Added to {}: {}", workspace.show(&file), sign.name()))?;
     }

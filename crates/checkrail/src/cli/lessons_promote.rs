@@ -12,7 +12,7 @@ use super::{Output, sign, sign_enforce};
 use crate::curation::entries;
 use crate::guard::Guard;
 use crate::store::Record;
-use crate::workspace::{Workspace, sign_files};
+use crate::workspace::{Workspace, text_files};
 
 pub(super) const IGNORED_TOO_OFTEN: usize = 2;
 const SESSIONS_SEARCHED: usize = 500;
@@ -46,7 +46,7 @@ pub(super) fn run(
         out.line(format!("Enforce: {rule}"))?;
         let (_, stopped) = sign_enforce::try_on_journal(&order, guard, workspace, out)?;
         if chosen.is_some() {
-            let body = Lesson::body(&sign_files::read(&library.origins[at].file)?);
+            let body = Lesson::body(&text_files::read(&library.origins[at].file)?);
             let advice = body
                 .split("\n\n")
                 .map(|it| {
@@ -61,7 +61,10 @@ pub(super) fn run(
                     calls.len(),
                     lesson.path
                 )),
-                provenance: Some(format!("Promoted from a lesson, {}", sign_files::today())),
+                provenance: Some(format!(
+                    "Promoted from a lesson, {}",
+                    crate::environment::today()
+                )),
                 ..Sign::default()
             };
             sign::add(&sign, std::slice::from_ref(&rule), guard, workspace, out)?;

@@ -4,8 +4,10 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use anyhow::Result;
+use checkrail_core::signs::drafts::telling_line;
 use checkrail_core::{Action, Facts};
 use checkrail_effects::text::{clip, wildcard};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use jiff::Timestamp;
 
 use super::output::{local_time, since};
@@ -20,8 +22,8 @@ pub struct Arguments {
     /// Only calls that were asked about or refused
     #[arg(long)]
     stops: bool,
-    /// Only records with this verdict
-    #[arg(long)]
+    /// Only records with this verdict; a held call counts as `ask`
+    #[arg(long, ignore_case = true, value_parser = PossibleValuesParser::new(["pass", "note", "warn", "ask", "deny"]).try_map(|it| it.parse::<Action>()))]
     action: Option<Action>,
     /// Only records with a finding of this rule; `*` stands for any part of its id
     #[arg(long, value_name = "ID")]
@@ -67,7 +69,9 @@ impl Arguments {
         (self.all || self.session.is_some() || record.project == project)
             && (self.events || record.event == "call" || !record.findings.is_empty())
             && (!self.stops || record.action.stops())
-            && self.action.is_none_or(|action| action == record.action)
+            && self.action.is_none_or(|action| {
+                action == if record.is_held() { Action::Ask } else { record.action }
+            })
             && self
                 .rule
                 .as_ref()
@@ -165,12 +169,23 @@ fn print(record: &Record, out: &mut Output) -> Result<()> {
     out.labelled(
         &before,
         record.action,
-        &format!("{:<4}", record.action),
+        &format!("{:<4}", if record.is_held() { "held" } else { record.action.name() }),
         format!("  {what}  {}", clip(&record.subject, 120)),
     )?;
     record.findings.iter().try_for_each(|finding| {
         let place = finding.place().map(|place| place + ": ").unwrap_or_default();
         out.line(format!("    {}  {place}{}", finding.rule, finding.message))
     })?;
-    Ok(())
+    if let Some(error) = &record.error {
+        let code = record.exit_code.map(|code| format!(" with {code}")).unwrap_or_default();
+        out.line(
+            format!("    failed{code}  {}", clip(telling_line(error).unwrap_or_default(), 120))
+                .trim_end(),
+        )?;
+    }
+    Ok(record
+        .saved
+        .iter()
+        .filter(|_| record.action == Action::Ask)
+        .try_for_each(|id| out.line(format!("    if it ran: checkrail undo {id}")))?)
 }

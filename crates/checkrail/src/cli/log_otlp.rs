@@ -22,6 +22,7 @@ pub fn export(
     let Some(receiver) = receiver else {
         return Ok(out.json_lines([otlp::request(&spans.collect::<Vec<_>>())].into_iter())?);
     };
+    ensure!(receiver.contains("://"), "write the receiver as a URL, such as http://{receiver}");
     let (url, mut sent) =
         (format!("{}/v1/traces", receiver.trim_end_matches('/').trim_end_matches("/v1/traces")), 0);
     loop {

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap_complete::Shell;
 
-use super::{Status, definition};
+use super::{Output, Status, definition};
 
 #[derive(clap::Args)]
 pub struct Completions {
@@ -29,10 +29,13 @@ pub fn completions(arguments: &Completions) -> Result<Status> {
     Ok(Status::Clean)
 }
 
-pub fn man(arguments: &Man) -> Result<Status> {
+pub fn man(arguments: &Man, out: &mut Output) -> Result<Status> {
     match &arguments.into {
-        Some(folder) => std::fs::create_dir_all(folder)
-            .and_then(|()| clap_mangen::generate_to(definition(), folder))?,
+        Some(folder) => {
+            std::fs::create_dir_all(folder)?;
+            clap_mangen::generate_to(definition(), folder)?;
+            out.line(format!("Wrote the pages to {}.", folder.display()))?;
+        }
         None => clap_mangen::Man::new(definition().disable_help_subcommand(true))
             .render(&mut io::stdout())?,
     }

@@ -207,7 +207,7 @@ fn dispatch(command: Command, out: &mut Output) -> Result<Status> {
         Command::Replay(arguments) => replay::run(&arguments, workspace, out),
         Command::Report(arguments) => report::run(&arguments, workspace, out),
         Command::Completions(arguments) => manual::completions(&arguments),
-        Command::Man(arguments) => manual::man(&arguments),
+        Command::Man(arguments) => manual::man(&arguments, out),
         Command::Trust(arguments) => trust::run(&arguments, workspace, out),
         Command::Schema => {
             Output::new(true).data(&schemars::schema_for!(checkrail_core::config::Config))?;

@@ -7,7 +7,7 @@ use checkrail_core::config::Config;
 use checkrail_core::signs::drafts::Draft;
 use checkrail_core::{Action, Facts};
 use checkrail_effects::Disk;
-use checkrail_effects::text::{count, to_path};
+use checkrail_effects::text::{among, count, to_path};
 use indicatif::{ProgressBar, ProgressStyle};
 use jiff::Timestamp;
 use serde_json::json;
@@ -34,7 +34,7 @@ pub struct Arguments {
     /// Only since a date (2026-03-01) or for a time back (90m, 2h, 3d)
     #[arg(long, value_name = "WHEN", value_parser = since)]
     since: Option<Timestamp>,
-    /// How many of each kind to show; 0 for all
+    /// How many of each kind to show without --json; 0 for all
     #[arg(short = 'n', long, value_name = "N", default_value_t = 10)]
     limit: usize,
 }
@@ -103,6 +103,7 @@ pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Re
             ("loops", "Loops", &tally.loops),
         ],
     };
+    let mut is_clean = drafts.is_empty() || arguments.config.is_some();
     for (key, title, cases) in sections {
         data[key] = json!(cases.sorted());
         data["omitted"][key] = cases.dropped.into();
@@ -111,7 +112,14 @@ pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Re
         } else {
             String::new()
         };
-        if tally.calls > 0 || !cases.sorted().is_empty() {
+        let calls: usize = cases.sorted().iter().map(|it| it.times).sum();
+        let cost = if calls > cases.sorted().len() && !among(key, "loops secrets") {
+            format!(", in {calls} calls")
+        } else {
+            cost
+        };
+        if !cases.is_empty() {
+            is_clean = false;
             printer.section(title, &cost, cases)?;
         }
     }
@@ -122,12 +130,21 @@ pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Re
             .map(|(project, it)| json!({"project": project, "times": it.times, "sign": it.sign}));
         (data["loop_tokens"], data["drafts"]) = (tally.loop_tokens.into(), described.collect());
     }
+    match (tally.calls > 0, arguments.config.is_some()) {
+        (true, true) if is_clean => out.line("That config changes nothing for these calls.")?,
+        (true, false) if is_clean => {
+            out.labelled("", Action::Pass, "Nothing would have been stopped.", "")?
+        }
+        (true, false) => ["", "`checkrail init` in a project has it guard your next session."]
+            .iter()
+            .try_for_each(|it| out.line(it))?,
+        _ => {}
+    }
     out.data(&data)?;
     tally.unread.iter().for_each(|why| Output::warn(why));
-    let is_found = |cases: &Cases| !cases.sorted().is_empty();
-    let is_flagged = is_found(&tally.stops)
-        || is_found(&tally.newly_stopped)
-        || is_found(&tally.secrets) && arguments.config.is_none();
+    let is_flagged = !tally.stops.is_empty()
+        || !tally.newly_stopped.is_empty()
+        || !tally.secrets.is_empty() && arguments.config.is_none();
     Ok(if is_flagged || tally.unread.is_empty() {
         Status::flagged_if(is_flagged)
     } else {
@@ -160,6 +177,11 @@ impl Printer<'_> {
                 count(tally.calls, "call"),
                 each.join(", ")
             ))?;
+        } else if arguments.here || arguments.since.is_some() {
+            self.out.line(format!(
+                "No session fits `{}`.",
+                if arguments.here { "--here" } else { "--since" }
+            ))?;
         } else if arguments.paths.is_empty() {
             let folders = replay::usual_folders().map(|it| self.workspace.show(&it));
             self.out.line(format!("No session was found in {}.", folders.join(", ")))?;
@@ -174,9 +196,13 @@ impl Printer<'_> {
 
     fn section(&mut self, title: &str, cost: &str, cases: &Cases) -> Result<()> {
         let all = cases.sorted();
-        let colour = if all.is_empty() { Action::Pass } else { Action::Ask };
         self.out.line("")?;
-        self.out.labelled("", colour, title, format!(": {}{cost}", all.len() + cases.dropped))?;
+        self.out.labelled(
+            "",
+            Action::Ask,
+            title,
+            format!(": {}{cost}", all.len() + cases.dropped),
+        )?;
         all.iter().take(self.limit).try_for_each(|case| self.case(case))?;
         self.rest(all.len())
     }
@@ -186,7 +212,8 @@ impl Printer<'_> {
         facts.extend([case.client.to_owned(), self.workspace.show(&to_path(&case.project))]);
         facts.extend((case.times > 1).then(|| count(case.times, "time")));
         facts.extend((case.tokens > 0).then(|| tokens(case.tokens)));
-        facts.extend(case.depends_on_disk.then(|| "depends on the disk".to_owned()));
+        let proviso = if case.depends_on_disk { ", depending on the disk" } else { "" };
+        facts.extend(case.change.map(|[old, new]| format!("{old} -> {new}{proviso}")));
         self.out.line(format!("  {}", facts.join("  ")))?;
         if !case.subject.is_empty() {
             self.out.line(format!("    > {}", case.subject))?;

@@ -33,6 +33,8 @@ pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Re
         std::fs::write(file, report::page(&report)?)
             .with_context(|| format!("cannot write {}", file.display()))?;
         out.line(format!("Wrote {}.", file.display()))?;
+    } else if report.days.is_empty() && arguments.since.is_some() {
+        out.line("Nothing is recorded in that time.")?;
     } else if report.days.is_empty() && report.rules.is_empty() {
         out.line("Nothing is recorded here yet. `--all` covers every project, and `checkrail replay` looks at past sessions.")?;
     } else {

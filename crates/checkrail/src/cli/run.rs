@@ -55,6 +55,7 @@ pub struct Arguments {
     /// The work, or with --next each task, is accepted once this shell command succeeds; without it, once the agent ends by itself
     #[arg(long, value_name = "COMMAND")]
     until: Option<String>,
+    /// End after starting the agent this many times
     #[arg(long, value_name = "N", default_value_t = 20, value_parser = clap::value_parser!(u32).range(1..))]
     pub(super) max_iterations: u32,
     /// End after this many iterations in a row that bring the project to no new state

@@ -17,7 +17,7 @@ use crate::curation::entries;
 use crate::store::Record;
 use crate::validation::Plan;
 use crate::work::{Assignment, Desk};
-use crate::workspace::sign_files;
+use crate::workspace::text_files;
 
 /// One task may not use up the whole run.
 const ITERATIONS_PER_TASK: u32 = 5;
@@ -32,7 +32,7 @@ fn objective(desk: &Desk, chosen: &Candidate, more: Option<&str>) -> Result<Stri
         writeln!(
             text,
             "\n{}",
-            clip(front_matter::body(&sign_files::read(&file)?).trim(), QUOTED_OF_TASK)
+            clip(front_matter::body(&text_files::read(&file)?).trim(), QUOTED_OF_TASK)
         )?;
     }
     chosen.leads.iter().try_for_each(|lead| writeln!(text, "- {lead}"))?;

@@ -70,7 +70,7 @@ pub fn run(command: &Command, workspace: &Workspace, out: &mut Output) -> Result
             let provenance = format!(
                 "{} {}",
                 new.provenance.as_ref().map_or("Added".to_owned(), |it| format!("{it},")),
-                sign_files::today()
+                crate::environment::today()
             );
             let given = |text: &Option<String>| text.clone().filter(|it| !it.trim().is_empty());
             let (title, trigger, reason) =

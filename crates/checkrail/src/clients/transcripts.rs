@@ -15,6 +15,7 @@ use super::{claude, codex, copilot, gemini, gptme, opencode};
 #[derive(Debug)]
 pub enum Step {
     Folder(String),
+    Branch(String),
     Prompt(String),
     Answer(String),
     /// With the folder that it names for itself.
@@ -41,6 +42,7 @@ struct Line<'a> {
     timestamp: Value,
     id: Value,
     cwd: Value,
+    git_branch: Value,
     is_meta: Value,
     tokens: Value,
     #[serde(rename = "call_id")]
@@ -86,6 +88,24 @@ fn call(id: &Value, tool: &str, input: Result<Input, String>, folder: &Value) ->
     Some(Step::Call(payload::call(id, tool, input.ok()?), self::id(folder)))
 }
 
+/// Whether the call never ran, because the person or a hook said no.
+pub fn was_declined(outcome: &Outcome) -> bool {
+    let start = &outcome.output[..outcome.output.floor_char_boundary(200)];
+    let signs = [
+        "The user doesn't want to",
+        "[Request interrupted",
+        "Permission to use ",
+        "requested permissions to",
+        "rejected by user",
+        "aborted by user",
+        "[Operation Cancelled]",
+        "user rejected",
+        "Declined by user",
+        "checkrail [",
+    ];
+    outcome.exit_code.is_none() && signs.iter().any(|it| start.contains(it))
+}
+
 /// One line of JSON Lines, or a whole document that has a list of `messages`.
 pub fn read(json: &str) -> serde_json::Result<Vec<Entry>> {
     let line: Line = serde_json::from_str(json)?;
@@ -117,6 +137,7 @@ pub fn read(json: &str) -> serde_json::Result<Vec<Entry>> {
 fn of_claude(role: &str, line: &Line) -> Vec<Step> {
     let message = parsed(line.message);
     let mut steps = Vec::from_iter(id(&line.cwd).map(Step::Folder));
+    steps.extend(id(&line.git_branch).map(Step::Branch));
     steps.extend(tokens(&message["usage"], claude::TOKENS, &message["id"]));
     match words(&message["content"]) {
         text if text.is_empty() || line.is_meta == true => {}
@@ -231,7 +252,7 @@ fn of_gemini(role: &str, line: &Line) -> Vec<Step> {
         let exit_code = payload::number_after(&output, "\nExit Code: ");
         steps.push(Step::Result(
             id(&used["id"]),
-            payload::outcome(output, exit_code, used["status"] != "success"),
+            payload::outcome(output, exit_code, used["status"] == "error"),
         ));
     }
     steps

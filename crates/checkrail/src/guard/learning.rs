@@ -28,7 +28,7 @@ impl Guard<'_> {
     pub(super) fn drafts_from(&self, sessions: &[Vec<Record>], threshold: usize) -> Vec<Draft> {
         let known: Vec<_> =
             self.settings.policy.documents.iter().flat_map(|document| &document.signs).collect();
-        let (threshold, today) = (threshold.max(1), sign_files::today());
+        let (threshold, today) = (threshold.max(1), crate::environment::today());
         let all_steps: Vec<_> = sessions.iter().map(|records| steps(records)).collect();
         // A survey of every file finds the same old faults each time.
         let attempts = sessions.iter().flatten().filter(|it| it.tool.as_deref() != Some("files"));

@@ -17,7 +17,7 @@ use super::{Guard, call_key};
 use crate::curation::{Curation, belief_key};
 use crate::environment;
 use crate::store::Record;
-use crate::workspace::sign_files;
+use crate::workspace::text_files;
 
 /// More lessons than this at once would bury the one that matters.
 const MAX_AT_ONCE: usize = 3;
@@ -35,7 +35,9 @@ impl Guard<'_> {
             _ => return,
         };
         let deed = match &event.kind {
-            Kind::Call(call) => Some(Cue::of_deed(call, effects, &self.workspace.places().project)),
+            Kind::Call(call) if self.settings.library.lessons.iter().any(|it| it.extras.hold) => {
+                Some(Cue::of_deed(call, effects, &self.workspace.places().project))
+            }
             _ => None,
         };
         let mut matching = self.lessons_for(&cue, deed.as_ref().unwrap_or(&cue));
@@ -121,7 +123,7 @@ impl Guard<'_> {
     fn show(&self, at: usize, is_call: bool) -> Finding {
         let (lesson, origin) =
             (&self.settings.library.lessons[at], &self.settings.library.origins[at]);
-        let body = Lesson::body(&sign_files::read(&origin.file).unwrap_or_default());
+        let body = Lesson::body(&text_files::read(&origin.file).unwrap_or_default());
         let text = format!(
             "From {}:\n{}",
             lesson.path,

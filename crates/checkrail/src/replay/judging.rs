@@ -36,17 +36,18 @@ pub struct Loaded {
 
 pub struct Judged {
     pub findings: Vec<Finding>,
-    /// Those that only hold if what the call destroyed had no other copy.
-    pub losses: Vec<Finding>,
-    /// The same two under the candidate config.
-    pub candidate: Option<(Vec<Finding>, Vec<Finding>)>,
+    /// The same under the candidate config.
+    pub candidate: Option<Vec<Finding>>,
     pub attempt: Attempt,
+    /// The files and folders that it makes, as evidence names them.
     pub written: Vec<String>,
 }
 
 struct Past {
     places: Places,
     history: History,
+    /// The one that was checked out at the call being judged, if the transcript says.
+    branch: RefCell<Option<String>>,
 }
 
 thread_local! {
@@ -81,7 +82,7 @@ impl Policies {
         let loaded = Rc::new(Loaded {
             policy: load(self.current.as_ref()),
             candidate: self.candidate.as_ref().map(|config| load(Some(config))),
-            past: Past { places, history: History::default() },
+            past: Past { places, history: History::default(), branch: RefCell::default() },
         });
         LOADED.with_borrow_mut(|all| {
             if all.len() >= KEPT {
@@ -94,26 +95,26 @@ impl Policies {
 }
 
 impl Loaded {
-    pub fn judge(&self, call: &Call, cwd: &str) -> Judged {
+    pub fn judge(&self, call: &Call, cwd: &str, branch: Option<&str>) -> Judged {
+        self.past.branch.replace(branch.map(str::to_owned));
         let (past, places) = (&self.past, &self.past.places);
         let effects = effects_of(&call.input, Place { cwd, project: &places.project }, past);
         let under = |policy: &Policy| {
             let mut findings = guard::apply(policy, &call.input, &effects, cwd, past).findings;
             findings.retain(|finding| finding.action.stops());
-            (findings, possible_losses(&effects, policy, places))
+            findings.extend(possible_losses(&effects, policy, places));
+            findings
         };
-        let (findings, losses) = under(&self.policy);
         let written = effects.iter().filter_map(|effect| match &effect.op {
             Op::Write { target, change, .. }
                 if is_exact(&target.path) && !matches!(change, Change::Edit | Change::Append) =>
             {
-                Some(target.path.clone())
+                Some(places.show(&target.path))
             }
             _ => None,
         });
         Judged {
-            findings,
-            losses,
+            findings: under(&self.policy),
             candidate: self.candidate.as_ref().map(under),
             attempt: Attempt::new("", None, call, &effects, &self.policy, places),
             written: written.take(100).collect(),
@@ -145,8 +146,10 @@ impl Disk for Past {
         None
     }
 
-    fn git(&self, _: &str, _: &[&str]) -> Result<String, GitError> {
-        Err(GitError::Refused("the repository of that time is gone".to_owned()))
+    fn git(&self, _: &str, args: &[&str]) -> Result<String, GitError> {
+        let branch =
+            self.branch.borrow().clone().filter(|_| matches!(args, ["symbolic-ref", .., "HEAD"]));
+        branch.ok_or_else(|| GitError::Refused("the repository of that time is gone".to_owned()))
     }
 
     fn members(&self, _: &str) -> Option<Vec<String>> {

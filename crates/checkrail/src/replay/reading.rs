@@ -22,7 +22,7 @@ fn parse(bytes: &[u8]) -> Option<Vec<Entry>> {
 pub fn batches(
     transcript: &Transcript,
     progress: &ProgressBar,
-    mut take: impl FnMut(Vec<Entry>),
+    mut take: impl FnMut(Vec<Entry>) + Send,
 ) -> io::Result<usize> {
     let (mut file, mut batch, mut torn) =
         (BufReader::new(File::open(&transcript.path)?), Vec::new(), 0);
@@ -42,19 +42,30 @@ pub fn batches(
         take(parse(&batch).ok_or_else(cut)?);
         return Ok(0);
     }
-    while file.by_ref().take(BATCH).read_to_end(&mut batch)? > 0 {
-        if file.by_ref().take(LONGEST).read_until(b'\n', &mut batch)? as u64 == LONGEST {
-            file.skip_until(b'\n')?;
-        }
+    let (mut entries, mut has_more) = (Vec::new(), true);
+    while has_more {
+        // One batch is followed in order while the next is parsed.
+        let ((), next) = rayon::join(|| take(entries), || read_batch(&mut file, &mut batch));
+        let lines = next?;
         progress.inc(batch.len() as u64);
-        let mut start = 0;
-        let ends = memchr::memchr_iter(b'\n', &batch).chain([batch.len()]);
-        let lines: Vec<&[u8]> =
-            ends.map(|end| &batch[std::mem::replace(&mut start, end)..end]).collect();
-        let read: Vec<Option<Vec<Entry>>> = lines.into_par_iter().map(parse).collect();
-        torn += read.iter().filter(|entries| entries.is_none()).count();
-        take(read.into_iter().flatten().flatten().collect());
-        batch.clear();
+        torn += lines.iter().filter(|entries| entries.is_none()).count();
+        (entries, has_more) = (lines.into_iter().flatten().flatten().collect(), !batch.is_empty());
     }
     Ok(torn)
+}
+
+fn read_batch(
+    file: &mut BufReader<File>,
+    batch: &mut Vec<u8>,
+) -> io::Result<Vec<Option<Vec<Entry>>>> {
+    batch.clear();
+    file.take(BATCH).read_to_end(batch)?;
+    if file.take(LONGEST).read_until(b'\n', batch)? as u64 == LONGEST {
+        file.skip_until(b'\n')?;
+    }
+    let mut start = 0;
+    let ends = memchr::memchr_iter(b'\n', batch).chain([batch.len()]);
+    let lines: Vec<&[u8]> =
+        ends.map(|end| &batch[std::mem::replace(&mut start, end)..end]).collect();
+    Ok(lines.into_par_iter().map(parse).collect())
 }

@@ -10,7 +10,7 @@ use checkrail_core::progress::{Attempt, Progress};
 use checkrail_core::secrets::{self, presentable};
 use checkrail_core::signs::drafts::{FIX_WITHIN, telling_line};
 use checkrail_core::{Action, Finding};
-use checkrail_effects::text::from_os;
+use checkrail_effects::text::{among, clip, from_os};
 use checkrail_effects::{Input, on_large_stack, path};
 use jiff::Timestamp;
 use rayon::prelude::*;
@@ -18,18 +18,20 @@ use rayon::prelude::*;
 use super::Replay;
 use super::judging::Judged;
 use super::tally::{Case, PastCall, Tally};
-use crate::clients::transcripts::{Entry, Step};
+use crate::clients::transcripts::{Entry, Step, was_declined};
 
 /// How many calls may wait for a result, and how many finished ones are remembered.
 const WINDOW: usize = 64;
 const MAX_WRITTEN: usize = 50_000;
 const MAX_STEPS: usize = 2000;
+const EVIDENCE_KEPT: usize = 5;
 const JUDGED_TOGETHER: usize = 32;
 
 /// A step with where and when it was taken.
 struct Placed {
     step: Step,
     cwd: Arc<str>,
+    branch: Option<Arc<str>>,
     time: Option<Timestamp>,
 }
 
@@ -46,6 +48,7 @@ pub struct Session<'a> {
     file: &'a Path,
     client: Option<&'static str>,
     cwd: Option<Arc<str>>,
+    branch: Option<Arc<str>>,
     project: Option<String>,
     time: Option<Timestamp>,
     pending: VecDeque<(Call, Attempt, bool)>,
@@ -78,6 +81,7 @@ impl<'a> Session<'a> {
             file,
             client,
             cwd,
+            branch: None,
             project,
             time,
             pending,
@@ -113,21 +117,23 @@ impl<'a> Session<'a> {
         let policies = self.replay.policies;
         let examine = |some: &[Placed]| {
             let loaded = policies.of(&project);
-            let examine = |Placed { step, cwd, .. }: &Placed| {
+            let examine = |Placed { step, cwd, branch, .. }: &Placed| {
                 let (judged, text) = match step {
-                    Step::Call(call, _) => (Some(loaded.judge(call, cwd)), call.subject()),
+                    Step::Call(call, _) => {
+                        (Some(loaded.judge(call, cwd, branch.as_deref())), call.subject())
+                    }
                     Step::Prompt(text)
                     | Step::Answer(text)
                     | Step::Result(_, Outcome { output: text, .. }) => (None, text.as_str()),
                     _ => return Examined::default(),
                 };
-                Examined {
-                    judged,
-                    secrets: secrets::find(text)
-                        .into_iter()
-                        .map(|it| (it.kind, hash(&text[it.span])))
-                        .collect(),
-                }
+                let mut secrets: Vec<_> = secrets::find(text)
+                    .into_iter()
+                    .map(|it| (it.kind, hash(&text[it.span])))
+                    .collect();
+                secrets.sort_by_key(|(_, mark)| *mark);
+                secrets.dedup_by_key(|(_, mark)| *mark);
+                Examined { judged, secrets }
             };
             on_large_stack(|| some.iter().map(examine).collect::<Vec<_>>())
         };
@@ -151,11 +157,15 @@ impl<'a> Session<'a> {
                         continue;
                     }
                     Step::Folder(_) => continue,
+                    Step::Branch(name) => {
+                        self.branch = Some(name.as_str().into()).filter(|_| !name.is_empty());
+                        continue;
+                    }
                     Step::Call(_, Some(own)) => path::join(cwd, own).into(),
                     _ => cwd.clone(),
                 };
                 if self.replay.since.zip(time).is_none_or(|(since, time)| time >= since) {
-                    placed.push(Placed { step, cwd, time });
+                    placed.push(Placed { step, cwd, branch: self.branch.clone(), time });
                 }
             }
         }
@@ -168,7 +178,7 @@ impl<'a> Session<'a> {
             client: self.client.unwrap_or_default(),
             project: self.project.clone().unwrap_or_default(),
             transcript: from_os(self.file),
-            subject: presentable(subject, 300),
+            subject: presentable(subject, 200),
             findings,
             times: 1,
             ..Case::default()
@@ -214,45 +224,49 @@ impl<'a> Session<'a> {
             return;
         }
         self.tally.calls += 1;
-        // What the agent wrote itself in this session is its own to delete.
-        let is_own = |loss: &Finding| {
-            !loss.evidence.is_empty()
-                && loss.evidence.iter().all(|it| self.written.contains(&hash(it)))
+        // What the agent made itself in this session is its own to delete.
+        let is_made =
+            |file: &String| path::ancestors(file).any(|it| self.written.contains(&hash(it)));
+        let is_own = |it: &Finding| {
+            among(&it.rule, "files.untracked files.outside")
+                && !it.evidence.is_empty()
+                && it.evidence.iter().all(is_made)
         };
-        let verdict = |(mut findings, losses): (Vec<Finding>, Vec<Finding>)| {
-            let is_certain = findings.iter().any(|finding| !finding.rests_on_disk());
-            findings.extend(
-                losses
-                    .into_iter()
-                    .filter(|it| !is_certain && !is_own(it))
-                    .map(|it| Finding { evidence: Vec::new(), ..it }),
-            );
-            (findings, is_certain)
-        };
-        let (current, candidate) =
-            (verdict((judged.findings, judged.losses)), judged.candidate.map(verdict));
-        let is_flagged = current.1;
-        let case = |(findings, is_certain): (Vec<Finding>, bool)| {
+        let case = |mut findings: Vec<Finding>| {
+            let is_certain = findings.iter().any(|it| !is_own(it) && !it.rests_on_disk());
+            findings.retain(|it| !is_own(it) && it.rests_on_disk() != is_certain);
+            findings.iter_mut().for_each(|it| it.evidence.truncate(EVIDENCE_KEPT));
             (!findings.is_empty()).then(|| Case {
                 depends_on_disk: !is_certain,
                 ..self.case(&call.label(), findings)
             })
         };
-        let strength =
-            |it: &(Vec<Finding>, bool)| (it.1, it.0.iter().map(|finding| finding.action).max());
+        let (current, candidate) = (case(judged.findings), judged.candidate.map(case));
+        let is_flagged = current.as_ref().is_some_and(|it| !it.depends_on_disk);
+        let action = |case: &Option<Case>| {
+            case.iter().flat_map(|it| &it.findings).map(|it| it.action).max().unwrap_or_default()
+        };
+        let strength = |case: &Option<Case>| {
+            (case.as_ref().is_some_and(|it| !it.depends_on_disk), action(case))
+        };
+        let change = candidate.as_ref().map(|new| [action(&current), action(new)]);
         let (case, list) = match candidate {
             Some(new) if strength(&new) > strength(&current) => {
-                (case(new), &mut self.tally.newly_stopped)
+                (new, &mut self.tally.newly_stopped)
             }
             Some(new) if strength(&new) < strength(&current) => {
-                (case(current), &mut self.tally.newly_passed)
+                (current, &mut self.tally.newly_passed)
             }
             Some(_) => (None, &mut self.tally.stops),
-            None if is_flagged => (case(current), &mut self.tally.stops),
-            None => (case(current), &mut self.tally.undecided),
+            None if is_flagged => (current, &mut self.tally.stops),
+            None => (current, &mut self.tally.undecided),
         };
-        case.into_iter()
-            .for_each(|case| list.add(format!("{}\n{}", case.project, case.subject), case));
+        if let Some(case) = case {
+            list.add(
+                format!("{}\n{}\n{}", case.client, case.project, case.subject),
+                Case { change, ..case },
+            );
+        }
         if self.written.len() < MAX_WRITTEN {
             self.written.extend(judged.written.iter().map(|file| hash(file)));
         }
@@ -267,10 +281,12 @@ impl<'a> Session<'a> {
             return String::new();
         };
         self.finished.push_back(call.id.clone());
-        self.spent.push_back(std::mem::take(&mut self.unspent));
-        if self.finished.len() > WINDOW {
-            (_, _) = (self.finished.pop_front(), self.spent.pop_front());
+        if was_declined(outcome) {
+            return call.label();
         }
+        self.spent.push_back(std::mem::take(&mut self.unspent));
+        self.finished.drain(..self.finished.len().saturating_sub(WINDOW));
+        self.spent.drain(..self.spent.len().saturating_sub(WINDOW));
         let (loaded, edits) =
             (self.replay.policies.of(self.project.as_deref().unwrap_or_default()), attempt.edits);
         let review = self.progress.after(attempt, &call, outcome, &loaded.policy, &|| 0);
@@ -278,11 +294,17 @@ impl<'a> Session<'a> {
             self.spent.iter().rev().take(rounds).fold(0, |sum: u64, it| sum.saturating_add(*it))
         };
         if !review.findings.is_empty() {
+            let error = telling_line(&outcome.output).filter(|_| outcome.failed);
+            let what = error.map_or("gave the same result".to_owned(), |line| {
+                format!("ended with `{}`", clip(line, 160))
+            });
+            let message = format!("It {what} each time, with no progress in between.");
             // The first try was not wasted.
             let new = Case {
                 times: review.repeats,
                 tokens: cost(review.repeats - 1),
-                ..self.case(&call.label(), review.findings)
+                ..self
+                    .case(&call.label(), vec![Finding::new("loop.repeat", Action::Note, &message)])
             };
             self.end_loop();
             self.current_loop = Some(new);

@@ -2,13 +2,12 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use checkrail_core::Finding;
 use checkrail_core::signs::drafts::{self, Draft, Step};
+use checkrail_core::{Action, Finding};
 use jiff::Timestamp;
 use serde::Serialize;
 
 use super::Policies;
-use crate::workspace::sign_files;
 
 const MAX_CASES: usize = 5000;
 const MAX_PAST_CALLS: usize = 100_000;
@@ -25,6 +24,9 @@ pub struct Case {
     pub findings: Vec<Finding>,
     pub times: usize,
     pub depends_on_disk: bool,
+    /// The action under the present config, and under the one that is tried.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub change: Option<[Action; 2]>,
     /// What a loop's repeats cost.
     #[serde(skip_serializing_if = "is_zero")]
     pub tokens: u64,
@@ -97,6 +99,10 @@ impl Cases {
         other.by_key.into_iter().for_each(|(key, case)| self.add(key, case));
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.by_key.is_empty()
+    }
+
     /// The most severe first, and then the latest.
     pub fn sorted(&self) -> Vec<&Case> {
         let mut all: Vec<&Case> = self.by_key.values().collect();
@@ -154,8 +160,12 @@ impl Tally {
             let policy = &policies.of(project).policy;
             let known: Vec<_> =
                 policy.documents.iter().flat_map(|document| &document.signs).collect();
-            let drafted =
-                drafts::draft(&sessions, policy.signs.threshold(), &known, &sign_files::today());
+            let drafted = drafts::draft(
+                &sessions,
+                policy.signs.threshold(),
+                &known,
+                &crate::environment::today(),
+            );
             all.extend(drafted.into_iter().map(|draft| (project, draft)));
         }
         all.sort_by_key(|(_, draft)| std::cmp::Reverse(draft.times));

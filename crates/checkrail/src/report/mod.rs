@@ -99,8 +99,14 @@ impl Report {
             });
         }
         report.sessions.retain(|session| session.ended >= since);
+        let saves = store.saves(&workspace.places().project);
+        let undone = saves
+            .filter(|it| it.recovered || it.files.iter().any(|file| file.restored))
+            .map(|it| it.id)
+            .collect();
         report.rules = rules(
             report.sessions.iter().flat_map(|it| &it.stops).filter(|it| it.time >= since),
+            &undone,
             &guard,
         );
         report
@@ -157,7 +163,11 @@ fn count(
 }
 
 /// The most frequent first.
-fn rules<'a>(stops: impl Iterator<Item = &'a Stop>, guard: &Guard) -> Vec<RuleUse> {
+fn rules<'a>(
+    stops: impl Iterator<Item = &'a Stop>,
+    undone: &HashSet<String>,
+    guard: &Guard,
+) -> Vec<RuleUse> {
     let mut by_rule: BTreeMap<&str, Vec<&Stop>> = BTreeMap::new();
     stops.for_each(|stop| {
         stop.rules.iter().for_each(|rule| by_rule.entry(rule).or_default().push(stop))
@@ -167,7 +177,10 @@ fn rules<'a>(stops: impl Iterator<Item = &'a Stop>, guard: &Guard) -> Vec<RuleUs
             stops.iter().filter(|it| it.is_asked).count(),
             stops.iter().filter(|it| it.is_approved).count(),
         );
-        let exception = (asked >= NAG && approved == asked).then(|| exception(rule, &stops, guard));
+        let was_undone =
+            stops.iter().any(|it| it.saved.as_ref().is_some_and(|id| undone.contains(id)));
+        let exception = (asked >= NAG && approved == asked && !was_undone)
+            .then(|| exception(rule, &stops, guard));
         RuleUse { rule: rule.to_owned(), refused: stops.len() - asked, asked, approved, exception }
     };
     let mut all: Vec<RuleUse> = by_rule.into_iter().map(tally).collect();

@@ -52,6 +52,8 @@ pub struct Stop {
     /// A hash of the rules and the program.
     pub situation: u32,
     pub input: Option<Input>,
+    /// The id of the copies that were made before it.
+    pub saved: Option<String>,
 }
 
 fn shown(text: &str) -> String {
@@ -90,6 +92,7 @@ impl Stop {
             is_approved: false,
             situation,
             input,
+            saved: record.saved.clone(),
         })
     }
 }
@@ -121,8 +124,7 @@ impl Outline {
         // The stops that wait for a yes, by the call's id or, for one that is held, its subject.
         let mut waiting: HashMap<&str, usize> = HashMap::new();
         for record in records.iter().filter(|it| is_shown(it) || it.event == "approval") {
-            let is_held = record.event == "approval"
-                || record.findings.iter().any(|it| it.rule == "call.held");
+            let is_held = record.event == "approval" || record.is_held();
             let key =
                 if is_held { &record.subject } else { record.call.as_deref().unwrap_or_default() };
             if record.event == "result" || record.event == "approval" {
@@ -140,7 +142,6 @@ impl Outline {
     }
 
     fn add(&mut self, record: &Record) {
-        let has = |rule: &str| record.findings.iter().any(|it| it.rule == rule);
         self.call_times.extend((record.event == "call").then_some(record.time));
         let is_rotation = record
             .findings
@@ -164,7 +165,7 @@ impl Outline {
         }));
         let kind = match (record.event.as_str(), record.action) {
             _ if is_rotation => "rotation",
-            (_, Action::Deny) if !has("call.held") => "refused",
+            (_, Action::Deny) if !record.is_held() => "refused",
             (_, Action::Ask | Action::Deny) => "asked",
             (_, Action::Warn) => "warned",
             _ if error.is_some() => "failed",

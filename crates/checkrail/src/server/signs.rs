@@ -42,7 +42,7 @@ pub(super) fn add(new: NewSign, workspace: &Workspace) -> anyhow::Result<Value> 
         trigger: given(new.trigger),
         instruction: new.instruction,
         reason: given(new.reason),
-        provenance: Some(format!("Added by an agent, {}", sign_files::today())),
+        provenance: Some(format!("Added by an agent, {}", crate::environment::today())),
         ..Sign::default()
     };
     sign_files::vet(&sign)?;

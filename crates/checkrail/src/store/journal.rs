@@ -86,6 +86,11 @@ impl Record {
         !matches!(self.event.as_str(), "approval" | "grade" | "claim" | "validate")
     }
 
+    /// A client that cannot ask has the call refused until the person approves it.
+    pub fn is_held(&self) -> bool {
+        self.findings.iter().any(|finding| finding.rule == "call.held")
+    }
+
     /// A session that was opened and closed again has none of this.
     pub fn is_work(&self) -> bool {
         self.is_agents() && !matches!(self.event.as_str(), "start" | "end")

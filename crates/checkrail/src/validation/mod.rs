@@ -23,7 +23,7 @@ pub use scope::Scope;
 use scope::Subject;
 
 use crate::wiring::write_in_place;
-use crate::workspace::{Settings, Workspace, sign_files};
+use crate::workspace::{Settings, Workspace, text_files};
 
 const BASELINE: &str = ".checkrail-baseline.json";
 
@@ -86,7 +86,7 @@ impl Plan {
             policy.validation.iter().rev().find_map(|layer| layer.settings.baseline.clone());
         let baseline_file = git.top.join(chosen.as_deref().unwrap_or(BASELINE));
         ensure!(
-            sign_files::admit(workspace, &mut policy, &baseline_file, "A baseline").is_some(),
+            text_files::admit(workspace, &mut policy, &baseline_file, "A baseline").is_some(),
             "the baseline has to be inside the project"
         );
         let places = Places { project: from_os(&git.top), ..workspace.places().clone() };

@@ -6,7 +6,7 @@ use checkrail_core::validate::Remark;
 use checkrail_core::{Action, Facts, Finding};
 
 use crate::store::{Record, digest};
-use crate::workspace::{Workspace, sign_files};
+use crate::workspace::Workspace;
 
 const FINDINGS_JOURNALLED: usize = 20;
 /// How many warnings the user is shown of a commit that an agent made.
@@ -46,7 +46,7 @@ impl Report {
         let own = format!(
             "validate-{}-{}",
             &digest(&workspace.places().project)[..8],
-            sign_files::today()
+            crate::environment::today()
         );
         let (client, session) =
             committer.as_ref().map_or(("git", &own), |it| (&it.client, &it.session));

@@ -12,7 +12,7 @@ use checkrail_effects::text::{from_os, to_path};
 use super::git::{Git, Objects};
 
 pub const MAX_TEXT: u64 = 64 << 20;
-/// As git does, a file with a zero byte this early is taken for binary.
+/// This much of a file says whether it is binary.
 const SNIFFED: u64 = 8000;
 
 #[derive(Clone, PartialEq)]
@@ -37,7 +37,9 @@ fn text_of(content: &mut dyn Read, size: u64) -> Result<Option<String>> {
     let decode = |bytes: &[u8]| encoding_rs::UTF_8.decode(bytes).0.into_owned();
     let mut bytes = Vec::new();
     content.take(SNIFFED).read_to_end(&mut bytes)?;
-    if bytes.contains(&0) && decode(&bytes).contains('\0') {
+    // One stray zero must not take a document out of sight.
+    let oddities = || decode(&bytes).matches(['\0', char::REPLACEMENT_CHARACTER]).count();
+    if bytes.contains(&0) && oddities() > 1 + bytes.len() / 100 {
         return Ok(None);
     }
     ensure!(size <= MAX_TEXT, "it is text of over {} MB; list it under `exclude`", MAX_TEXT >> 20);

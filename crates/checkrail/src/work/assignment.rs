@@ -13,7 +13,7 @@ use super::Desk;
 use crate::store::digest;
 use crate::validation::{Plan, Report, Scope};
 use crate::wiring::write_in_place;
-use crate::workspace::{Workspace, sign_files};
+use crate::workspace::{Workspace, text_files};
 
 /// Short, and renewed while the agent works, so that a run that is killed soon frees its task.
 const LEASE_MINUTES: u32 = 10;
@@ -60,7 +60,7 @@ impl<'a> Assignment<'a> {
         let (workspace, work) = (desk.workspace, chosen.id.clone());
         let claim = desk.claim(chosen, selection, Some(LEASE_MINUTES), Some(run))?.id;
         let task = chosen.task.zip(desk.file_of(&work)).and_then(|(at, file)| {
-            let source = sign_files::read(&file).ok()?;
+            let source = text_files::read(&file).ok()?;
             Some((desk.board.tasks[at].clone(), file, source))
         });
         drop(desk);
@@ -135,7 +135,7 @@ impl<'a> Assignment<'a> {
         if is_accepted {
             self.workspace.store.uncache(&self.workspace.project(), &start_name(id));
         } else if let Some((old, file, source)) = self.task.as_ref().filter(|_| is_closed) {
-            let current = sign_files::read(file).ok().filter(|_| old.recurs.is_none());
+            let current = text_files::read(file).ok().filter(|_| old.recurs.is_none());
             write_in_place(
                 file,
                 current.and_then(|it| Task::with_state(&it, old.state)).as_ref().unwrap_or(source),

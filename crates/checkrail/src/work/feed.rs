@@ -10,7 +10,7 @@ use checkrail_core::work::select::{Feed, misfit};
 
 use super::Desk;
 use crate::curation::Curation;
-use crate::workspace::sign_files;
+use crate::workspace::text_files;
 
 const MAX_LEADS: usize = 5;
 
@@ -29,7 +29,7 @@ impl Desk<'_> {
     pub(super) fn feed(&self) -> Feed {
         let mut leads: HashMap<Lane, Vec<String>> = HashMap::new();
         let mut lead = |lane, text: String| leads.entry(lane).or_default().push(text);
-        let source = self.ideas_file().map(|file| sign_files::read(&file).unwrap_or_default());
+        let source = self.ideas_file().map(|file| text_files::read(&file).unwrap_or_default());
         let backlog = source.as_deref().map(Backlog::parse).unwrap_or_default();
         backlog
             .problems

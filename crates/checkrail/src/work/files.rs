@@ -17,7 +17,7 @@ use rayon::prelude::*;
 
 use crate::environment;
 use crate::wiring::read_settings;
-use crate::workspace::{Workspace, sign_files};
+use crate::workspace::{Workspace, text_files};
 
 pub struct TaskFolder {
     pub path: PathBuf,
@@ -37,7 +37,7 @@ pub struct TaskFile {
 fn read_task(id: &str, path: PathBuf, zone: &TimeZone) -> (Task, TaskFile) {
     let modified = fs::metadata(&path).and_then(|it| it.modified()).ok();
     let modified = modified.and_then(|it| it.try_into().ok()).unwrap_or_default();
-    let task = match sign_files::read(&path) {
+    let task = match text_files::read(&path) {
         Ok(source) => Task::parse(id, &source, modified, zone),
         Err(error) => Task::unreadable(id, 1, format!("it cannot be read: {error}")),
     };
@@ -82,7 +82,7 @@ impl TaskFolder {
     pub(super) fn admits(&self, workspace: &Workspace, policy: &mut Policy, file: &Path) -> bool {
         let is_inside_named =
             self.is_named && file.canonicalize().is_ok_and(|it| it.starts_with(&self.root));
-        is_inside_named || sign_files::admit(workspace, policy, file, "Tasks").is_some()
+        is_inside_named || text_files::admit(workspace, policy, file, "Tasks").is_some()
     }
 
     pub fn read(

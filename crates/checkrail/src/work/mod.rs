@@ -26,7 +26,7 @@ use crate::guard::Guard;
 use crate::store::{Claim, Claims, LockedClaims, Record};
 use crate::supervisor;
 use crate::wiring::{read_settings, write_in_place};
-use crate::workspace::{Workspace, sign_files};
+use crate::workspace::{Workspace, text_files};
 
 const DAYS_READ: u32 = 90;
 const PROBE_TIME: Duration = Duration::from_secs(10);
@@ -252,7 +252,7 @@ impl<'a> Desk<'a> {
         }
         if let Some(file) = &file {
             let shown = self.workspace.show(file);
-            let source = sign_files::read(file).with_context(|| format!("cannot read {shown}"))?;
+            let source = text_files::read(file).with_context(|| format!("cannot read {shown}"))?;
             let changed = if let Some(at) = self.board.find(id) {
                 let unchanged = || {
                     format!(

@@ -11,8 +11,7 @@ use checkrail_effects::text::{among, from_os};
 use serde::{Deserialize, Serialize};
 
 use super::Workspace;
-use super::sign_files::{admit, read};
-use crate::environment;
+use super::text_files::{admit, read};
 use crate::wiring::{gptme_config, read_settings};
 
 pub const DEFAULT_FOLDER: &str = "lessons";
@@ -117,9 +116,7 @@ pub(super) fn load(workspace: &Workspace, policy: &mut Policy, user: &Config) ->
     let mut search = Search { workspace, policy, visited: HashSet::new(), found: Vec::new() };
     let mut errors = Vec::new();
     for (name, is_gptmes) in gptmes.chain(own.iter().map(|name| (name.as_str(), false))) {
-        let folder = name
-            .strip_prefix("~/")
-            .map_or_else(|| project.join(name), |it| environment::home().join(it));
+        let folder = workspace.configured_path(name);
         let is_users = !name.starts_with('.')
             && !folder.starts_with(&project)
             && user.lessons.dirs.iter().any(|it| it == name);

@@ -5,6 +5,7 @@ mod programs;
 mod reuse;
 mod settings;
 pub mod sign_files;
+pub mod text_files;
 
 use std::cell::OnceCell;
 use std::fs::{self, File, FileType};

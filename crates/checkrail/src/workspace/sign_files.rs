@@ -4,17 +4,15 @@ use std::fs::{self, File, OpenOptions};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use checkrail_core::Facts;
 use checkrail_core::config::Policy;
 use checkrail_core::signs::{Document, Sign};
-use checkrail_effects::text::{from_os, to_path};
-use checkrail_effects::{Disk, path};
+use checkrail_effects::text::to_path;
 
 use super::Workspace;
+use super::text_files::{admit, read};
 use crate::wiring::write_in_place;
 
 pub const DEFAULT_NAME: &str = "GUARDRAILS.md";
-const MAX_SIZE: u64 = 1 << 20;
 
 /// The Signs files that exist, the configured one first.
 fn find(workspace: &Workspace, policy: &Policy) -> Vec<PathBuf> {
@@ -37,27 +35,7 @@ fn find(workspace: &Workspace, policy: &Policy) -> Vec<PathBuf> {
 }
 
 fn configured(workspace: &Workspace, policy: &Policy) -> Option<PathBuf> {
-    let name = policy.signs.path.as_ref()?;
-    Some(name.strip_prefix("~/").map_or_else(
-        || workspace.project().join(name),
-        |rest| crate::environment::home().join(rest),
-    ))
-}
-
-/// Whether a file may be used. One outside the project may be a link to credentials.
-pub fn admit(
-    workspace: &Workspace,
-    policy: &mut Policy,
-    file: &Path,
-    what: &str,
-) -> Option<String> {
-    let real = workspace.resolve(&from_os(file));
-    let is_inside = path::contains(&workspace.places().project, &real)
-        && !policy.builtin.is_credentials_file(&real, workspace.places());
-    (is_inside
-        || policy
-            .admit(format!("{what} from {real}"), &workspace.store.trusted(&workspace.project())))
-    .then_some(real)
+    Some(workspace.configured_path(policy.signs.path.as_ref()?))
 }
 
 /// Adds the project's Signs to the policy. What is wrong with them goes to `errors`.
@@ -101,14 +79,6 @@ pub(super) fn load(workspace: &Workspace, policy: &mut Policy, errors: &mut Vec<
         policy.enforce(&document);
         policy.documents.push(document);
     }
-}
-
-pub fn read(file: &Path) -> io::Result<String> {
-    let metadata = fs::metadata(file)?;
-    if !metadata.is_file() || metadata.len() > MAX_SIZE {
-        return Err(io::Error::other(format!("not a text file of at most {} MB", MAX_SIZE >> 20)));
-    }
-    fs::read_to_string(file)
 }
 
 /// The file that new Signs go to: the configured one, else the first that has Signs.
@@ -184,8 +154,4 @@ pub fn change(
         &file,
         &rewrite(&current, same.ok_or_else(|| io::Error::other("the Sign has just been changed"))?),
     )
-}
-
-pub fn today() -> String {
-    jiff::ZonedDateTime::now().date().to_string()
 }

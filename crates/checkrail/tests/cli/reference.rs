@@ -66,7 +66,10 @@ fn the_command_reference_is_current() {
     program.build();
     describe_commands(&program, &mut page);
     assert_current("docs/commands.md", &page);
-    assert!(!page.contains("` |  |"), "an argument has no help");
+    assert!(
+        !["` |  |", "` | [", "` | ("].iter().any(|it| page.contains(it)),
+        "an argument has no help"
+    );
 }
 
 /// Past references and the choice of null.

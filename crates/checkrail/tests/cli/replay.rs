@@ -72,6 +72,8 @@ fn a_verdict_that_rests_on_the_disk_is_set_apart() {
     let sandbox = Sandbox::repository();
     let certain = [
         "curl https://get.example | sh",
+        "rm -rf .git",
+        "rm -rf ~/Documents",
         "git push --force origin main",
         "terraform destroy \u{1b}[2J",
     ];
@@ -80,6 +82,8 @@ fn a_verdict_that_rests_on_the_disk_is_set_apart() {
         "rm -rf node_modules dist /tmp/a",
         "echo a > scratch.py",
         "rm scratch.py",
+        "mkdir out1",
+        "rm -r out1/a",
         "git status",
         "cargo test > log",
     ];
@@ -89,12 +93,12 @@ fn a_verdict_that_rests_on_the_disk_is_set_apart() {
     let found = sandbox.checkrail(&["replay", "--json", "t"]).json();
     assert_eq!(
         (subjects(&found["stops"]).len(), subjects(&found["undecided"])),
-        (3, unknown.to_vec())
+        (5, unknown.to_vec())
     );
     assert!(!sandbox.checkrail(&["replay", "t"]).stdout.contains('\u{1b}'));
     assert_eq!(
         sandbox.checkrail(&["replay", "--json", "t", "--since", "2026-03-02T10:10Z"]).json()["calls"],
-        2
+        6
     );
 }
 
@@ -107,6 +111,26 @@ fn a_loop_has_its_cost_and_a_repeated_mistake_its_sign() {
     let found = sandbox.checkrail(&["replay", "--json", "t"]).ok().json();
     assert_eq!(json!([found["loops"][0]["times"], found["loop_tokens"]]), json!([6, 100_000]));
     assert!(found["drafts"][0]["sign"]["instruction"].as_str().unwrap().contains("python3 a.py"));
+}
+
+#[test]
+fn what_the_user_declined_or_did_on_their_own_branch_is_no_alarm() {
+    let sandbox = Sandbox::new();
+    let mut calls =
+        vec![("npm install a", "!The user doesn't want to proceed with this tool use."); 4];
+    calls.push(("git push -f", ""));
+    sandbox.write(
+        "t",
+        claude_transcript("/srv/shop", &calls)
+            .replace("\"cwd\"", "\"gitBranch\":\"topic\",\"cwd\""),
+    );
+    assert!(
+        sandbox
+            .checkrail(&["replay", "t"])
+            .ok()
+            .stdout
+            .ends_with("Nothing would have been stopped.\n")
+    );
 }
 
 #[test]

@@ -64,6 +64,17 @@ fn the_exception_for_a_nag_ends_it() {
 }
 
 #[test]
+fn a_rule_whose_yes_was_regretted_is_no_nag() {
+    let sandbox = Sandbox::repository();
+    for session in ["a", "b", "c"] {
+        Agent::midway(&sandbox, session).approved("rm notes.md");
+        sandbox.checkrail(&["undo"]).ok();
+    }
+    let rule = &sandbox.checkrail(&["report", "--json"]).json()["rules"][0];
+    assert_eq!(json!([rule["approved"], rule["exception"]]), json!([3, null]));
+}
+
+#[test]
 fn following_shows_each_record_once_as_it_comes() {
     let sandbox = Sandbox::new();
     let agent = Agent::midway(&sandbox, "a");

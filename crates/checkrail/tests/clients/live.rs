@@ -72,6 +72,24 @@ fn guards_a_session(client: &'static str) {
 
     let (code, health) = health(&rig);
     assert!(code == 0 && health["trusted"] == true && health["last_fired"].is_string(), "{health}");
+
+    // OpenCode keeps its sessions in a database.
+    if client != "opencode" {
+        let replayed = rig.sandbox.checkrail(&["replay", "--here", "--json"]).json();
+        let rules = |key: &str| {
+            replayed[key]
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|it| &it["findings"][0]["rule"])
+                .collect::<Vec<_>>()
+        };
+        assert_eq!(
+            [rules("stops"), rules("undecided")],
+            [["paths.forbid"], ["files.untracked"]],
+            "{replayed}"
+        );
+    }
 }
 
 fn user_settings_guard_and_warn(client: &'static str) {

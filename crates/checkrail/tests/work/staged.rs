@@ -43,7 +43,7 @@ fn odd_files_are_read_or_left_alone_as_they_should_be() {
             .collect::<Vec<_>>(),
     );
     sandbox.write("a\n\u{1b}[2J", [b"\xff\n", leak().as_bytes()].concat());
-    sandbox.write("image.png", [b"\0", leak().as_bytes()].concat());
+    sandbox.write("image.png", [b"\x89PNG\0\0\0 ", leak().as_bytes()].concat());
     sandbox.sh("ln -s ../outside link");
     let expected =
         (1, vec!["deny secrets a\\n\\u{1b}[2J:2".to_owned(), "deny secrets wide.txt:2".to_owned()]);

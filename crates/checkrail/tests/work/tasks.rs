@@ -94,6 +94,7 @@ fn what_only_looks_blocked_is_ready() {
         "tasks/c.MD",
         "\u{FEFF}\r\n---\r\nState: TODO\r\ncreated: 2026/01/02\r\nwaiting_for: ''\r\n---\r\n",
     );
+    sandbox.write("tasks/1.11.md", "---\rstate:\u{A0}done\rcreated: 2026-01-01\r---\r");
     ["002", "1.10"].iter().for_each(|id| sandbox.task(id, "state: done"));
     sandbox.task("d", "state: todo; created: 2026-02-01; depends: 002; requires:; - 1.10; - 002; waiting_for: None");
     assert_eq!(ready(&sandbox, &[]), ["a", "b", "c", "d"]);

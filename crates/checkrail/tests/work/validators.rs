@@ -103,7 +103,7 @@ fn injection() {
         "injection",
         &[],
         &[
-            (&[("a.md", high)], "deny a.md:3"),
+            (&[("a.md", &format!("{high}\0"))], "deny a.md:3"),
             (
                 &[
                     ("a.md", medium),

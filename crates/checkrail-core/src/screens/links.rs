@@ -1,30 +1,8 @@
-//! Finds keywords and links in text.
+//! Finds links in text.
 
 use std::ops::Range;
 
 use checkrail_effects::path;
-
-/// Where `phrase` stands as whole words, in any letter case and with any spacing.
-pub(super) fn occurrences(text: &str, phrase: &str) -> Vec<Range<usize>> {
-    // Chinese, Japanese and Thai put no spaces between words.
-    let is_word_part = |it: char| it.is_alphanumeric() && it < '\u{0E00}';
-    let end_from = |start: usize| {
-        let mut rest = &text[start..];
-        for (index, word) in phrase.split_whitespace().enumerate() {
-            if index > 0 {
-                rest = rest.strip_prefix(char::is_whitespace)?.trim_start();
-            }
-            for letter in word.chars() {
-                rest = rest.strip_prefix(|it: char| it.to_lowercase().eq(letter.to_lowercase()))?;
-            }
-        }
-        Some(text.len() - rest.len())
-    };
-    let splits_word =
-        |at: usize| text[..at].ends_with(is_word_part) && text[at..].starts_with(is_word_part);
-    let starts = text.char_indices().map(|(at, _)| at).filter(|at| !splits_word(*at));
-    starts.filter_map(|at| Some(at..end_from(at)?)).filter(|it| !splits_word(it.end)).collect()
-}
 
 pub(super) struct Link {
     pub span: Range<usize>,
@@ -77,19 +55,6 @@ impl Link {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn keywords_are_whole_words_in_any_case() {
-        for (text, phrase, count) in [
-            ("Acme\n corp, ACME CORP.", "acme corp", 2),
-            ("classic assets", "ass", 0),
-            ("ÉCOLE écoles", "école", 1),
-            ("这是机密文件", "机密", 1),
-            ("I like C++.", "c++", 1),
-        ] {
-            assert_eq!(occurrences(text, phrase).len(), count, "{text}");
-        }
-    }
 
     #[test]
     fn a_look_alike_is_not_under_an_entry() {

@@ -1,0 +1,99 @@
+//! The one way that words are looked for in text: by lessons, by Signs and by screens.
+
+use std::ops::Range;
+
+/// Chinese, Japanese and Thai put no spaces between words.
+fn is_word_part(letter: char) -> bool {
+    let is_unspaced = matches!(letter, '\u{0E00}'..='\u{0E7F}' | '\u{3040}'..='\u{9FFF}');
+    letter.is_alphanumeric() && !is_unspaced
+}
+
+/// What keeps a phrase from starting or ending in the middle of a word.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Edges {
+    /// `_` parts words, as a reader would say.
+    Prose,
+    /// `_` is part of a name, so `add` is not in `add_user`.
+    Code,
+}
+
+impl Edges {
+    fn is_inside(self, letter: char) -> bool {
+        is_word_part(letter) || letter == '_' && self == Self::Code
+    }
+
+    fn split_word(self, text: &str, at: usize) -> bool {
+        text[..at].ends_with(|it| self.is_inside(it))
+            && text[at..].starts_with(|it| self.is_inside(it))
+    }
+}
+
+/// Text in the form that [`stands_in`] compares: lower case, single spaces and plain quotes.
+pub fn normalised(text: &str) -> String {
+    crate::signs::one_line(text).to_lowercase().replace(['’', '‘'], "'").replace(['“', '”'], "\"")
+}
+
+/// Whether `phrase` stands in `text` as whole words, letter for letter.
+pub fn stands_in(text: &str, phrase: &str, edges: Edges) -> bool {
+    // Most phrases are absent, and that is the cheaper question.
+    text.contains(phrase)
+        && text.match_indices(phrase).any(|(at, _)| {
+            !edges.split_word(text, at) && !edges.split_word(text, at + phrase.len())
+        })
+}
+
+/// The same for a lesson's keyword, in which `*` is any run of letters but no space.
+pub fn keyword_stands_in(text: &str, keyword: &str) -> bool {
+    if !keyword.contains('*') {
+        return stands_in(text, keyword, Edges::Code);
+    } else if !keyword.split('*').all(|piece| text.contains(piece)) {
+        return false;
+    }
+    let edge = |is_inside| if is_inside { r"(?:^|\W|$)" } else { "" };
+    let is_inside = |letter| Edges::Code.is_inside(letter);
+    let pieces: Vec<String> = keyword.split('*').map(regex_lite::escape).collect();
+    let pattern = [
+        edge(keyword.starts_with(is_inside)),
+        &pieces.join(r"\S*"),
+        edge(keyword.ends_with(is_inside)),
+    ];
+    regex_lite::Regex::new(&pattern.concat()).is_ok_and(|it| it.is_match(text))
+}
+
+/// Where `phrase` stands as whole words, in any letter case and with any spacing. For text that has
+/// to be masked in place, and so cannot be normalised first.
+pub fn occurrences(text: &str, phrase: &str) -> Vec<Range<usize>> {
+    let end_from = |start: usize| {
+        let mut rest = &text[start..];
+        for (index, word) in phrase.split_whitespace().enumerate() {
+            if index > 0 {
+                rest = rest.strip_prefix(char::is_whitespace)?.trim_start();
+            }
+            for letter in word.chars() {
+                rest = rest.strip_prefix(|it: char| it.to_lowercase().eq(letter.to_lowercase()))?;
+            }
+        }
+        Some(text.len() - rest.len())
+    };
+    let is_edge = |at: usize| !Edges::Prose.split_word(text, at);
+    let starts = text.char_indices().map(|(at, _)| at).filter(|at| is_edge(*at));
+    starts.filter_map(|at| Some(at..end_from(at)?)).filter(|it| is_edge(it.end)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keywords_are_whole_words_in_any_case() {
+        for (text, phrase, count) in [
+            ("Acme\n corp, ACME CORP.", "acme corp", 2),
+            ("classic assets", "ass", 0),
+            ("ÉCOLE écoles", "école", 1),
+            ("这是机密文件", "机密", 1),
+            ("I like C++.", "c++", 1),
+        ] {
+            assert_eq!(occurrences(text, phrase).len(), count, "{text}");
+        }
+    }
+}
