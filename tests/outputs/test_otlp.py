@@ -33,7 +33,9 @@ def session(checkrail, home):
     ]:
         payload = {"hook_event_name": event, "session_id": "s", "cwd": str(home / "project")}
         payload |= {"tool_name": "Bash", "tool_use_id": str(number), "error": "Exit code 2\nno"}
-        checkrail("hook", "claude", stdin=json.dumps(payload | {"tool_input": {"command": command}}))
+        checkrail(
+            "hook", "claude", stdin=json.dumps(payload | {"tool_input": {"command": command}})
+        )
 
 
 def test_a_session_is_a_trace_with_a_span_for_each_call(checkrail):

@@ -78,6 +78,8 @@ def write(home, checkrail):
     chance, now = random.Random(1), datetime.now(timezone.utc)
     for number in range(1200):
         age = 1 - (number + chance.random()) / 1200
-        records = session(chance, number, now - timedelta(days=1 + 364 * age), age, project, versions)
+        records = session(
+            chance, number, now - timedelta(days=1 + 364 * age), age, project, versions
+        )
         lines = "".join(json.dumps(record) + "\n" for record in records)
         (journal / f"session-{number}.jsonl").write_text(lines)
