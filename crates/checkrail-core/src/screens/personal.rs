@@ -123,12 +123,28 @@ fn email(text: &str, at: usize) -> Option<Range<usize>> {
     let domain = text[at + 1..].split(|it| !is_part(it)).next()?.trim_end_matches(['.', '-']);
     let (name, ending) = domain.rsplit_once('.')?;
     let is_domain = !name.is_empty() && ending.len() > 1 && ending.chars().all(char::is_alphabetic);
-    // `git@host` is a login, and `icon@2x.png` a file.
+    let span = at - local.len()..at + 1 + domain.len();
+    // `icon@2x.png` is a file.
     (is_domain
         && !local.is_empty()
+        && !among(ending, "png jpg jpeg svg webp gif")
         && local != "git"
-        && !among(ending, "png jpg jpeg svg webp gif"))
-    .then(|| at - local.len()..at + 1 + domain.len())
+        && !is_login(before, &text[span.end..]))
+    .then_some(span)
+}
+
+/// Whether the `user@host` between these is where to log in.
+fn is_login(before: &str, after: &str) -> bool {
+    let near = &before[before.ceil_char_boundary(before.len().saturating_sub(200))..];
+    let words: Vec<&str> =
+        near.rsplit(['\n', '`']).next().unwrap_or_default().split_whitespace().collect();
+    let are_options = |from: usize| {
+        words[from..].windows(2).all(|pair| pair.iter().any(|it| it.starts_with('-')))
+    };
+    words.iter().rposition(|word| among(word, "ssh sftp mosh ssh-copy-id")).is_some_and(are_options)
+        || near.ends_with("ssh://")
+        || after.starts_with(":/")
+        || after.starts_with(":~")
 }
 
 /// A plus, a country code, and 9 to 15 digits in all.
@@ -267,11 +283,19 @@ mod tests {
     }
 
     #[test]
+    fn an_address_near_the_word_ssh_is_still_one() {
+        for text in ["for ssh ask ana@example.org", "ssh\nana@example.org", "ana@example.org: hi"] {
+            assert_eq!(Email.find(text).len(), 1, "{text}");
+        }
+    }
+
+    #[test]
     fn look_alikes_and_bad_checksums_pass() {
         let text = "4111111111111112, GB82 WEST 1234 5698 7654 33, 12345678A, 529.982.247-26, \
                     000-12-3456, 9999 4105 7059, 110105194912310021, 2026-12-31 09:15:00, \
                     1798700125858, 192.168.100.1000, +37.77492950, 0.4111111111111111, \
-                    git@github.com:a/b, react@18.2.0, icon@2x.png, @user, 100-200-3000";
+                    git@github.com:a/b, react@18.2.0, icon@2x.png, @user, 100-200-3000, \
+                    `ssh -i key -t me@example.org`, scp a me@example.org:/srv, ssh://me@example.org";
         for kind in [Email, Phone, Card, Iban, NationalId] {
             assert!(kind.find(text).is_empty(), "{kind:?}");
         }
