@@ -60,6 +60,11 @@ pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Re
     }
     let mut problems: Vec<String> =
         Settings::load(workspace).warnings().into_iter().map(|it| it.message).collect();
+    let (git_hooks, dead_hooks) = wiring::git_hooks::examine(workspace);
+    if !git_hooks.is_empty() {
+        out.labelled("", Action::Pass, "git", format!(": validates in {}", git_hooks.join(", ")))?;
+    }
+    problems.extend(dead_hooks);
     if report.iter().all(|health| !health.registered && health.problems.is_empty()) {
         problems.push("No client has the hook. Run `checkrail init`.".to_owned());
     }
@@ -76,7 +81,7 @@ pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Re
         );
     }
     problems.iter().try_for_each(|problem| out.labelled("", Action::Deny, "Problem: ", problem))?;
-    out.data(&json!({"clients": report, "problems": problems}))?;
+    out.data(&json!({"clients": report, "git_hooks": git_hooks, "problems": problems}))?;
     Ok(Status::flagged_if(
         !problems.is_empty() || report.iter().any(|health| !health.problems.is_empty()),
     ))

@@ -97,8 +97,7 @@ pub fn install(file: &Path, name: &str, program: &str) -> Result<bool> {
     );
     let (metadata, text) =
         (fs::symlink_metadata(file).ok(), fs::read_to_string(file).unwrap_or_default());
-    let runs =
-        metadata.as_ref().is_some_and(|it| it.is_file() && it.permissions().mode() & 0o100 != 0);
+    let runs = metadata.as_ref().is_some_and(is_executable);
     let own = without_block(&text);
     let script = own.as_ref().unwrap_or(&text);
     let is_shell = |line: &str| {
@@ -134,4 +133,38 @@ pub fn remove(file: &Path) -> Result<bool> {
         fs::remove_file(file)?;
     }
     Ok(true)
+}
+
+/// The hooks that validate, and what keeps one that was installed from doing so.
+pub fn examine(workspace: &Workspace) -> (Vec<&'static str>, Vec<String>) {
+    let Ok(active) = folder(workspace) else { return Default::default() };
+    let common = workspace.git(&workspace.places().project, &["rev-parse", "--git-common-dir"]);
+    let usual = workspace
+        .project()
+        .join(to_path(common.unwrap_or_default().trim_end_matches('\n')))
+        .join("hooks");
+    let is_installed =
+        |file: &Path| fs::read_to_string(file).is_ok_and(|text| text.contains(START));
+    let (mut working, mut problems) = (Vec::new(), Vec::new());
+    for name in NAMES {
+        let (file, former) = (active.join(name), usual.join(name));
+        let (file, why) = match is_installed(&file) {
+            true if file.metadata().is_ok_and(|it| is_executable(&it)) => {
+                working.push(name);
+                continue;
+            }
+            true => (file, "it is not executable"),
+            false if is_installed(&former) => (former, "`core.hooksPath` names another folder"),
+            false => continue,
+        };
+        problems.push(format!(
+            "Git does not run {}, because {why}. Run `checkrail init --git-hooks`.",
+            workspace.show(&file)
+        ));
+    }
+    (working, problems)
+}
+
+fn is_executable(metadata: &fs::Metadata) -> bool {
+    metadata.is_file() && metadata.permissions().mode() & 0o100 != 0
 }

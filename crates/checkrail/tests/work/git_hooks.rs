@@ -101,3 +101,24 @@ fn existing_hooks_keep_running_and_come_back_unchanged() {
     assert!(hooks.iter().all(|(name, text)| sandbox.read(name) == *text));
     assert_eq!(sandbox.sh("ls ../hooks .git/hooks | grep -c -e ^pre-commit$ -e checkrail"), "1\n");
 }
+
+#[test]
+fn doctor_names_a_hook_that_git_no_longer_runs() {
+    for (damage, cause) in [
+        ("chmod -x .git/hooks/pre-commit", "pre-commit, because it is not executable"),
+        ("git config core.hooksPath .husky", "pre-commit, because `core.hooksPath`"),
+    ] {
+        let sandbox = Sandbox::committed(&[("a.txt", "a\n")]);
+        let doctor = || sandbox.checkrail(&["doctor", "--client", "claude"]);
+        init(&sandbox);
+        sandbox.sh(damage);
+        let report = doctor();
+        assert!(report.code == 1 && report.stdout.contains(cause), "{report:?}");
+        init(&sandbox);
+        let report = doctor();
+        assert!(
+            report.code == 0 && report.stdout.contains("pre-commit, commit-msg, pre-push"),
+            "{report:?}"
+        );
+    }
+}
