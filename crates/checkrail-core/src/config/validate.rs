@@ -246,6 +246,22 @@ fn resolve(mut all: Vec<Validator>, preset: Vec<Validator>, layers: &[Layer]) ->
     all
 }
 
+impl super::Config {
+    /// Whether this may let through a commit that `old` would have rejected.
+    pub fn may_validate_less_than(&self, old: &Self) -> bool {
+        let has_more = |new: &[String], old: &[String]| new.iter().any(|it| !old.contains(it));
+        let (now, then) = (&self.validate, &old.validate);
+        let changes_built_in = |it: &Validator| it.kind.is_none() && !old.validators.contains(it);
+        has_more(&now.skip, &then.skip)
+            || has_more(&now.exclude, &then.exclude)
+            || has_more(&then.enable, &now.enable)
+            || then.preset.is_some() && now.preset.is_none()
+            || then.baseline != now.baseline
+            || old.validators.iter().any(|it| !self.validators.contains(it))
+            || self.validators.iter().any(changes_built_in)
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -92,29 +92,14 @@ impl Plan {
 
     /// A change that loosens what checks it must not slip by.
     pub(super) fn check_settings(&self, subject: &Subject) -> Vec<Remark> {
-        let validation = |source: Option<String>| {
-            let config = Config::parse(&source.unwrap_or_default()).unwrap_or_default();
-            (config.validate, config.validators)
-        };
-        let loosens = |change: &&Change| {
-            let is_config = change.path == CONFIG_NAME;
-            if change.status == Status::Present
-                || !is_config && self.git.top.join(to_path(&change.path)) != self.baseline_file
-            {
-                return false;
-            }
-            let (old, new) = (
-                validation(subject.snapshot.before(change)),
-                validation(subject.snapshot.read(&change.path)),
-            );
-            let has_more = |new: &[String], old: &[String]| new.iter().any(|it| !old.contains(it));
-            !is_config && change.status != Status::Deleted
-                || has_more(&new.0.skip, &old.0.skip)
-                || has_more(&new.0.exclude, &old.0.exclude)
-                || has_more(&old.0.enable, &new.0.enable)
-                || old.0.preset.is_some() && new.0.preset.is_none()
-                || old.1.iter().any(|it| !new.1.contains(it))
-                || new.1.iter().any(|it| it.kind.is_none() && !old.1.contains(it))
+        let config =
+            |source: Option<String>| Config::parse(&source.unwrap_or_default()).unwrap_or_default();
+        let loosens = |change: &&Change| match change.status {
+            Status::Present => false,
+            _ if change.path == CONFIG_NAME => config(subject.snapshot.read(&change.path))
+                .may_validate_less_than(&config(subject.snapshot.before(change))),
+            Status::Deleted => false,
+            Status::Changed => self.git.top.join(to_path(&change.path)) == self.baseline_file,
         };
         let remark = |change: &Change| {
             let finding = Finding::new(

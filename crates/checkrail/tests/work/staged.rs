@@ -110,9 +110,11 @@ fn a_baseline_answers_only_what_it_lists() {
 #[test]
 fn loosening_the_validators_is_shown() {
     let sandbox = Sandbox::committed(&[]);
-    for (config, warnings) in
-        [("[validate]\nenable = 'ruff'", 0), ("[validate]\nskip = 'secrets'", 1)]
-    {
+    for (config, warnings) in [
+        ("[validate]\nenable = 'ruff'", 0),
+        ("[validate]\nskip = 'secrets'", 1),
+        ("[validate]\nbaseline = 'other.json'", 1),
+    ] {
         sandbox.write("checkrail.toml", config);
         sandbox.sh("git add .");
         assert_eq!(
