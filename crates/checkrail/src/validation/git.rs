@@ -8,6 +8,8 @@ use anyhow::{Context, Result, bail, ensure};
 use checkrail_core::validate::{Change, Status};
 use checkrail_effects::text::{from_bytes, to_os};
 
+use crate::workspace::quiet_git;
+
 const RAW: [&str; 7] = [
     "--raw",
     "-z",
@@ -40,15 +42,8 @@ pub struct Commit {
 
 impl Git {
     pub fn command(&self) -> Command {
-        let mut git = Command::new("git");
-        git.args([
-            "--no-optional-locks",
-            "-c",
-            "core.fsmonitor=false",
-            "-c",
-            "log.showSignature=false",
-        ]);
-        git.current_dir(&self.top).env("GIT_TERMINAL_PROMPT", "0").stdin(Stdio::null());
+        let mut git = quiet_git();
+        git.current_dir(&self.top);
         git
     }
 

@@ -21,6 +21,7 @@ use checkrail_core::{Facts, Places, Times};
 use checkrail_effects::text::{from_bytes, from_os, to_path};
 use checkrail_effects::{Disk, FileKind, GitError, path};
 pub use lesson_files::Library;
+pub use programs::quiet_git;
 pub use reuse::{Site, Stamp};
 pub use settings::{CONFIG_NAME, Settings};
 

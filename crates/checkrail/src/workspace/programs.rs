@@ -13,31 +13,33 @@ use super::Workspace;
 /// Listing a larger archive would take too long.
 const MAX_ARCHIVE: u64 = 32 << 20;
 
+/// Git that takes no lock, asks nothing, and starts no file monitor or signature check.
+pub fn quiet_git() -> Command {
+    let mut git = Command::new("git");
+    git.args([
+        "--no-optional-locks",
+        "-c",
+        "core.fsmonitor=false",
+        "-c",
+        "log.showSignature=false",
+    ]);
+    git.env("GIT_TERMINAL_PROMPT", "0").stdin(Stdio::null());
+    git
+}
+
 impl Workspace {
     pub(crate) fn git_bytes(&self, folder: &str, args: &[&str]) -> Result<Vec<u8>, GitError> {
-        let mut git = Command::new("git");
-        git.args([
-            "--no-optional-locks",
-            "-c",
-            "core.fsmonitor=false",
-            "-c",
-            "diff.autoRefreshIndex=false",
-        ])
-        .args([
-            "-c",
-            "color.ui=false",
-            "-c",
-            "log.showSignature=false",
-            "-c",
-            "clean.requireForce=false",
-            "-C",
-        ])
-        .arg(to_path(folder))
-        .args(args.iter().map(|arg| to_os(arg)))
-        .env_remove("GIT_DIR")
-        .env_remove("GIT_WORK_TREE")
-        .env_remove("GIT_INDEX_FILE")
-        .envs([("LC_ALL", "C"), ("GIT_NO_LAZY_FETCH", "1"), ("GIT_TERMINAL_PROMPT", "0")]);
+        let mut git = quiet_git();
+        let settings =
+            ["diff.autoRefreshIndex=false", "color.ui=false", "clean.requireForce=false"];
+        git.args(settings.into_iter().flat_map(|it| ["-c", it]))
+            .arg("-C")
+            .arg(to_path(folder))
+            .args(args.iter().map(|arg| to_os(arg)))
+            .env_remove("GIT_DIR")
+            .env_remove("GIT_WORK_TREE")
+            .env_remove("GIT_INDEX_FILE")
+            .envs([("LC_ALL", "C"), ("GIT_NO_LAZY_FETCH", "1")]);
         match self.output_of(&mut git) {
             Ok((status, output)) if status.success() => Ok(output),
             Ok((status, _)) => Err(GitError::Refused(format!(
