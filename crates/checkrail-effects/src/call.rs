@@ -8,8 +8,9 @@ use crate::state::{Site, State};
 use crate::tracer::{Look, Tracer};
 use crate::{patch, programs, shell};
 
-/// The parser recurses once for each command of a list. Pages are only used when touched.
-const STACK: usize = 512 << 20;
+/// The parser recurses once for each command of a list. Pages are only used when touched. A thread that
+/// starts with this much does not pay for a new stack on each call.
+pub const LARGE_STACK: usize = 512 << 20;
 
 /// What a tool was asked to do, whichever client it belongs to.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -76,9 +77,8 @@ pub fn effects_of(input: &Input, place: Place, disk: &dyn Disk) -> Vec<Effect> {
     })
 }
 
-/// A caller that judges many calls can do so inside this, and pay for the stack once.
-pub fn on_large_stack<T>(work: impl FnOnce() -> T) -> T {
-    stacker::maybe_grow(STACK / 2, STACK, work)
+pub(crate) fn on_large_stack<T>(work: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(LARGE_STACK / 2, LARGE_STACK, work)
 }
 
 fn trace<'a>(input: &Input, place: Place<'a>, disk: &'a dyn Disk, look: Look) -> Tracer<'a> {

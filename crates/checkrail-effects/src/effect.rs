@@ -140,6 +140,11 @@ impl Target {
         is_exact(&self.path)
     }
 
+    /// The path as it was named and, if that differs, where it really is.
+    pub fn spellings(&self) -> impl Iterator<Item = &String> {
+        [&self.named].into_iter().chain((self.path != self.named).then_some(&self.path))
+    }
+
     /// The deepest folder that is sure to hold a partly unknown path.
     pub fn known_folder(&self) -> Option<&str> {
         let (known, rest) = self.path.split_once(UNKNOWN)?;

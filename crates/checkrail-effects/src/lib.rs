@@ -18,7 +18,7 @@ mod state;
 pub mod text;
 mod tracer;
 
-pub use call::{Input, Place, effects_of, on_large_stack};
+pub use call::{Input, LARGE_STACK, Place, effects_of};
 pub use disk::{Disk, FileKind, GitError};
 pub use effect::{Change, Database, Effect, Flow, Git, GitAction, Op, Push, Target};
 pub use inline::Language;

@@ -77,8 +77,7 @@ impl<'a> Judge<'a> {
         }
         for rule in if exposed { policy.builtin.for_key(READS) } else { Vec::new() } {
             let patterns = PathPatterns { globs: &rule.read, places: self.places };
-            let direct =
-                [&target.named, &target.path].into_iter().find(|it| patterns.matches(it)).cloned();
+            let direct = target.spellings().find(|it| patterns.matches(it)).cloned();
             // Sending a folder sends the credentials at its top, where `.env` lives.
             let listed = (with_contents && !target.remote).then(|| self.facts.list(&target.path));
             let inside =
@@ -143,7 +142,7 @@ impl<'a> Judge<'a> {
         let patterns = PathPatterns { globs, places: self.places };
         let fits =
             |file: &str| if is_users { patterns.covers(file) } else { patterns.matches(file) };
-        let mut found = [&target.named, &target.path].into_iter().find(|file| fits(file)).cloned();
+        let mut found = target.spellings().find(|file| fits(file)).cloned();
         let mut folders = Vec::new();
         if !target.remote {
             let unknown_within = target.known_folder().filter(|_| is_users && with_contents);

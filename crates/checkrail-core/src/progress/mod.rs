@@ -281,7 +281,6 @@ impl Progress {
         let mut review = Review::default();
         let result = ResultSignature::new(call, outcome);
         self.count_result(&attempt, outcome.failed);
-        self.story.finished(call, outcome, attempt.edits, attempt.signature.acts);
         if attempt.edits {
             let lasting = || policy.requirements.iter().filter(|it| !it.since_edit);
             self.passed.retain(|command, _| lasting().any(|it| it.first.contains(command)));

@@ -3,6 +3,7 @@
 use checkrail_effects::text::clip;
 use serde::{Deserialize, Serialize};
 
+use super::Attempt;
 use crate::event::{Call, Outcome};
 use crate::secrets::redact;
 use crate::signs::drafts::{inert, telling_line};
@@ -54,13 +55,13 @@ impl Story {
         self.last_answer = inert(&clip(text, 10_000), 400);
     }
 
-    pub(super) fn finished(&mut self, call: &Call, outcome: &Outcome, edits: bool, acts: bool) {
+    pub fn finished(&mut self, attempt: &Attempt, call: &Call, outcome: &Outcome) {
         let subject = || inert(&clip(call.subject(), 1000), 100);
         if outcome.failed {
             let error =
                 telling_line(&outcome.output).map(|line| format!(": `{}`", inert(line, 120)));
             remember(&mut self.failed, format!("`{}`{}", subject(), error.unwrap_or_default()));
-        } else if acts && !edits {
+        } else if attempt.signature.acts && !attempt.edits {
             remember(&mut self.done, format!("`{}`", subject()));
         }
     }

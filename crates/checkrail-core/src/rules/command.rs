@@ -15,8 +15,9 @@ pub fn matches(pattern: &str, program: &str, args: &[String]) -> bool {
     let (flags, operands): (Vec<&str>, Vec<&str>) = words.partition(|word| word.starts_with('-'));
     let in_full =
         || args.iter().map(|arg| spelled_out(program, arg).to_owned()).collect::<Vec<_>>();
+    let is_short = || args.iter().any(|arg| spelled_out(program, arg) != arg);
     flags.iter().all(|flag| has_flag(flag, args))
-        && (has_operands(&operands, args) || has_operands(&operands, &in_full()))
+        && (has_operands(&operands, args) || is_short() && has_operands(&operands, &in_full()))
 }
 
 /// Why a pattern could never match, if it could not.

@@ -1,5 +1,7 @@
 //! Path patterns. `docs/policy.md` describes the language.
 
+use std::borrow::Cow;
+
 use checkrail_effects::path;
 
 use crate::facts::Places;
@@ -14,28 +16,34 @@ pub struct PathPatterns<'a> {
 impl PathPatterns<'_> {
     /// The glob without its anchor, and the part of `file` below that anchor. Both are in lower
     /// case, because on many disks `.ENV` is `.env`.
-    fn align(self, glob: &str, file: &str) -> Option<(String, String)> {
+    fn align<'t>(self, glob: &'t str, file: &'t str) -> Option<(Cow<'t, str>, Cow<'t, str>)> {
         let glob = glob.trim().trim_end_matches('/');
         let (root, glob) = if let Some(rest) = glob.strip_prefix("~/") {
-            (self.places.home.as_str(), rest.to_owned())
+            (self.places.home.as_str(), lowered(rest))
         } else if let Some(rest) = glob.strip_prefix('/') {
-            ("/", rest.to_owned())
+            ("/", lowered(rest))
         } else if glob.contains('/') {
-            (self.places.project.as_str(), glob.trim_start_matches("./").to_owned())
+            (self.places.project.as_str(), lowered(glob.trim_start_matches("./")))
         } else {
-            (self.places.project.as_str(), format!("**/{glob}"))
+            (self.places.project.as_str(), format!("**/{}", lowered(glob)).into())
         };
         // A path with an unknown start can still match a glob that fits any folder.
         let inside = path::below(root, file).or((root == "/").then_some(file))?;
-        Some((glob.to_lowercase(), inside.to_lowercase()))
+        Some((glob, lowered(inside)))
     }
 
     fn glob_matches(self, glob: &str, file: &str) -> bool {
         self.align(glob, file).is_some_and(|(glob, file)| {
-            fast_glob::glob_match(&glob, &file)
+            // Trying one name at every depth is slow, and only the last can match.
+            let is_name =
+                |rest: &&str| !rest.contains('/') && !rest.contains("**") && !rest.starts_with('!');
+            if let Some(name) = glob.strip_prefix("**/").filter(is_name) {
+                return fast_glob::glob_match(name, path::file_name(&file));
+            }
+            fast_glob::glob_match(&*glob, &*file)
                 || glob
                     .strip_suffix("/**")
-                    .is_some_and(|folder| fast_glob::glob_match(folder, &file))
+                    .is_some_and(|folder| fast_glob::glob_match(folder, &*file))
         })
     }
 
@@ -77,6 +85,11 @@ impl PathPatterns<'_> {
     }
 }
 
+fn lowered(text: &str) -> Cow<'_, str> {
+    let is_lower = text.is_ascii() && !text.bytes().any(|byte| byte.is_ascii_uppercase());
+    if is_lower { text.into() } else { text.to_lowercase().into() }
+}
+
 /// Why a pattern could never match, if it could not.
 pub fn mistake(glob: &str) -> Option<String> {
     if let Err(error) = fast_glob::validate(glob) {
@@ -94,6 +107,18 @@ mod tests {
     fn covers(glob: &str, file: &str) -> bool {
         let places = Places { project: "/p[1]".into(), home: "/h".into(), ..Places::default() };
         PathPatterns { globs: &[glob.to_owned()], places: &places }.covers(file)
+    }
+
+    #[test]
+    fn a_bare_name_matches_at_any_depth_and_only_whole() {
+        for file in ["/p[1]/É.env", "/p[1]/a/b/é.ENV"] {
+            for glob in ["é.env", "*.env", "?*.{env,key}", "**/É.*", "/**/*.env"] {
+                assert!(covers(glob, file), "{glob} {file}");
+            }
+            for glob in ["env", "b*.env", "**/!x", "*.en"] {
+                assert!(!covers(glob, file), "{glob} {file}");
+            }
+        }
     }
 
     #[test]

@@ -18,14 +18,16 @@ pub(super) enum Alphabet {
 }
 
 impl Alphabet {
-    pub fn has(self, byte: u8) -> bool {
+    pub const fn has(self, byte: u8) -> bool {
         match self {
             Self::Hex => byte.is_ascii_hexdigit(),
             Self::UpperAlphanumeric => byte.is_ascii_uppercase() || byte.is_ascii_digit(),
             Self::Alphanumeric => byte.is_ascii_alphanumeric(),
-            Self::UrlSafe => byte.is_ascii_alphanumeric() || b"_-".contains(&byte),
-            Self::Dotted => byte.is_ascii_alphanumeric() || b"_-.".contains(&byte),
-            Self::Base64 => byte.is_ascii_alphanumeric() || b"+/=_-".contains(&byte),
+            Self::UrlSafe => byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-'),
+            Self::Dotted => byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.'),
+            Self::Base64 => {
+                byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/' | b'=' | b'_' | b'-')
+            }
         }
     }
 }

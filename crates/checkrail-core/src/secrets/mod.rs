@@ -13,6 +13,15 @@ pub use redact::{mask, presentable, redact};
 
 /// No provider's token is shorter.
 const SHORTEST_TOKEN: usize = 18;
+/// Which bytes some token can hold. Every byte of every output is looked up here.
+const IN_TOKEN: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], 0_u8);
+    while byte.is_ascii() {
+        table[byte as usize] = Alphabet::Base64.has(byte) || matches!(byte, b'.' | b':');
+        byte += 1;
+    }
+    table
+};
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Secret {
@@ -120,7 +129,7 @@ fn tokens(text: &str) -> Vec<Secret> {
     let (mut at, mut run_end) = (0, 0);
     while at < bytes.len() {
         if at >= run_end {
-            let in_token = |byte: &u8| Alphabet::Base64.has(*byte) || matches!(byte, b'.' | b':');
+            let in_token = |byte: &u8| IN_TOKEN[usize::from(*byte)];
             let Some(window) = bytes.get(at..at + SHORTEST_TOKEN) else { break };
             // Looking from its end passes over most text without reading it.
             if let Some(gap) = window.iter().rposition(|byte| !in_token(byte)) {

@@ -77,7 +77,7 @@ pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Re
     let project = arguments.here.then_some(workspace.places().project.as_str());
     let tally =
         Replay { policies: &policies, since: arguments.since, project, progress: &progress }
-            .run(&transcripts);
+            .run(&transcripts)?;
     let drafts = tally.drafts(&policies);
     progress.finish_and_clear();
     let mut data = json!({"sessions": tally.sessions, "calls": tally.calls, "torn_lines": tally.torn_lines, "unread": tally.unread});

@@ -2,9 +2,12 @@
 //!
 //! Each line is read on its own and tells by its shape whose it is, so lines can be read in parallel.
 
+use checkrail_core::dates;
 use checkrail_core::event::{Call, Outcome};
 use checkrail_effects::Input;
 use checkrail_effects::text::among;
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
@@ -29,7 +32,7 @@ pub enum Step {
 #[derive(Debug, Default)]
 pub struct Entry {
     pub client: Option<&'static str>,
-    pub time: Option<String>,
+    pub time: Option<Timestamp>,
     pub steps: Vec<Step>,
 }
 
@@ -131,7 +134,9 @@ pub fn read(json: &str) -> serde_json::Result<Vec<Entry>> {
         }
         _ => return Ok(Vec::new()),
     };
-    Ok(vec![Entry { client: Some(client), time: id(&line.timestamp), steps }])
+    let moment =
+        |text: &str| text.parse().ok().or_else(|| dates::moment(text, &TimeZone::system()).ok());
+    Ok(vec![Entry { client: Some(client), time: line.timestamp.as_str().and_then(moment), steps }])
 }
 
 fn of_claude(role: &str, line: &Line) -> Vec<Step> {
@@ -339,7 +344,6 @@ fn of_opencode(info: &Value, parts: &Value) -> Entry {
             payload::outcome(output, exit_code, state["status"] == "error"),
         ));
     }
-    let time =
-        info["time"]["created"].as_i64().and_then(|it| jiff::Timestamp::from_millisecond(it).ok());
-    Entry { client: Some("opencode"), time: time.map(|it| it.to_string()), steps }
+    let time = info["time"]["created"].as_i64().and_then(|it| Timestamp::from_millisecond(it).ok());
+    Entry { client: Some("opencode"), time, steps }
 }

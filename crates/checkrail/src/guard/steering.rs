@@ -100,6 +100,7 @@ impl Guard<'_> {
         let attempt = progress.take_attempt(&call_key(call));
         let attempt =
             attempt.unwrap_or_else(|| self.attempt(event, call, &self.effects(&call.input)));
+        progress.story.finished(&attempt, call, outcome);
         let review = progress.after(attempt, call, outcome, &self.settings.policy, &|| {
             self.session.now(true).unwrap_or(0)
         });

@@ -1,5 +1,6 @@
 //! What checkrail would have said of past sessions, from the transcripts that the clients keep.
 
+mod examining;
 mod judging;
 mod reading;
 mod session;
@@ -8,7 +9,9 @@ mod tally;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use checkrail_effects::LARGE_STACK;
 use checkrail_effects::text::from_os;
+use examining::Examiner;
 use indicatif::ProgressBar;
 use jiff::Timestamp;
 pub use judging::Policies;
@@ -86,20 +89,31 @@ pub fn find(paths: &[PathBuf], since: Option<Timestamp>) -> Result<Vec<Transcrip
 }
 
 impl Replay<'_> {
-    pub fn run(&self, transcripts: &[Transcript]) -> Tally {
+    pub fn run(&self, transcripts: &[Transcript]) -> Result<Tally> {
+        let pool = rayon::ThreadPoolBuilder::new().stack_size(LARGE_STACK).build()?;
         let mut total = Tally::default();
         // A few at a time, because each is itself read on every core, and holds a batch of its lines.
-        for some in transcripts.chunks(rayon::current_num_threads().min(4) * 2) {
+        for some in transcripts.chunks(pool.current_num_threads().min(4) * 2) {
             let tallies: Vec<Tally> =
-                some.par_iter().map(|transcript| self.one(transcript)).collect();
+                pool.install(|| some.par_iter().map(|it| self.one(it)).collect());
             tallies.into_iter().for_each(|it| total.absorb(it));
         }
-        total
+        Ok(total)
+    }
+
+    fn wants(&self, project: &str) -> bool {
+        self.project.is_none_or(|wanted| wanted == project)
     }
 
     fn one(&self, transcript: &Transcript) -> Tally {
-        let mut session = Session::new(self, &transcript.path);
-        let read = reading::batches(transcript, self.progress, |entries| session.play(entries));
+        let (mut examiner, mut session) =
+            (Examiner::new(self, &transcript.path), Session::new(self, &transcript.path));
+        let read = reading::batches(
+            transcript,
+            self.progress,
+            |entries| examiner.examine(entries),
+            |(origin, steps)| session.play(origin, steps),
+        );
         let is_known = session.is_recognised();
         let mut tally = session.finish();
         let name = transcript.path.display();

@@ -18,11 +18,12 @@ fn parse(bytes: &[u8]) -> Option<Vec<Entry>> {
     if text.trim_start().is_empty() { Some(Vec::new()) } else { transcripts::read(&text).ok() }
 }
 
-/// Returns how many lines were torn, or too long.
-pub fn batches(
+/// Each batch goes through `prepare` and then `take`. Returns how many lines were torn, or too long.
+pub fn batches<T: Send>(
     transcript: &Transcript,
     progress: &ProgressBar,
-    mut take: impl FnMut(Vec<Entry>) + Send,
+    mut prepare: impl FnMut(Vec<Entry>) -> T + Send,
+    mut take: impl FnMut(T) + Send,
 ) -> io::Result<usize> {
     let (mut file, mut batch, mut torn) =
         (BufReader::new(File::open(&transcript.path)?), Vec::new(), 0);
@@ -39,17 +40,19 @@ pub fn batches(
                 LONGEST >> 20
             ))
         };
-        take(parse(&batch).ok_or_else(cut)?);
+        take(prepare(parse(&batch).ok_or_else(cut)?));
         return Ok(0);
     }
-    let (mut entries, mut has_more) = (Vec::new(), true);
-    while has_more {
-        // One batch is followed in order while the next is parsed.
-        let ((), next) = rayon::join(|| take(entries), || read_batch(&mut file, &mut batch));
-        let lines = next?;
+    let mut next = || -> io::Result<Option<T>> {
+        let lines = read_batch(&mut file, &mut batch)?;
         progress.inc(batch.len() as u64);
         torn += lines.iter().filter(|entries| entries.is_none()).count();
-        (entries, has_more) = (lines.into_iter().flatten().flatten().collect(), !batch.is_empty());
+        Ok((!batch.is_empty()).then(|| prepare(lines.into_iter().flatten().flatten().collect())))
+    };
+    let mut ready = next()?;
+    while let Some(prepared) = ready {
+        // One batch is followed in order while the next is prepared.
+        ready = rayon::join(&mut next, || take(prepared)).0?;
     }
     Ok(torn)
 }

@@ -2,54 +2,33 @@
 
 use std::collections::{HashSet, VecDeque};
 use std::path::Path;
-use std::sync::Arc;
 
 use checkrail_core::event::{Call, Outcome};
 use checkrail_core::progress::signature::hash;
 use checkrail_core::progress::{Attempt, Progress};
-use checkrail_core::secrets::{self, presentable};
+use checkrail_core::secrets::presentable;
 use checkrail_core::signs::drafts::{FIX_WITHIN, telling_line};
 use checkrail_core::{Action, Finding};
 use checkrail_effects::text::{among, clip, from_os};
-use checkrail_effects::{Input, on_large_stack, path};
+use checkrail_effects::{Input, path};
 use jiff::Timestamp;
-use rayon::prelude::*;
 
 use super::Replay;
+use super::examining::{Examined, Origin};
 use super::judging::Judged;
 use super::tally::{Case, PastCall, Tally};
-use crate::clients::transcripts::{Entry, Step, was_declined};
+use crate::clients::transcripts::{Step, was_declined};
 
 /// How many calls may wait for a result, and how many finished ones are remembered.
 const WINDOW: usize = 64;
 const MAX_WRITTEN: usize = 50_000;
 const MAX_STEPS: usize = 2000;
 const EVIDENCE_KEPT: usize = 5;
-const JUDGED_TOGETHER: usize = 32;
-
-/// A step with where and when it was taken.
-struct Placed {
-    step: Step,
-    cwd: Arc<str>,
-    branch: Option<Arc<str>>,
-    time: Option<Timestamp>,
-}
-
-/// What can be worked out from a step alone.
-#[derive(Default)]
-struct Examined {
-    judged: Option<Judged>,
-    /// The kind of each secret, and a hash that tells it from others.
-    secrets: Vec<(&'static str, u32)>,
-}
 
 pub struct Session<'a> {
     replay: &'a Replay<'a>,
     file: &'a Path,
-    client: Option<&'static str>,
-    cwd: Option<Arc<str>>,
-    branch: Option<Arc<str>>,
-    project: Option<String>,
+    origin: Origin,
     time: Option<Timestamp>,
     pending: VecDeque<(Call, Attempt, bool)>,
     finished: VecDeque<Option<String>>,
@@ -67,22 +46,12 @@ pub struct Session<'a> {
 
 impl<'a> Session<'a> {
     pub fn new(replay: &'a Replay, file: &'a Path) -> Self {
-        // Gemini keeps the project's path beside its transcripts, not in them.
-        let root = file
-            .ancestors()
-            .skip(2)
-            .take(2)
-            .find_map(|it| std::fs::read_to_string(it.join(".project_root")).ok());
         let (pending, finished, written, progress, spent, steps, tally) = Default::default();
-        let cwd = root.map(|it| it.trim().into());
-        let (client, project, time, request, current_loop) = Default::default();
+        let (origin, time, request, current_loop) = Default::default();
         Self {
             replay,
             file,
-            client,
-            cwd,
-            branch: None,
-            project,
+            origin,
             time,
             pending,
             finished,
@@ -99,84 +68,19 @@ impl<'a> Session<'a> {
     }
 
     pub fn is_recognised(&self) -> bool {
-        self.client.is_some()
+        self.origin.client.is_some()
     }
 
-    pub fn play(&mut self, entries: Vec<Entry>) {
-        let placed = self.place(entries);
-        let Some(first) =
-            placed.iter().find(|it| matches!(it.step, Step::Call(..))).or(placed.first())
-        else {
-            return;
-        };
-        let project =
-            self.project.get_or_insert_with(|| self.replay.policies.project_of(&first.cwd)).clone();
-        if self.replay.project.is_some_and(|wanted| wanted != project) {
-            return;
-        }
-        let policies = self.replay.policies;
-        let examine = |some: &[Placed]| {
-            let loaded = policies.of(&project);
-            let examine = |Placed { step, cwd, branch, .. }: &Placed| {
-                let (judged, text) = match step {
-                    Step::Call(call, _) => {
-                        (Some(loaded.judge(call, cwd, branch.as_deref())), call.subject())
-                    }
-                    Step::Prompt(text)
-                    | Step::Answer(text)
-                    | Step::Result(_, Outcome { output: text, .. }) => (None, text.as_str()),
-                    _ => return Examined::default(),
-                };
-                let mut secrets: Vec<_> = secrets::find(text)
-                    .into_iter()
-                    .map(|it| (it.kind, hash(&text[it.span])))
-                    .collect();
-                secrets.sort_by_key(|(_, mark)| *mark);
-                secrets.dedup_by_key(|(_, mark)| *mark);
-                Examined { judged, secrets }
-            };
-            on_large_stack(|| some.iter().map(examine).collect::<Vec<_>>())
-        };
-        let examined: Vec<Examined> =
-            placed.par_chunks(JUDGED_TOGETHER).flat_map_iter(examine).collect();
-        placed.into_iter().zip(examined).for_each(|(step, examined)| self.take(step, examined));
-    }
-
-    fn place(&mut self, entries: Vec<Entry>) -> Vec<Placed> {
-        let (mut placed, here) = (Vec::new(), Arc::<str>::from(&*self.replay.policies.here.cwd));
-        for Entry { client, time, steps } in entries {
-            self.client = self.client.or(client);
-            let time = time.and_then(|it| {
-                checkrail_core::dates::moment(&it, &jiff::tz::TimeZone::system()).ok()
-            });
-            for step in steps {
-                let cwd = self.cwd.as_ref().unwrap_or(&here);
-                let cwd = match &step {
-                    Step::Folder(folder) if folder.starts_with('/') => {
-                        self.cwd = Some(folder.as_str().into());
-                        continue;
-                    }
-                    Step::Folder(_) => continue,
-                    Step::Branch(name) => {
-                        self.branch = Some(name.as_str().into()).filter(|_| !name.is_empty());
-                        continue;
-                    }
-                    Step::Call(_, Some(own)) => path::join(cwd, own).into(),
-                    _ => cwd.clone(),
-                };
-                if self.replay.since.zip(time).is_none_or(|(since, time)| time >= since) {
-                    placed.push(Placed { step, cwd, branch: self.branch.clone(), time });
-                }
-            }
-        }
-        placed
+    pub fn play(&mut self, origin: Origin, steps: Vec<Examined>) {
+        self.origin = origin;
+        steps.into_iter().for_each(|step| self.take(step));
     }
 
     fn case(&self, subject: &str, findings: Vec<Finding>) -> Case {
         Case {
             time: self.time,
-            client: self.client.unwrap_or_default(),
-            project: self.project.clone().unwrap_or_default(),
+            client: self.origin.client.unwrap_or_default(),
+            project: self.origin.project.clone().unwrap_or_default(),
             transcript: from_os(self.file),
             subject: presentable(subject, 200),
             findings,
@@ -185,7 +89,7 @@ impl<'a> Session<'a> {
         }
     }
 
-    fn take(&mut self, Placed { step, time, .. }: Placed, Examined { judged, secrets }: Examined) {
+    fn take(&mut self, Examined { step, time, judged, secrets }: Examined) {
         self.time = time.or(self.time);
         let (place, subject) = match (step, judged) {
             (Step::Call(call, _), Some(judged)) => {
@@ -220,7 +124,10 @@ impl<'a> Session<'a> {
     }
 
     fn call(&mut self, call: Call, judged: Judged) {
-        if self.client == Some("gemini") && call.id.is_some() && self.finished.contains(&call.id) {
+        if self.origin.client == Some("gemini")
+            && call.id.is_some()
+            && self.finished.contains(&call.id)
+        {
             return;
         }
         self.tally.calls += 1;
@@ -287,8 +194,10 @@ impl<'a> Session<'a> {
         self.spent.push_back(std::mem::take(&mut self.unspent));
         self.finished.drain(..self.finished.len().saturating_sub(WINDOW));
         self.spent.drain(..self.spent.len().saturating_sub(WINDOW));
-        let (loaded, edits) =
-            (self.replay.policies.of(self.project.as_deref().unwrap_or_default()), attempt.edits);
+        let (loaded, edits) = (
+            self.replay.policies.of(self.origin.project.as_deref().unwrap_or_default()),
+            attempt.edits,
+        );
         let review = self.progress.after(attempt, &call, outcome, &loaded.policy, &|| 0);
         let cost = |rounds: usize| {
             self.spent.iter().rev().take(rounds).fold(0, |sum: u64, it| sum.saturating_add(*it))
@@ -346,9 +255,8 @@ impl<'a> Session<'a> {
 
     pub fn finish(mut self) -> Tally {
         self.end_loop();
-        let project =
-            self.project.filter(|it| self.replay.project.is_none_or(|wanted| wanted == it));
-        if let Some((client, project)) = self.client.zip(project) {
+        let project = self.origin.project.filter(|it| self.replay.wants(it));
+        if let Some((client, project)) = self.origin.client.zip(project) {
             self.tally.sessions.insert(client, 1);
             self.tally.failures.extend((!self.steps.is_empty()).then_some((project, self.steps)));
         }
