@@ -151,15 +151,36 @@ fn tokens(text: &str) -> Vec<Secret> {
             }
             at += length;
         } else {
-            // A token starts at the start of a word, or after an escaped newline.
-            let escaped = at > 0 && bytes[at - 1] == b'\\';
+            // A token starts at the start of a word, or after an escape.
             let word = bytes[at..]
                 .iter()
                 .take_while(|byte| byte.is_ascii_alphanumeric() || b"_-+".contains(byte));
-            at += if escaped { 1 } else { word.count() + 1 };
+            let escape =
+                at.checked_sub(1).and_then(|last| rest_of_escape(bytes[last], &bytes[at..]));
+            at += escape.unwrap_or_else(|| word.count() + 1);
         }
     }
     found
+}
+
+/// How much of `text` ends an escape such as `\n`, `\x20`, `%20`, `=3D` or the colour code `[31m`.
+fn rest_of_escape(before: u8, text: &[u8]) -> Option<usize> {
+    let digits = text.iter().take(3).take_while(|it| it.is_ascii_digit()).count();
+    match (before, text) {
+        (b'\\', [b'u', code @ ..]) if code.iter().take(4).all(u8::is_ascii_hexdigit) => Some(5),
+        (b'\\', [b'x', code @ ..]) if code.iter().take(2).all(u8::is_ascii_hexdigit) => Some(3),
+        (b'\\', _) => Some(digits.max(1)),
+        // Encoded twice.
+        (b'%', [b'2', b'5', b'0'..=b'7', last, ..]) if last.is_ascii_hexdigit() => Some(4),
+        (b'%', [b'0'..=b'9' | b'A'..=b'F' | b'a'..=b'f', last, ..]) if last.is_ascii_hexdigit() => {
+            Some(2)
+        }
+        (b'=', [b'3', b'D', ..] | [b'2', b'0', ..]) => Some(2),
+        (b'[' | b';' | b':', _) if matches!(text.get(digits), Some(b'm' | b'K')) => {
+            Some(digits + 1)
+        }
+        _ => None,
+    }
 }
 
 fn is_placeholder(body: &str) -> bool {
@@ -266,6 +287,20 @@ mod tests {
                 }
             }
         }
+    }
+
+    #[test]
+    fn a_token_is_found_right_after_an_escape_but_not_inside_a_word() {
+        let token = format!("ghp_{}", body(Alphabet::Alphanumeric, 36));
+        let escapes =
+            r"\u001b[31m \033[1;38;5;208m [m [K [38:5:1m %20 %3d %2520 =3D \x20 \u003d \012 \t";
+        for escape in escapes.split(' ') {
+            assert_eq!(
+                redact(&format!("a{escape}{token}\x1b[0m")),
+                format!("a{escape}[redacted]\x1b[0m")
+            );
+        }
+        assert_eq!(find(&format!("31m{token} a20{token}")), []);
     }
 
     #[test]
