@@ -6,6 +6,7 @@ use std::ops::Range;
 use pulldown_cmark::{Event, Options, Parser, Tag};
 
 use super::slug;
+use crate::progress::signature::hash;
 
 pub const DEFAULT_FILE: &str = "knowledge/strategic/idea-backlog.md";
 const COLUMNS: [&str; 5] = ["idea", "impact", "feasibility", "alignment", "score"];
@@ -50,7 +51,8 @@ fn tables(source: &str) -> Vec<Vec<Row>> {
 
 impl Backlog {
     pub fn parse(source: &str) -> Self {
-        let (mut backlog, mut has_table, mut ids) = (Self::default(), false, HashSet::new());
+        let (mut backlog, mut has_table) = (Self::default(), false);
+        let (mut ids, mut titles) = (HashSet::new(), HashSet::new());
         for table in tables(source) {
             let Some((header, rows)) = table.split_first() else { continue };
             let column = |name: &str| {
@@ -65,9 +67,13 @@ impl Backlog {
                 let number = |at| cell(at).trim_matches(['*', '~', '`']).parse::<u32>().ok();
                 let title = cell(idea).trim_matches(['*', '~']);
                 let factors = [a, b, c].map(|at| number(at).filter(|it| (1..=5).contains(it)));
-                let (product, id) =
+                let (product, mut id) =
                     (factors.into_iter().product::<Option<u32>>(), format!("idea:{}", slug(title)));
-                let is_new = !title.is_empty() && ids.insert(id.clone());
+                let is_new = !title.is_empty() && titles.insert(title.to_lowercase());
+                // `C++ port` and `C# port` have the same words.
+                if !ids.insert(id.clone()) {
+                    id = format!("{id}-{:08x}", hash(title));
+                }
                 let problem = match product {
                     _ if (0..row.len()).all(|at| cell(at).is_empty()) => continue,
                     _ if title.is_empty() => Some("an idea has no name".to_owned()),
@@ -109,5 +115,20 @@ impl Idea {
     pub fn closed_in(&self, source: &str) -> String {
         let Range { start, end } = self.span;
         format!("{}~~{}~~{}", &source[..start], &source[start..end], &source[end..])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn titles_that_differ_only_in_marks_are_two_ideas() {
+        let source = "| Idea | Impact | Feasibility | Alignment | Score |\n|-|-|-|-|-|\n\
+                      | C++ port |3|3|3|27|\n| C# port |3|3|2|18|\n";
+        let Backlog { ideas, problems } = Backlog::parse(source);
+        assert!(problems.is_empty() && ideas[0].id != ideas[1].id);
+        let after = Backlog::parse(&ideas[0].closed_in(source)).ideas;
+        assert!(!after[0].is_open && after[1].is_open && after[1].id == ideas[1].id);
     }
 }
