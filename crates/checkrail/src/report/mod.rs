@@ -208,6 +208,8 @@ fn exception(rule: &str, stops: &[&Stop], guard: &Guard) -> String {
         let all = guard.assess(stop.input.as_ref()?).1.exceptions?;
         Some(all.into_iter().filter(|it| it.rule == rule).collect::<Vec<_>>())
             .filter(|own| !own.is_empty())
+            // The journal has lost what such a pattern would have to match.
+            .filter(|own| own.iter().all(|it| !it.pattern.contains("[redacted]")))
     };
     let found: Option<Vec<_>> = distinct.iter().map(narrowest).collect();
     for exception in found.filter(|all| all.len() <= NAG).into_iter().flatten().flatten() {
