@@ -100,14 +100,10 @@ pub fn is_in_git_hook() -> bool {
     env::var_os("GIT_INDEX_FILE").is_some()
 }
 
-/// The two ends of what prek or pre-commit is checking, and whether that is being pushed.
-pub fn manager_range() -> (Option<String>, Option<String>, bool) {
+/// The two ends of what prek or pre-commit is checking, and the remote if that is being pushed.
+pub fn manager_range() -> (Option<String>, Option<String>, Option<String>) {
     let named = |name| env::var(name).ok().filter(|it| !it.is_empty());
-    (
-        named("PRE_COMMIT_FROM_REF"),
-        named("PRE_COMMIT_TO_REF"),
-        named("PRE_COMMIT_REMOTE_NAME").is_some(),
-    )
+    (named("PRE_COMMIT_FROM_REF"), named("PRE_COMMIT_TO_REF"), named("PRE_COMMIT_REMOTE_NAME"))
 }
 
 /// As OpenTelemetry's exporters take them: `name=value,…`, percent-encoded.

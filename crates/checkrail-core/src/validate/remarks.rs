@@ -1,6 +1,6 @@
 //! Hits as findings, and those that are put up with: waived where they stand, or in a baseline.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use checkrail_effects::text::{clip, printable};
 use serde::{Deserialize, Serialize};
@@ -135,6 +135,11 @@ impl Baseline {
             .filter(|it| !was_checked(it.file.as_deref().unwrap_or_default(), &it.rule));
         self.findings.extend(kept);
         self.findings.sort();
+    }
+
+    pub fn has_more_than(&self, other: &Self) -> bool {
+        let known: HashSet<&Entry> = other.findings.iter().collect();
+        self.findings.iter().any(|entry| !known.contains(entry))
     }
 
     /// Takes out one remark for each entry.

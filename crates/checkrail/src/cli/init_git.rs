@@ -24,7 +24,7 @@ pub fn install(program: &str, workspace: &Workspace, out: &mut Output) -> Result
             if changed { "validates" } else { "already validates" },
             workspace.show(&file)
         ))?;
-        if git_hooks::kept(&file).symlink_metadata().is_ok() {
+        if git_hooks::kept(&file).metadata().is_ok_and(|it| git_hooks::is_executable(&it)) {
             out.line(format!(
                 "  The hook that was there runs after it, from {}.",
                 workspace.show(&git_hooks::kept(&file))

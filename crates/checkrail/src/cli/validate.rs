@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use checkrail_core::Action;
 use checkrail_core::config::all_validators;
-use checkrail_effects::text::count;
+use checkrail_effects::text::{count, from_os};
 use clap::ValueEnum;
 use serde_json::json;
 
@@ -77,11 +77,17 @@ fn pushed(tip: &str, known: Option<&str>) -> Scope {
     Scope::Commits {
         tip: tip.to_owned(),
         known: known.map(str::to_owned).into_iter().collect(),
-        remotes: true,
+        remotes: Some("*".to_owned()),
     }
 }
 
 impl Arguments {
+    /// Where a push goes.
+    fn remote(&self) -> Option<String> {
+        let from_git = self.paths.first().filter(|_| matches!(self.hook, Some(Hook::PrePush)));
+        from_git.map(from_os).or(environment::manager_range().2)
+    }
+
     /// The stage's name in the journal, and what there is to check. A push may have several branches.
     fn scopes(&self) -> Result<(&'static str, Vec<Scope>)> {
         let paths = self.paths.clone();
@@ -92,7 +98,7 @@ impl Arguments {
         let range = |known: &String, tip: &str| Scope::Commits {
             tip: tip.to_owned(),
             known: vec![known.clone()],
-            remotes: false,
+            remotes: None,
         };
         Ok(match (self.hook, environment::manager_range()) {
             (Some(Hook::CommitMsg), _) => {
@@ -114,10 +120,10 @@ impl Arguments {
             (Some(Hook::Manager), _) if let Some(file) = paths.first().filter(is_message) => {
                 message(file)
             }
-            (Some(Hook::Manager), (Some(known), Some(tip), false)) => {
+            (Some(Hook::Manager), (Some(known), Some(tip), None)) => {
                 ("range", vec![range(&known, &tip)])
             }
-            (Some(Hook::Manager), (known, tip, true)) => {
+            (Some(Hook::Manager), (known, tip, Some(_))) => {
                 ("push", vec![pushed(tip.as_deref().unwrap_or("HEAD"), known.as_deref())])
             }
             (Some(_), _) => ("commit", vec![Scope::Staged(paths)]),
@@ -139,6 +145,9 @@ pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Re
     let ((stage, scopes), mut report) = (arguments.scopes()?, Report::default());
     for scope in &scopes {
         let plan = Plan::new(workspace, &arguments.only, arguments.trust)?;
+        if let Some(remote) = arguments.remote() {
+            report.absorb(plan.spreading_secrets(workspace, scope, &remote)?);
+        }
         report.absorb(if arguments.update_baseline {
             plan.rebase(scope)?
         } else {

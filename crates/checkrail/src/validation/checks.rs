@@ -4,16 +4,14 @@ use std::collections::HashSet;
 use std::fs;
 
 use anyhow::{Context as _, Result, anyhow, bail};
-use checkrail_core::config::{Config, Validator};
+use checkrail_core::config::Validator;
 use checkrail_core::validate::{Change, Context, Kind, Remark, Status, Text, Tree, remarks_in};
-use checkrail_core::{Action, Finding};
 use checkrail_effects::text::to_path;
 use rayon::prelude::*;
 
 use super::commands::{self, Stage};
 use super::scope::Subject;
 use super::{Plan, Scope, remote};
-use crate::workspace::CONFIG_NAME;
 
 impl Plan {
     fn changes_for<'a>(&self, validator: &Validator, subject: &'a Subject) -> Vec<&'a Change> {
@@ -62,6 +60,11 @@ impl Plan {
             remarks.extend(suite.check_message(&place, &commit.message, ""));
             remarks.extend(suite.check_identity(&place, Some(&commit.author)));
         }
+        if let Scope::Commits { tip, remotes: Some(_), .. } = scope
+            && let Ok(tag) = git.ask(&["cat-file", "tag", tip])
+        {
+            remarks.extend(suite.check_message("the tag's message", "", &tag));
+        }
         if let Scope::Message(file) = scope {
             let bytes =
                 fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
@@ -88,32 +91,6 @@ impl Plan {
             remarks.extend(suite.check_identity("", email));
         }
         Ok(remarks)
-    }
-
-    /// A change that loosens what checks it must not slip by.
-    pub(super) fn check_settings(&self, subject: &Subject) -> Vec<Remark> {
-        let config =
-            |source: Option<String>| Config::parse(&source.unwrap_or_default()).unwrap_or_default();
-        let loosens = |change: &&Change| match change.status {
-            Status::Present => false,
-            _ if change.path == CONFIG_NAME => config(subject.snapshot.read(&change.path))
-                .may_validate_less_than(&config(subject.snapshot.before(change))),
-            Status::Deleted => false,
-            Status::Changed => self.git.top.join(to_path(&change.path)) == self.baseline_file,
-        };
-        let remark = |change: &Change| {
-            let finding = Finding::new(
-                "validate.settings",
-                Action::Warn,
-                "This may loosen what is validated.",
-            );
-            Remark {
-                finding: Finding { file: Some(change.path.clone()), ..finding },
-                fingerprint: String::new(),
-                waiver: None,
-            }
-        };
-        subject.changes.iter().filter(loosens).map(remark).collect()
     }
 
     /// The validators that run a program or use the network, all at once.

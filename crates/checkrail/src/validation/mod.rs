@@ -3,6 +3,7 @@
 mod checks;
 mod commands;
 mod git;
+mod loosening;
 mod remote;
 mod report;
 mod scope;
@@ -111,6 +112,31 @@ impl Plan {
         self.errors.iter().cloned().chain(untrusted)
     }
 
+    /// Commits that another remote has are not a push's own work, but their secrets would go to `remote`.
+    pub fn spreading_secrets(
+        &self,
+        workspace: &Workspace,
+        push: &Scope,
+        remote: &str,
+    ) -> Result<Report> {
+        let finders: Vec<String> =
+            self.suite.of_kind(Kind::Secrets).map(|it| it.name.clone()).collect();
+        let has_other =
+            || self.git.line(&["remote"]).is_some_and(|all| all.lines().any(|it| it != remote));
+        match push.clone() {
+            Scope::Commits { tip, known, remotes: Some(_) }
+                if !finders.is_empty() && has_other() =>
+            {
+                let lacking = Scope::Commits { tip, known, remotes: Some(remote.to_owned()) };
+                let Report { mut remarks, unchecked, .. } =
+                    Self::new(workspace, &finders, false)?.check(&lacking)?;
+                remarks.retain(|it| it.finding.action.stops());
+                Ok(Report { remarks, unchecked, ..Report::default() })
+            }
+            _ => Ok(Report::default()),
+        }
+    }
+
     pub fn check(&self, scope: &Scope) -> Result<Report> {
         let (mut report, _) = self.find(scope)?;
         let found = report.remarks.len();
@@ -138,7 +164,10 @@ impl Plan {
         let (mut remarks, mut unchecked) =
             (self.check_commits(&subject, scope)?, self.errors.clone());
         remarks.extend(self.check_files(&subject));
-        remarks.extend(self.check_settings(&subject));
+        remarks.extend(self.loosening_changes(&subject));
+        if matches!(scope, Scope::Staged(_) | Scope::Commits { remotes: Some(_), .. }) {
+            remarks.extend(self.unstaged_loosening());
+        }
         for result in self.check_outside(&subject) {
             result.map_or_else(|why| unchecked.push(why), |found| remarks.extend(found));
         }

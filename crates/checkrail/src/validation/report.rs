@@ -27,7 +27,13 @@ impl Report {
     pub fn absorb(&mut self, other: Self) {
         (self.files, self.waived) = (self.files + other.files, self.waived + other.waived);
         self.remarks.extend(other.remarks);
+        let mut seen = HashSet::new();
+        self.remarks.retain(|it| {
+            seen.insert((it.finding.place(), it.finding.to_string(), it.fingerprint.clone()))
+        });
         self.unchecked.extend(other.unchecked);
+        self.unchecked.sort();
+        self.unchecked.dedup();
         self.validators = other.validators;
     }
 

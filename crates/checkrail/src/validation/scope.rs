@@ -17,8 +17,8 @@ pub enum Scope {
     Staged(Vec<PathBuf>),
     /// These files and folders on disk, or everything.
     Files(Vec<PathBuf>),
-    /// The commits up to `tip` that none of `known` has. With `remotes`, nor any remote's branch.
-    Commits { tip: String, known: Vec<String>, remotes: bool },
+    /// The commits up to `tip` that none of `known` has. Nor any branch of the remotes that match `remotes`.
+    Commits { tip: String, known: Vec<String>, remotes: Option<String> },
     /// The files on disk, as changed since a commit or, without one, from nothing.
     Since(Option<String>),
     /// The file that holds a commit message.
@@ -75,10 +75,14 @@ impl Subject {
                 };
                 let named = |name: &String| git.commit_named(name).with_context(|| missing(name));
                 let mut revisions = vec![named(tip)?, "--not".to_owned()];
-                revisions.extend(remotes.then(|| "--remotes".to_owned()));
+                revisions.extend(remotes.iter().map(|name| format!("--remotes={name}/*")));
                 for name in known {
                     // What a remote has may not have been fetched.
-                    revisions.extend(if *remotes { named(name).ok() } else { Some(named(name)?) });
+                    revisions.extend(if remotes.is_some() {
+                        named(name).ok()
+                    } else {
+                        Some(named(name)?)
+                    });
                 }
                 on(Side::Commit(revisions[0].clone()))
                     .range(&revisions.iter().map(String::as_str).collect::<Vec<_>>())?

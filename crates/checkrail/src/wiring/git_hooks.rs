@@ -38,7 +38,7 @@ fn block(name: &str, program: &str) -> Result<String> {
         "commit-msg" => format!("{run} -- \"$1\" || exit\n"),
         // The rest of the hook needs the same input.
         _ => format!(
-            "checkrail_refs=$(cat)\nprintf '%s\\n' \"$checkrail_refs\" | {run} || exit\n[ -z \"$checkrail_refs\" ] || exec <<CHECKRAIL\n$checkrail_refs\nCHECKRAIL\n"
+            "checkrail_refs=$(cat)\nprintf '%s\\n' \"$checkrail_refs\" | {run} -- \"$1\" || exit\n[ -z \"$checkrail_refs\" ] || exec <<CHECKRAIL\n$checkrail_refs\nCHECKRAIL\n"
         ),
     };
     Ok([START, &find, &call, END].concat())
@@ -165,6 +165,6 @@ pub fn examine(workspace: &Workspace) -> (Vec<&'static str>, Vec<String>) {
     (working, problems)
 }
 
-fn is_executable(metadata: &fs::Metadata) -> bool {
+pub fn is_executable(metadata: &fs::Metadata) -> bool {
     metadata.is_file() && metadata.permissions().mode() & 0o100 != 0
 }

@@ -107,7 +107,7 @@ impl<'a> Assignment<'a> {
             (&branch_tips(self.plan) - &self.tips).into_iter().filter(|tip| visited.contains(tip))
         {
             let known = self.tips.iter().cloned().chain(["HEAD".to_owned()]).collect();
-            report.absorb(self.plan.check(&Scope::Commits { tip, known, remotes: false })?);
+            report.absorb(self.plan.check(&Scope::Commits { tip, known, remotes: None })?);
         }
         self.start.known.subtract_from(&mut report.remarks);
         report.journal(self.workspace, "run");

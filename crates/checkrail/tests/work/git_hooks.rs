@@ -122,3 +122,22 @@ fn doctor_names_a_hook_that_git_no_longer_runs() {
         );
     }
 }
+
+#[test]
+fn a_secret_does_not_leave_in_a_tag_or_spread_to_a_second_remote() {
+    let sandbox = Sandbox::committed(&[("a.txt", "a\n")]);
+    let token = live_token();
+    sandbox.sh("for r in private public; do git init -q --bare ../$r && git remote add $r ../$r && git push -q $r main; done");
+    init(&sandbox);
+    let via_private =
+        "git commit -qnam More && git push -q --no-verify private main && git push -q public main";
+    for (code, is_accepted) in [
+        (format!("git tag -am {token} v1 && git push -q public v1"), false),
+        ("git tag -am Fine v2 && git push -q public v2".to_owned(), true),
+        (format!("printf '<<<<<<< a\\n=======\\n>>>>>>> b\\n' > a.txt && {via_private}"), true),
+        (format!("echo {token} > a.txt && {via_private}"), false),
+        ("git push -q private main:other".to_owned(), true),
+    ] {
+        assert_eq!(succeeds(&sandbox, &code), is_accepted, "{code}");
+    }
+}

@@ -108,6 +108,21 @@ fn a_baseline_answers_only_what_it_lists() {
 }
 
 #[test]
+fn loosening_that_is_left_out_of_the_commit_is_shown_too() {
+    for (loosen, file) in [
+        ("printf '[validate]\\nskip = \"secrets\"' > checkrail.toml", "checkrail.toml"),
+        ("checkrail validate --update-baseline", ".checkrail-baseline.json"),
+    ] {
+        let sandbox = Sandbox::committed(&[]);
+        sandbox.write("a.py", leak());
+        sandbox.sh(&format!("git add a.py && {loosen}"));
+        assert_eq!(sandbox.validate(&[]), (0, vec![format!("warn settings {file}")]));
+        sandbox.sh("git add . && git commit -qm Loosen");
+        assert_eq!(sandbox.validate(&[]), (0, Vec::new()));
+    }
+}
+
+#[test]
 fn loosening_the_validators_is_shown() {
     let sandbox = Sandbox::committed(&[]);
     for (config, warnings) in [
