@@ -21,6 +21,9 @@ pub use tally::{Case, Cases, Tally};
 
 use crate::environment;
 
+/// A few, because each is itself read on every core, and holds a batch of its lines.
+const READ_TOGETHER: usize = 8;
+
 pub struct Replay<'a> {
     pub policies: &'a Policies,
     pub since: Option<Timestamp>,
@@ -92,8 +95,7 @@ impl Replay<'_> {
     pub fn run(&self, transcripts: &[Transcript]) -> Result<Tally> {
         let pool = rayon::ThreadPoolBuilder::new().stack_size(LARGE_STACK).build()?;
         let mut total = Tally::default();
-        // A few at a time, because each is itself read on every core, and holds a batch of its lines.
-        for some in transcripts.chunks(pool.current_num_threads().min(4) * 2) {
+        for some in transcripts.chunks(READ_TOGETHER) {
             let tallies: Vec<Tally> =
                 pool.install(|| some.par_iter().map(|it| self.one(it)).collect());
             tallies.into_iter().for_each(|it| total.absorb(it));
