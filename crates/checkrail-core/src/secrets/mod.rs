@@ -9,7 +9,7 @@ use std::ops::Range;
 use checkrail_effects::text::{UNKNOWN, among};
 use format::Alphabet;
 use memchr::memmem;
-pub use redact::{mask, presentable, redact};
+pub use redact::{mask, presentable, redact, redact_known};
 
 /// No provider's token is shorter.
 const SHORTEST_TOKEN: usize = 18;

@@ -19,6 +19,11 @@ pub fn redact(text: &str) -> String {
     replace(text, spans.into_iter().map(|span| (span, "[redacted]")).collect())
 }
 
+/// Only what `find` is sure of, as a plain word, so that YAML keeps its shape.
+pub fn redact_known(text: &str) -> String {
+    replace(text, find(text).into_iter().map(|secret| (secret.span, "REDACTED")).collect())
+}
+
 /// For a reviewer, which has to see that a secret was there, and to read the code around it.
 pub fn mask(text: &str) -> String {
     let known = find(text).into_iter().map(|it| (it.span, format!("[secret: {}]", it.kind)));

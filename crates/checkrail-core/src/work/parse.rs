@@ -40,8 +40,17 @@ impl Task {
         Self { title: id.clone(), id, category, problems, ..Self::default() }
     }
 
-    /// `changed` stands in for a missing `created`.
+    /// `changed` stands in for a missing `created`. Any field may be shown, so only `probe` keeps a secret.
     pub fn parse(id: &str, source: &str, changed: Timestamp, zone: &TimeZone) -> Self {
+        let shown = crate::secrets::redact_known(source);
+        let mut task = Self::read(id, &shown, changed, zone);
+        if task.probe().is_some() && shown != source {
+            task.front["probe"] = Self::read(id, source, changed, zone).front["probe"].take();
+        }
+        task
+    }
+
+    fn read(id: &str, source: &str, changed: Timestamp, zone: &TimeZone) -> Self {
         let source = &*with_newlines(source).replace('\u{A0}', " ");
         let (mut front, body) = match front_matter::read(source) {
             Ok(found) => found.unwrap_or((Value::Null, source)),

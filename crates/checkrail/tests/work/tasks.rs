@@ -211,3 +211,15 @@ fn a_probe_and_a_link_out_of_the_project_need_trust() {
     sandbox.write("built", "");
     assert_eq!(ready(&sandbox, &[]), ["probed", "linked"]);
 }
+
+#[test]
+fn a_token_in_a_task_is_not_shown_but_reaches_its_probe_and_stays_in_its_file() {
+    let (sandbox, token) = (Sandbox::new(), crate::support::live_token());
+    sandbox.task("a", &format!("state: waiting; waiting_for: {token}; title: {token}"));
+    sandbox.task("b", &format!("state: todo; waiting_for: mail; probe: echo {token} > probed"));
+    sandbox.checkrail(&["trust"]).ok();
+    for command in [&["next", "--json"][..], &["tasks", "list"], &["tasks", "done", "a"]] {
+        assert!(!sandbox.checkrail(command).ok().stdout.contains(&token), "{command:?}");
+    }
+    assert!(sandbox.read("probed").contains(&token) && sandbox.read("tasks/a.md").contains(&token));
+}
