@@ -10,6 +10,9 @@ pub trait Facts: Disk {
     /// The names of the environment variables that are set.
     fn variable_names(&self) -> Vec<String>;
 
+    /// The whole of a regular file, decoded. `None` if there is none, or it cannot be read.
+    fn text_of(&self, path: &str) -> Option<String>;
+
     fn times(&self, path: &str) -> Option<Times>;
 
     /// What the agent has done in this session.

@@ -1,3 +1,8 @@
+//! What the pure crates may ask about the machine's files.
+
+use crate::path;
+use crate::repo::Repo;
+
 /// What a directory entry is, without following a symlink.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum FileKind {
@@ -6,43 +11,63 @@ pub enum FileKind {
     Symlink,
     /// A device, socket or pipe.
     Special,
+    /// It could not be looked at, so anything may be there.
+    Unknown,
 }
 
+/// A question about the machine that got no answer, or only part of one.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub enum GitError {
-    /// Git ran and said no, as it does for a name that does not exist.
-    #[error("git failed: {0}")]
-    Refused(String),
-    /// Git is missing or did not answer in time.
-    #[error("git could not be asked: {0}")]
-    Unavailable(String),
+#[error("{cause}")]
+pub struct Unchecked {
+    pub obstacle: Obstacle,
+    /// The file or folder that the question was about.
+    pub path: String,
+    pub cause: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Obstacle {
+    /// This user may not look into the folder. That is ordinary, as for a database's volume.
+    ClosedFolder,
+    /// The disk failed, a file may not be read, or there is too much to read.
+    Disk,
+    /// Git is missing, failed or took too long.
+    Git,
 }
 
 /// Read-only facts about the machine. Paths are absolute, in the form of [`crate::text`].
+///
+/// An implementation records every question that it cannot answer, here and in its [`Repo`], so a
+/// caller that carries on without the answer cannot make the failure disappear.
 pub trait Disk {
     /// An environment variable. Secret values are withheld, so they never enter an effect.
     fn variable(&self, name: &str) -> Option<String>;
 
+    /// `None` only if it is certain that nothing is there.
     fn kind(&self, path: &str) -> Option<FileKind>;
 
     /// The path with symlinks followed as far as it exists.
     fn resolve(&self, path: &str) -> String;
 
-    /// A folder's entries, sorted by name.
-    fn list(&self, folder: &str) -> Vec<(String, FileKind)>;
+    /// A folder's entries, sorted by name. A folder that is not there has none.
+    fn list(&self, folder: &str) -> Result<Vec<(String, FileKind)>, Unchecked>;
 
-    /// Up to `limit` bytes from the start of a regular file.
+    /// Up to `limit` bytes from the start of a regular file, if there is one that can be read.
     fn read(&self, path: &str, limit: usize) -> Option<String>;
 
-    /// The output of a git command that changes nothing.
-    fn git(&self, folder: &str, args: &[&str]) -> Result<String, GitError>;
-
-    /// The names in a tar or zip archive.
+    /// The names in a tar or zip archive, if it can be listed.
     fn members(&self, archive: &str) -> Option<Vec<String>>;
+
+    fn repo(&self) -> &dyn Repo;
+
+    /// The questions that have gone unanswered since this was last called.
+    fn take_unchecked(&self) -> Vec<Unchecked>;
 
     /// The top of the git work tree that holds `path`.
     fn work_tree(&self, path: &str) -> Option<String> {
-        let has_git = |folder: &&str| self.kind(&crate::path::join(folder, ".git")).is_some();
-        crate::path::ancestors(path).find(has_git).map(str::to_owned)
+        let has_git = |folder: &&str| {
+            self.kind(&path::join(folder, ".git")).is_some_and(|kind| kind != FileKind::Unknown)
+        };
+        path::ancestors(path).find(has_git).map(str::to_owned)
     }
 }

@@ -169,6 +169,8 @@ pub enum Database {
 pub struct Git {
     /// The folder git runs in.
     pub folder: Target,
+    /// `--git-dir` or `GIT_DIR` names a repository other than the one that holds `folder`.
+    pub uses_other_repository: bool,
     pub action: GitAction,
 }
 
@@ -220,6 +222,13 @@ pub enum GitAction {
     /// Checks out or merges a commit, whose files overwrite ignored ones without a word.
     BringIn {
         commit: String,
+    },
+    /// Narrows a sparse checkout, which deletes the ignored files of the folders that leave it.
+    Narrow {
+        /// The folders that stay, from the folder that git runs in.
+        kept: Vec<String>,
+        /// Those that it keeps now stay too.
+        keeps_current: bool,
     },
     /// Makes a branch or tag at the current commit.
     Bookmark,

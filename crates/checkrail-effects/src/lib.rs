@@ -13,13 +13,14 @@ mod overlay;
 mod patch;
 pub mod path;
 mod programs;
+pub mod repo;
 mod shell;
 mod state;
 pub mod text;
 mod tracer;
 
 pub use call::{Input, LARGE_STACK, Place, effects_of};
-pub use disk::{Disk, FileKind, GitError};
+pub use disk::{Disk, FileKind, Obstacle, Unchecked};
 pub use effect::{Change, Database, Effect, Flow, Git, GitAction, Op, Push, Target};
 pub use inline::Language;
 pub use shell::{MAX_COMMANDS, MAX_NESTING, Spelled, spelling};

@@ -71,9 +71,10 @@ impl<'a> Overlay<'a> {
         self.kind(&self.resolve(path)) == Some(FileKind::Directory)
     }
 
-    pub fn list(&self, folder: &str) -> Vec<(String, FileKind)> {
+    /// `None` if the folder cannot be looked into.
+    pub fn list(&self, folder: &str) -> Option<Vec<(String, FileKind)>> {
         let folder = self.resolve(folder);
-        let mut entries = self.disk.list(&self.origin(&folder));
+        let mut entries = self.disk.list(&self.origin(&folder)).ok()?;
         let start = path::join(&folder, "");
         let inside = self
             .made
@@ -84,6 +85,6 @@ impl<'a> Overlay<'a> {
                 entries.insert(at, (name.to_owned(), self.kind(path).unwrap_or(FileKind::File)));
             }
         }
-        entries
+        Some(entries)
     }
 }

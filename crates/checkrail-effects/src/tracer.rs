@@ -78,13 +78,13 @@ impl<'a> Tracer<'a> {
         self.needs_detail
     }
 
-    /// Lists a folder, unless too many entries have been listed already.
+    /// Lists a folder, unless it cannot be read or too many entries have been listed already.
     pub fn list(&mut self, folder: &str) -> Option<Vec<(String, FileKind)>> {
         if self.entries_left == 0 {
             self.skipped_detail = true;
             return None;
         }
-        let entries = self.files.list(folder);
+        let entries = self.files.list(folder)?;
         self.entries_left = self.entries_left.saturating_sub(entries.len() + 1);
         Some(entries)
     }

@@ -1,64 +1,110 @@
 //! What git would do to commits, stashes and shared branches.
 
-use checkrail_effects::text::{among, is_exact};
-use checkrail_effects::{Git, GitAction, GitError, Op, Push, path};
+use checkrail_effects::repo::{Answer, Standing};
+use checkrail_effects::text::is_exact;
+use checkrail_effects::{Git, GitAction, Op, Push};
 
 use super::Judge;
 use crate::history::Owner;
 
-const SHARED: &str =
-    "main master trunk develop development dev staging stable production prod release";
+const SHARED_BRANCHES: &[&str] = &[
+    "main",
+    "master",
+    "trunk",
+    "develop",
+    "development",
+    "dev",
+    "staging",
+    "stable",
+    "production",
+    "prod",
+    "release",
+];
+const SHARED_PREFIXES: &[&str] = &["release/", "releases/", "release-", "stable/"];
+
+/// Which stashes a drop takes.
+#[derive(Clone, Copy, PartialEq)]
+enum Dropped {
+    All,
+    At(usize),
+    /// One whose position cannot be worked out.
+    Any,
+}
+
+impl Dropped {
+    fn named(name: Option<&str>) -> Self {
+        let Some(name) = name else { return Self::All };
+        match name.trim_start_matches("stash@{").trim_end_matches('}').parse() {
+            Ok(position) => Self::At(position),
+            Err(_) => Self::Any,
+        }
+    }
+}
+
+/// Whether git can be asked about the folder that the subcommand runs in.
+fn is_visible(git: &Git) -> bool {
+    !git.folder.remote && git.folder.is_exact() && !git.uses_other_repository
+}
 
 impl Judge<'_> {
-    fn ask_git(&self, git: &Git, args: &[&str]) -> Result<String, GitError> {
-        self.facts.git(&git.folder.path, args)
+    fn current_branch(&self, git: &Git) -> Answer<Option<String>> {
+        match &self.ledger.branch {
+            Some(switched_to) => Ok(Some(switched_to.clone())),
+            None if is_visible(git) => self.facts.repo().current_branch(&git.folder.path),
+            None => Ok(None),
+        }
     }
 
-    fn current_branch(&self, git: &Git) -> Option<String> {
-        let on_disk = || self.ask_git(git, &["symbolic-ref", "--short", "-q", "HEAD"]).ok();
-        let name =
-            self.ledger.branch.clone().or_else(|| (!git.folder.remote).then(on_disk).flatten());
-        name.map(|name| name.trim().to_owned())
+    /// Whether an earlier part of the call is sure to have taken such an action.
+    fn has_run(&self, is_wanted: fn(&GitAction) -> bool) -> bool {
+        let earlier = self.effects[self.current].after.iter().map(|&index| &self.effects[index].op);
+        earlier.into_iter().any(|op| matches!(op, Op::Git(git) if is_wanted(&git.action)))
     }
 
-    pub(super) fn move_branch(
-        &mut self,
-        git: &Git,
-        branch: Option<&str>,
-        to: &str,
-    ) -> Result<(), GitError> {
-        let after = self.effects[self.current].after.clone();
-        let earlier = |wanted: fn(&GitAction) -> bool| {
-            after
-                .iter()
-                .any(|&at| matches!(&self.effects[at].op, Op::Git(it) if wanted(&it.action)))
-        };
-        if earlier(|action| *action == GitAction::Bookmark) {
+    fn has_fetched(&self) -> bool {
+        let fetches = |arg: &String| matches!(arg.as_str(), "fetch" | "pull" | "remote");
+        self.effects[..self.current].iter().any(|effect| match &effect.op {
+            Op::Run { program, args } => program == "git" && args.iter().any(fetches),
+            _ => false,
+        })
+    }
+
+    pub(super) fn move_branch(&mut self, git: &Git, branch: Option<&str>, to: &str) -> Answer<()> {
+        if self.has_run(|action| *action == GitAction::Bookmark) {
             return Ok(());
         }
-        if to != "HEAD" && earlier(|action| matches!(action, GitAction::Commit { .. })) {
+        if to != "HEAD" && self.has_run(|action| matches!(action, GitAction::Commit { .. })) {
             // The commit that this call made is the one left behind, with the edits it took in.
-            let lost = self.survey.status(&git.folder.path, &[], false)?;
-            let committed = lost.into_iter().filter(|file| self.is_recorded(file)).collect();
-            self.lose(committed);
+            let mut lost = self.status(git, &[], false)?;
+            lost.retain(|file| self.is_recorded(file));
+            self.lose(lost);
             return Ok(());
         }
-        let Some(name) = branch.map(str::to_owned).or_else(|| self.current_branch(git)) else {
+        let name = match branch {
+            Some(name) => Some(name.to_owned()),
+            None => self.current_branch(git)?,
+        };
+        let Some(name) = name else { return Ok(()) };
+        let keeper = if !is_exact(to) || to.starts_with('-') {
+            // An unknown commit may be anywhere, so it keeps nothing.
+            None
+        } else if self.facts.repo().has_commit(&git.folder.path, to)? {
+            Some(to)
+        } else if self.has_fetched() {
+            None
+        } else {
+            // Git will refuse a commit that does not exist.
             return Ok(());
         };
-        // An unknown commit may be anywhere, so it keeps nothing.
-        let keeper = Some(to).filter(|to| is_exact(to) && !to.starts_with('-'));
         self.abandon(git, &name, std::slice::from_ref(&name), keeper)
     }
 
-    pub(super) fn delete_branches(&mut self, git: &Git, names: &[String]) -> Result<(), GitError> {
+    pub(super) fn delete_branches(&mut self, git: &Git, names: &[String]) -> Answer<()> {
         for name in names {
-            if !is_exact(name) {
-                self.discard_unknown("a branch");
-            } else if let Err(error @ GitError::Unavailable(_)) =
-                self.abandon(git, name, names, None)
-            {
-                return Err(error);
+            if is_exact(name) {
+                self.abandon(git, name, names, None)?;
+            } else {
+                self.destroy_unknown("a branch");
             }
         }
         Ok(())
@@ -71,186 +117,148 @@ impl Judge<'_> {
         branch: &str,
         leaving: &[String],
         keeper: Option<&str>,
-    ) -> Result<(), GitError> {
-        let tip = format!("refs/heads/{branch}");
-        let excluded: Vec<String> =
-            leaving.iter().map(|name| format!("--exclude={name}")).collect();
-        let mut args =
-            vec!["log", "--format=%x01%ct %H", "--name-only", "--no-renames", "-z", &tip, "--not"];
-        args.extend(keeper.into_iter().chain(excluded.iter().map(String::as_str)));
-        args.extend(["--branches", "--tags", "--remotes", "--"]);
-        let log = self.ask_git(git, &args)?;
-        let commits: Vec<Recorded> = log.split('\u{1}').filter_map(Recorded::parse).collect();
+    ) -> Answer<()> {
+        let repo = self.facts.repo();
+        let folder = &git.folder.path;
+        let commits = repo.commits_only_on(folder, branch, leaving, keeper)?;
         let Some(newest) = commits.first() else { return Ok(()) };
-        let files: Vec<&str> = commits.iter().flat_map(|commit| commit.files.clone()).collect();
         // After a squash merge the commits are unique but their content is not.
-        let keeper_or_head =
-            keeper.or_else(|| (self.current_branch(git)? != branch).then_some("HEAD"));
-        if keeper_or_head.is_some() && self.has_same_content(git, &tip, keeper_or_head, &files) {
+        let successor = match keeper {
+            Some(keeper) => Some(keeper),
+            None if self.current_branch(git)?.is_some_and(|current| current != branch) => {
+                Some("HEAD")
+            }
+            None => None,
+        };
+        let files: Vec<String> = commits.iter().flat_map(|commit| commit.files.clone()).collect();
+        if successor.is_some() && repo.has_same_content(folder, &newest.id, successor, &files)? {
             return Ok(());
         }
-        let name = shlex::try_quote(branch).unwrap_or_default();
-        let name = if keeper.is_some() { format!("{name}-recovered") } else { name.into_owned() };
-        self.judgement.stakes.recoveries.push(format!("git branch {name} {}", newest.id));
-        if commits.iter().any(|commit| self.owner_of(git, commit) > Owner::Agent) {
+        let new_name = match keeper {
+            Some(_) => format!("{branch}-recovered"),
+            None => branch.to_owned(),
+        };
+        let new_name = shlex::try_quote(&new_name).unwrap_or("recovered".into());
+        self.judgement.stakes.recoveries.push(format!("git branch {new_name} {}", newest.id));
+        let history = self.facts.history();
+        let mut owners =
+            commits.iter().map(|commit| history.owner_of_commit(commit.seconds, &commit.files));
+        if owners.any(|owner| owner != Owner::Agent) {
             self.fire("git.lose-commits", branch);
         }
         Ok(())
     }
 
-    /// Whether `files` are the same in `commit` as in `other`, or in the work tree for `None`.
-    fn has_same_content(
-        &self,
-        git: &Git,
-        commit: &str,
-        other: Option<&str>,
-        files: &[&str],
-    ) -> bool {
-        let pathspecs: Vec<String> =
-            files.iter().map(|file| format!(":(top,literal){file}")).collect();
-        let mut args = vec![if other.is_some() { "diff-tree" } else { "diff-index" }, "-p", commit];
-        args.extend(other.into_iter().chain(["--"]).chain(pathspecs.iter().map(String::as_str)));
-        (1..=1000).contains(&files.len())
-            && self.ask_git(git, &args).is_ok_and(|diff| diff.is_empty())
-    }
-
-    fn owner_of(&self, git: &Git, commit: &Recorded) -> Owner {
-        let tree = self.facts.work_tree(&git.folder.path).unwrap_or_default();
-        let files: Vec<String> = commit.files.iter().map(|file| path::join(&tree, file)).collect();
-        self.facts.history().owner_of_commit(commit.seconds, &files)
-    }
-
-    pub(super) fn drop_stash(&mut self, git: &Git, which: Option<&str>) -> Result<(), GitError> {
-        let position = which.map(|name| {
-            name.trim_start_matches("stash@{").trim_end_matches('}').parse::<usize>().ok()
-        });
-        if position.is_none_or(|at| at == Some(0))
+    pub(super) fn drop_stash(&mut self, git: &Git, which: Option<&str>) -> Answer<()> {
+        let dropped = Dropped::named(which);
+        if matches!(dropped, Dropped::All | Dropped::At(0))
             && let Some(made_here) = self.ledger.stashes.pop()
-            && let Op::Git(
-                stash @ Git { action: GitAction::Stash { paths, untracked, ignored }, .. },
-            ) = &self.effects[made_here].op
         {
-            // Stashing and then dropping is a discard.
-            let mut lost = Vec::new();
-            let tree = self.facts.work_tree(&stash.folder.path).unwrap_or_default();
-            for entry in self.survey.status(&stash.folder.path, paths, *ignored)? {
-                if *untracked || entry.standing != super::Standing::Untracked {
-                    let file = entry.path.clone();
-                    self.survey.expand(&tree, entry, &file, &mut lost)?;
-                }
-            }
-            self.lose(lost);
-            self.cleaned.extend(untracked.then_some(tree));
-            if position.is_some() {
+            self.drop_own_stash(made_here)?;
+            if dropped != Dropped::All {
                 return Ok(());
             }
         }
-        let was_applied = self.effects[..self.current].iter().any(|effect| {
-            matches!(
-                &effect.op,
-                Op::Git(Git { action: GitAction::Unstash { which: None, drop: false }, .. })
-            )
+        let was_applied = self.effects[..self.current].iter().any(|effect| match &effect.op {
+            Op::Git(git) => git.action == GitAction::Unstash { which: None, drop: false },
+            _ => false,
         });
-        let listing = self.ask_git(git, &["stash", "list", "--format=%ct %H %P"])?;
-        for (index, line) in listing.lines().enumerate() {
-            if position.flatten().is_some_and(|at| at != index) || was_applied && index == 0 {
+        let repo = self.facts.repo();
+        let folder = &git.folder.path;
+        for (position, stash) in repo.stashes(folder)?.into_iter().enumerate() {
+            let is_spared = matches!(dropped, Dropped::At(named) if named != position);
+            if is_spared || was_applied && position == 0 {
                 continue;
             }
-            let Some(mut stash) = Recorded::parse(line) else { continue };
-            let names = self.ask_git(
-                git,
-                &[
-                    "stash",
-                    "show",
-                    "--include-untracked",
-                    "--name-only",
-                    "--no-renames",
-                    "-z",
-                    stash.id,
-                ],
-            )?;
-            stash.files = names.split_terminator('\0').collect();
-            // A third parent holds untracked files, which `git diff` cannot compare.
-            let has_untracked = line.split(' ').count() > 4;
-            if !has_untracked && self.has_same_content(git, stash.id, None, &stash.files) {
+            let files = repo.files_in_stash(folder, &stash.id)?;
+            // Git cannot compare a stash's untracked files with the work tree.
+            if !stash.has_untracked && repo.has_same_content(folder, &stash.id, None, &files)? {
                 continue;
             }
             self.judgement.stakes.recoveries.push(format!("git stash store {}", stash.id));
-            if self.owner_of(git, &stash) > Owner::Agent {
-                self.fire("git.drop-stash", &format!("stash@{{{index}}}"));
+            if self.facts.history().owner_of_commit(stash.seconds, &files) != Owner::Agent {
+                self.fire("git.drop-stash", &format!("stash@{{{position}}}"));
             }
         }
         Ok(())
     }
 
+    /// Stashing and then dropping in one call is a discard. `effect` is the index of the stashing.
+    fn drop_own_stash(&mut self, effect: usize) -> Answer<()> {
+        let Op::Git(git) = &self.effects[effect].op else { return Ok(()) };
+        let GitAction::Stash { paths, untracked, ignored } = &git.action else { return Ok(()) };
+        let Some(tree) = self.facts.work_tree(&git.folder.path) else { return Ok(()) };
+        let mut lost = Vec::new();
+        for entry in self.status(git, paths, *ignored)? {
+            if entry.overlooked.is_none() && (*untracked || entry.standing != Standing::Untracked) {
+                let file = entry.path.clone();
+                lost.extend(self.survey.expand(&tree, entry, &file));
+            }
+        }
+        self.lose(lost);
+        if *untracked {
+            self.cleaned.push(tree);
+        }
+        Ok(())
+    }
+
     pub(super) fn push(&mut self, git: &Git, push: &Push) {
-        if push.every_branch && (push.force || push.delete) {
-            return self
-                .fire(if push.force { "git.force-push" } else { "git.delete-shared-branch" }, "*");
+        if push.every_branch && push.force {
+            return self.fire("git.force-push", "*");
+        }
+        if push.every_branch && push.delete {
+            return self.fire("git.delete-shared-branch", "*");
         }
         let head = ["HEAD".to_owned()];
-        for refspec in if push.refspecs.is_empty() { &head } else { &push.refspecs[..] } {
-            let deletes = push.delete || refspec.starts_with(':');
-            if !deletes && !push.force && !refspec.starts_with('+') {
+        let refspecs = if push.refspecs.is_empty() { &head } else { &push.refspecs[..] };
+        for refspec in refspecs {
+            let rule = if push.delete || refspec.starts_with(':') {
+                "git.delete-shared-branch"
+            } else if push.force || refspec.starts_with('+') {
+                "git.force-push"
+            } else {
                 continue;
-            }
-            let destination =
-                refspec.trim_start_matches('+').rsplit(':').next().unwrap_or_default();
-            let branch = match destination.trim_start_matches("refs/heads/") {
-                "HEAD" | "@" => self.current_branch(git).unwrap_or_else(|| "HEAD".to_owned()),
-                name => name.to_owned(),
             };
-            let upstream = (push.refspecs.is_empty() && self.ledger.branch.is_none())
-                .then(|| self.ask_git(git, &["rev-parse", "--abbrev-ref", "@{push}"]).ok())
-                .flatten();
-            let branch = upstream
-                .as_deref()
-                .and_then(|it| it.trim().split_once('/'))
-                .map_or(branch.as_str(), |it| it.1);
-            if self.is_shared(git, branch) {
-                self.fire(
-                    if deletes { "git.delete-shared-branch" } else { "git.force-push" },
-                    branch,
-                );
+            // A branch that git does not name could be any, so it counts as shared.
+            let branch = match self.destination(git, push, refspec) {
+                Ok(Some(branch)) => branch,
+                Ok(None) | Err(_) => "HEAD".to_owned(),
+            };
+            if self.is_shared(git, &branch) {
+                self.fire(rule, &branch);
             }
+        }
+    }
+
+    /// The remote's branch that a refspec updates.
+    fn destination(&self, git: &Git, push: &Push, refspec: &str) -> Answer<Option<String>> {
+        let is_plain_push = push.refspecs.is_empty() && self.ledger.branch.is_none();
+        if is_plain_push
+            && is_visible(git)
+            && let Some(branch) = self.facts.repo().pushed_branch(&git.folder.path)?
+        {
+            return Ok(Some(branch));
+        }
+        let refspec = refspec.trim_start_matches('+');
+        let destination = refspec.rsplit_once(':').map_or(refspec, |(_, destination)| destination);
+        match destination.trim_start_matches("refs/heads/") {
+            "HEAD" | "@" => self.current_branch(git),
+            name => Ok(Some(name.to_owned())),
         }
     }
 
     fn is_shared(&self, git: &Git, branch: &str) -> bool {
-        let is_default = || {
-            let default = self.ask_git(git, &["symbolic-ref", "-q", "refs/remotes/origin/HEAD"]);
-            default
-                .is_ok_and(|name| name.trim().strip_prefix("refs/remotes/origin/") == Some(branch))
-        };
-        among(branch, SHARED)
-            || ["release/", "releases/", "release-", "stable/"]
-                .iter()
-                .any(|start| branch.starts_with(start))
-            || branch == "HEAD"
-            || branch.contains('*')
-            || !is_exact(branch)
-            || is_default()
-    }
-}
-
-/// A commit or stash, from a line that starts with its time and id.
-struct Recorded<'a> {
-    seconds: u64,
-    id: &'a str,
-    files: Vec<&'a str>,
-}
-
-impl<'a> Recorded<'a> {
-    fn parse(text: &'a str) -> Option<Self> {
-        let mut fields = text.split('\0');
-        let mut header = fields.next()?.split_whitespace();
-        let files = fields
-            .map(|name| name.strip_prefix('\n').unwrap_or(name))
-            .filter(|name| !name.is_empty());
-        Some(Self {
-            seconds: header.next()?.parse().ok()?,
-            id: header.next()?,
-            files: files.collect(),
-        })
+        let is_unknown = branch == "HEAD" || branch.contains('*') || !is_exact(branch);
+        if is_unknown
+            || SHARED_BRANCHES.contains(&branch)
+            || SHARED_PREFIXES.iter().any(|prefix| branch.starts_with(prefix))
+        {
+            return true;
+        }
+        is_visible(git)
+            && match self.facts.repo().default_branch(&git.folder.path) {
+                Ok(default) => default.as_deref() == Some(branch),
+                Err(_) => true,
+            }
     }
 }

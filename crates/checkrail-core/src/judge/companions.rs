@@ -7,70 +7,88 @@ use checkrail_effects::{FileKind, Op, path};
 
 use super::Judge;
 use super::disposable::{is_always_disposable, is_conventional_output};
-use super::loss::Zone;
+use super::zone::Zone;
 
 /// For more than this, `git restore` is the better tool.
 const MAX_COMPANIONS: usize = 1000;
+
+#[derive(Default)]
+struct Contents {
+    files: Vec<String>,
+    empty_folders: Vec<String>,
+}
 
 impl Judge<'_> {
     pub(super) fn find_companions(&mut self) {
         if self.judgement.stakes.destroyed.is_empty() {
             return;
         }
-        let project = self.places.project.as_str();
-        let deleted = self.effects.iter().filter_map(|effect| match &effect.op {
-            Op::Delete { target, .. } if target.remote => None,
-            Op::Delete { target, .. } if target.is_exact() => Some(target.path.as_str()),
-            Op::Delete { target, .. } => Some(target.known_folder().unwrap_or(project)),
-            _ => None,
-        });
-        let deleted = deleted.chain(self.cleaned.iter().map(String::as_str));
-        let targets: Vec<&str> =
-            deleted.take(MAX_COMPANIONS).filter(|it| self.zone(it) != Zone::Scratch).collect();
-        let Some((files, mut companions)) = self.walk(&targets) else { return };
-        let destroyed = &self.judgement.stakes.destroyed;
-        let mut by_tree: BTreeMap<String, Vec<String>> = BTreeMap::new();
-        for file in files.into_iter().filter(|file| !destroyed.iter().any(|it| it.path == *file)) {
-            match self.facts.work_tree(&file) {
+        let Some(contents) = self.contents_of(self.deleted_places()) else { return };
+        let mut companions = contents.empty_folders;
+        let mut pathspecs_by_tree: BTreeMap<String, Vec<String>> = BTreeMap::new();
+        for file in contents.files {
+            if self.judgement.stakes.destroyed.iter().any(|destroyed| destroyed.path == file) {
+                continue;
+            }
+            if path::file_name(&file) == ".git" {
                 // The link from a submodule or a linked work tree to its repository.
-                _ if path::file_name(&file) == ".git" => companions.push(file),
-                Some(tree) => by_tree.entry(tree).or_default().push(format!(":(literal){file}")),
-                None => {}
+                companions.push(file);
+            } else if let Some(tree) = self.facts.work_tree(&file) {
+                pathspecs_by_tree.entry(tree).or_default().push(format!(":(literal){file}"));
             }
         }
-        for (tree, pathspecs) in by_tree {
-            let args =
-                ["ls-files", "-z", "--"].into_iter().chain(pathspecs.iter().map(String::as_str));
-            let tracked = self.facts.git(&tree, &args.collect::<Vec<_>>()).unwrap_or_default();
-            companions.extend(tracked.split_terminator('\0').map(|name| path::join(&tree, name)));
+        for (tree, pathspecs) in pathspecs_by_tree {
+            // A failure is on record, and becomes a finding.
+            companions.extend(self.facts.repo().tracked(&tree, &pathspecs).into_iter().flatten());
         }
-        self.judgement.stakes.companions = companions;
+        self.judgement.stakes.companions.extend(companions);
     }
 
-    /// The files and the empty folders at or under `targets`, unless there are too many.
-    fn walk(&self, targets: &[&str]) -> Option<(Vec<String>, Vec<String>)> {
-        let (mut files, mut empty) = (Vec::new(), Vec::new());
-        let mut waiting: Vec<_> = targets
-            .iter()
-            .filter_map(|it| Some(((*it).to_owned(), self.facts.kind(it)?)))
-            .collect();
-        for _ in 0..MAX_COMPANIONS {
-            match waiting.pop() {
-                None => return Some((files, empty)),
-                Some((file, _)) if is_always_disposable(path::file_name(&file)) => {}
-                Some((folder, FileKind::Directory))
-                    if self.cleaned.contains(&folder)
-                        && is_conventional_output(path::file_name(&folder)) => {}
-                Some((folder, FileKind::Directory)) if path::file_name(&folder) == ".git" => {}
-                Some((folder, FileKind::Directory)) => {
-                    let entries = self.facts.list(&folder);
-                    waiting.extend(
-                        entries.iter().map(|(name, kind)| (path::join(&folder, name), *kind)),
-                    );
-                    empty.extend(entries.is_empty().then_some(folder));
+    /// The paths that the call deletes or, where one is unknown, the folder that must hold it.
+    fn deleted_places(&self) -> Vec<&str> {
+        let mut places = Vec::new();
+        for effect in self.effects {
+            match &effect.op {
+                Op::Delete { target, .. } if target.remote => {}
+                Op::Delete { target, .. } if target.is_exact() => places.push(target.path.as_str()),
+                Op::Delete { target, .. } => {
+                    places.push(target.known_folder().unwrap_or(&self.places.project));
                 }
-                Some((file, _)) => files.push(file),
+                _ => {}
             }
+        }
+        places.extend(self.cleaned.iter().map(String::as_str));
+        places.truncate(MAX_COMPANIONS);
+        places.retain(|place| self.zone(place) != Zone::Scratch);
+        places
+    }
+
+    /// What is at or under `places`, unless that is too much.
+    fn contents_of(&self, places: Vec<&str>) -> Option<Contents> {
+        let mut contents = Contents::default();
+        let mut waiting = Vec::new();
+        for place in places {
+            waiting.extend(self.facts.kind(place).map(|kind| (place.to_owned(), kind)));
+        }
+        for _ in 0..MAX_COMPANIONS {
+            let Some((file, kind)) = waiting.pop() else { return Some(contents) };
+            let name = path::file_name(&file);
+            if is_always_disposable(name) {
+                continue;
+            }
+            if kind != FileKind::Directory {
+                contents.files.push(file);
+                continue;
+            }
+            if name == ".git" || is_conventional_output(name) && self.cleaned.contains(&file) {
+                continue;
+            }
+            let Ok(entries) = self.facts.list(&file) else { continue };
+            if entries.is_empty() {
+                contents.empty_folders.push(file.clone());
+            }
+            waiting
+                .extend(entries.into_iter().map(|(name, kind)| (path::join(&file, &name), kind)));
         }
         None
     }

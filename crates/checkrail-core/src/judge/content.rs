@@ -8,9 +8,6 @@ use checkrail_effects::{Change, Effect, Op, Target, path};
 use super::Judge;
 use crate::rules::{PathPatterns, content_pattern};
 
-/// How much of a file is compared with what is written over it.
-const MAX_COMPARED: usize = 4 << 20;
-
 impl Judge<'_> {
     pub(super) fn check_content(&mut self, effect: &Effect) {
         match &effect.op {
@@ -21,9 +18,11 @@ impl Judge<'_> {
                 });
             }
             Op::Copy { from, to } | Op::Move { from, to } => {
-                if self.policy.rules.iter().any(|rule| !rule.content.is_empty()) {
+                if self.policy.rules.iter().any(|rule| !rule.content.is_empty())
+                    && !from.remote
+                    && let Some(content) = self.facts.text_of(&from.path)
+                {
                     // Text that is only moved within the protected paths is not new there.
-                    let content = self.facts.read(&from.path, MAX_COMPARED).unwrap_or_default();
                     self.match_content_from(to, &content, Change::Replace, Some(from));
                 }
                 if matches!(effect.op, Op::Move { .. }) {
@@ -62,11 +61,9 @@ impl Judge<'_> {
             if !applies(target) || source.is_some_and(applies) {
                 continue;
             }
-            let existing = || {
-                self.facts
-                    .read(&target.path, MAX_COMPARED)
-                    .filter(|_| change != Change::Append)
-                    .unwrap_or_default()
+            let existing = || match change {
+                Change::Append => String::new(),
+                _ => self.facts.text_of(&target.path).unwrap_or_default(),
             };
             let mut patterns =
                 rule.content.iter().filter_map(|pattern| content_pattern(pattern).ok());

@@ -1,15 +1,11 @@
 //! Credentials on their way into the conversation, the network, a file or a commit.
 
+use checkrail_effects::repo::{Staged, Standing, Unsaved};
 use checkrail_effects::text::among;
 use checkrail_effects::{Effect, FileKind, Op, Target, path};
 
 use super::Judge;
-use super::survey::Standing;
 use crate::secrets::{self, is_secret_name};
-
-/// How much of a file that is about to be committed is searched for tokens.
-const MAX_SCANNED: usize = 1 << 20;
-const MAX_FILES_SCANNED: usize = 2000;
 
 impl Judge<'_> {
     pub(super) fn check_exposure(&mut self, effect: &Effect) {
@@ -74,7 +70,7 @@ impl Judge<'_> {
     /// A credentials file that git does not track is where a token belongs.
     fn is_place_for_secrets(&mut self, target: &Target) -> bool {
         self.policy.builtin.is_credentials_file(&target.path, self.places)
-            && !self.survey.is_tracked(&target.path)
+            && self.survey.is_untracked(&target.path)
     }
 
     /// False where the disk shows that a file only has the name of one.
@@ -101,27 +97,26 @@ impl Judge<'_> {
             .is_none_or(|text| !text.contains("-----BEGIN") || text.contains("PRIVATE KEY"))
     }
 
-    /// Checks a file that `git add` or `git commit` is about to record.
-    pub(super) fn check_recorded(&mut self, files: &[(String, Standing)]) {
-        for (index, (file, standing)) in files.iter().enumerate() {
-            if *standing != Standing::Edited {
-                self.match_read(&Target::local(file), false, true);
-            }
-            let content = (index < MAX_FILES_SCANNED)
-                .then(|| self.facts.read(file, MAX_SCANNED))
-                .flatten()
-                .unwrap_or_default();
-            let mut found = secrets::find(&content);
-            if !found.is_empty() && *standing == Standing::Edited {
-                // A token that is already in the history is not this commit's doing.
-                let (folder, name) = (path::parent(file).unwrap_or("/"), path::file_name(file));
-                let before = self
-                    .facts
-                    .git(folder, &["cat-file", "blob", &format!("HEAD:./{name}")])
-                    .unwrap_or_default();
-                found.retain(|secret| !before.contains(&content[secret.span.clone()]));
-            }
-            self.fire_for_tokens(&found, Some(file));
+    /// Checks a file that `git add` or `git commit` is about to record. `staged` is the version
+    /// that goes in, if that is not the one on disk.
+    pub(super) fn check_recorded(&mut self, file: &Unsaved, staged: Option<&Staged>) {
+        if file.standing != Standing::Edited {
+            self.match_read(&Target::local(&file.path), false, true);
         }
+        // What cannot be read is on record, and becomes a finding.
+        let text = match staged {
+            Some(staged) => self.facts.repo().staged_text(staged).ok(),
+            None => self.facts.text_of(&file.path),
+        };
+        let Some(text) = text else { return };
+        let mut found = secrets::find(&text);
+        // A token that is already in the history is not this commit's doing.
+        if !found.is_empty()
+            && file.standing == Standing::Edited
+            && let Ok(Some(before)) = self.facts.repo().committed_text(&file.path)
+        {
+            found.retain(|secret| !before.contains(&text[secret.span.clone()]));
+        }
+        self.fire_for_tokens(&found, Some(&file.path));
     }
 }

@@ -27,8 +27,8 @@ impl Judge<'_> {
                     footprint.anywhere = true;
                 } else if footprint.paths.last() != Some(&target.path) {
                     footprint.paths.push(target.path.clone());
-                    let is_new = self.facts.kind(&target.path).is_none()
-                        && self.facts.history().is_claimed(&target.path);
+                    let is_new = self.facts.history().is_claimed(&target.path)
+                        && self.facts.kind(&target.path).is_none();
                     footprint.created.extend(is_new.then(|| target.path.clone()));
                 }
             }

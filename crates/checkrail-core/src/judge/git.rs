@@ -1,13 +1,14 @@
 //! What git's discarding and recording subcommands would do to the work tree.
 
-use checkrail_effects::text::{is_exact, unquote_c};
-use checkrail_effects::{FileKind, Git, GitAction, GitError, Op, Target, path};
+use std::collections::HashSet;
+
+use checkrail_effects::repo::{Answer, Overlooked, Standing, Unsaved};
+use checkrail_effects::text::is_exact;
+use checkrail_effects::{FileKind, Git, GitAction, Op, Target, path};
 
 use super::Judge;
-use super::loss::Zone;
 use super::patterns::Touch;
-use super::survey::{Standing, Unsaved};
-use crate::history::{Entry, Owner};
+use super::zone::Zone;
 
 impl Judge<'_> {
     pub(super) fn git(&mut self, git: &Git) {
@@ -19,22 +20,38 @@ impl Judge<'_> {
                 | GitAction::DropStash { .. }
                 | GitAction::DeleteBranches { .. }
         );
-        let result = match &git.action {
-            GitAction::Push(push) => return self.push(git, push),
-            GitAction::Switch { branch } => return self.ledger.branch = Some(branch.clone()),
-            _ if folder.remote && destroys => return self.fire("files.remote", "a git work tree"),
-            _ if !folder.is_exact() && destroys => return self.discard_unknown(&folder.path),
-            _ if folder.remote
-                || !folder.is_exact()
-                || self.zone(&path::join(&folder.path, "any")) == Zone::Scratch =>
-            {
-                return;
+        if let GitAction::Push(push) = &git.action {
+            self.push(git, push);
+        } else if let GitAction::Switch { branch } = &git.action {
+            self.ledger.branch = Some(branch.clone());
+        } else if folder.remote {
+            if destroys {
+                self.fire("files.remote", "a git work tree");
             }
-            _ if self.facts.kind(&folder.path).is_none() => {
-                return if destroys {
-                    self.destroy(&folder.path);
-                };
+        } else if !folder.is_exact() {
+            if destroys {
+                self.destroy_unknown(&folder.path);
             }
+        } else if self.zone_within(&folder.path) == Zone::Scratch {
+            // Nothing there is kept.
+        } else if git.uses_other_repository {
+            if destroys {
+                self.destroy_unknown("the work tree of the repository that `--git-dir` names");
+            }
+        } else if self.facts.kind(&folder.path).is_none() {
+            if destroys {
+                self.destroy(&folder.path);
+            }
+        } else if self.git_in_work_tree(git).is_err() && overwrites_files(&git.action) {
+            // The failure is on record and will be the finding. A hasty yes must still have copies.
+            let tree = self.facts.work_tree(&folder.path).unwrap_or_else(|| folder.path.clone());
+            let everything = self.survey.list(&tree, Standing::Unknown);
+            self.put_at_stake(everything);
+        }
+    }
+
+    fn git_in_work_tree(&mut self, git: &Git) -> Answer<()> {
+        match &git.action {
             GitAction::Discard { paths, source, index } => {
                 self.discard(git, paths, source.as_deref(), *index)
             }
@@ -45,178 +62,157 @@ impl Judge<'_> {
             GitAction::Stash { paths, untracked, ignored } => {
                 self.stash(git, paths, *untracked, *ignored)
             }
-            GitAction::BringIn { commit } => self.bring_in(git, commit),
-            // Whether applied or popped, the changes are back in the work tree.
             GitAction::Unstash { .. } => {
+                // Whether applied or popped, the changes are back in the work tree.
                 self.ledger.stashes.pop();
-                return;
+                Ok(())
             }
+            GitAction::BringIn { commit } => self.bring_in(git, commit),
+            GitAction::Narrow { kept, keeps_current } => self.narrow(git, kept, *keeps_current),
             GitAction::Add { paths, untracked, ignored } => {
                 self.add(git, paths, *untracked, *ignored)
             }
             GitAction::Commit { paths, all } => self.commit(git, paths, *all),
-            GitAction::Bookmark => return,
-        };
-        // What git refuses us, such as a commit that does not exist, it will refuse the agent.
-        if let Err(error @ GitError::Unavailable(_)) = result {
-            self.fire("files.unreadable", &error.to_string());
+            GitAction::Bookmark | GitAction::Switch { .. } | GitAction::Push(_) => Ok(()),
         }
     }
 
-    pub(super) fn discard_unknown(&mut self, what: &str) {
-        if !self.is_in_known_script() {
-            self.save_whole_project();
-            self.fire("files.unknown-target", what);
-        }
+    /// `git status` for a subcommand's pathspecs, of which an unknown one could be any file.
+    pub(super) fn status(
+        &self,
+        git: &Git,
+        paths: &[String],
+        ignored: bool,
+    ) -> Answer<Vec<Unsaved>> {
+        self.facts.repo().status(&git.folder.path, known_or_all(paths), ignored)
     }
 
-    pub(super) fn discard(
+    fn discard(
         &mut self,
         git: &Git,
         paths: &[String],
         source: Option<&str>,
         index: bool,
-    ) -> Result<(), GitError> {
-        // An unknown pathspec could be any file.
-        let paths = if paths.iter().all(|it| is_exact(it)) { paths } else { &[] };
+    ) -> Answer<()> {
+        let paths = known_or_all(paths);
         let earlier: Vec<usize> = (0..self.current).collect();
-        let after = self.effects[self.current].after.clone();
-        let entries = self.survey.status(&git.folder.path, paths, false)?;
-        let in_source = self.files_of(
-            git,
-            source.filter(|_| entries.iter().any(|it| it.standing == Standing::Untracked)),
-            paths,
-        );
+        let sure_to_have_run = &self.effects[self.current].after;
+        let entries = self.status(git, paths, false)?;
+        // A commit's files overwrite untracked files of the same name.
+        let mut in_source = HashSet::new();
+        if let Some(commit) = source.filter(|commit| is_other_commit(commit))
+            && entries.iter().any(|entry| entry.standing == Standing::Untracked)
+        {
+            in_source.extend(self.facts.repo().files_in(&git.folder.path, commit, paths)?);
+        }
+        let only_from_index = source.is_none() && !index;
         let mut lost = Vec::new();
         for mut file in entries {
-            let is_folder = self.facts.kind(&file.path) == Some(FileKind::Directory);
-            let overwritten = match (file.standing, source.is_some() || index) {
-                (Standing::Untracked, true) => {
+            let is_overwritten = match (file.standing, only_from_index) {
+                _ if file.overlooked == Some(Overlooked::Skipped) => false,
+                (Standing::Untracked, true) => false,
+                (Standing::Untracked, false) => {
                     in_source.contains(&file.path)
                         || paths.is_empty() && self.is_added(&file, &earlier)
                 }
-                (Standing::Untracked, false) => false,
-                (_, true) => true,
-                (_, false) => !file.fully_staged && !self.is_added(&file, &after),
+                (_, true) => !file.fully_staged && !self.is_added(&file, sure_to_have_run),
+                (_, false) => true,
             };
             if !index {
                 file.staged = None;
             }
-            if overwritten && !is_folder && !self.survives(&file) {
+            if is_overwritten && self.facts.kind(&file.path) != Some(FileKind::Directory) {
                 lost.push(file);
             }
         }
-        for spec in paths.iter().filter(|spec| source.is_some() && *spec != ".") {
-            self.match_write(
-                &Target::local(path::normalise(&path::join(&git.folder.path, spec))),
-                Touch::Harmless,
-            );
+        if source.is_some() {
+            for pathspec in paths.iter().filter(|pathspec| *pathspec != ".") {
+                self.match_write(&Target::local(absolute(git, pathspec)), Touch::Harmless);
+            }
         }
+        let lost = self.without_survivors(lost);
         self.lose_to_git(lost);
         Ok(())
     }
 
-    /// The files of a commit, which overwrite untracked files of the same name.
-    fn files_of(
-        &self,
-        git: &Git,
-        commit: Option<&str>,
-        paths: &[String],
-    ) -> std::collections::HashSet<String> {
-        let listing = commit
-            .filter(|commit| *commit != "HEAD" && !commit.starts_with('-'))
-            .and_then(|commit| {
-                let mut args =
-                    vec!["ls-tree", "-r", "-z", "--name-only", "--full-name", commit, "--"];
-                args.extend(paths.iter().map(String::as_str));
-                let tree = self.facts.work_tree(&git.folder.path)?;
-                Some((
-                    self.facts
-                        .git(if paths.is_empty() { &tree } else { &git.folder.path }, &args)
-                        .ok()?,
-                    tree,
-                ))
-            });
-        listing
-            .iter()
-            .flat_map(|(names, tree)| names.split('\0').map(|name| path::join(tree, name)))
-            .collect()
-    }
-
-    fn clean(&mut self, git: &Git, options: &[String], paths: &[String]) -> Result<(), GitError> {
-        let Some(tree) = self.facts.work_tree(&git.folder.path) else { return Ok(()) };
-        let paths = paths.iter().filter(|_| paths.iter().all(|it| is_exact(it)));
-        let mut args = vec!["clean", "--dry-run"];
-        args.extend(
-            options.iter().map(String::as_str).chain(["--"]).chain(paths.map(String::as_str)),
-        );
-        let listing = self.facts.git(&git.folder.path, &args)?;
-        let after = self.effects[self.current].after.clone();
+    fn clean(&mut self, git: &Git, options: &[String], paths: &[String]) -> Answer<()> {
         let mut lost = Vec::new();
-        for name in listing.lines().filter_map(|line| line.strip_prefix("Would remove ")) {
-            let target = path::normalise(&path::join(&git.folder.path, &unquote_c(name)));
-            if path::contains(&tree, &target) {
-                lost.extend(self.survey.deleted_with(&target)?);
-                lost.extend(self.moved_into(&target));
-                self.match_write(&Target::local(&target), Touch::Harmless);
-                self.cleaned.push(target);
-            }
+        for target in
+            self.facts.repo().would_clean(&git.folder.path, options, known_or_all(paths))?
+        {
+            lost.extend(self.survey.deleted_with(&target));
+            lost.extend(self.moved_into(&target));
+            self.match_write(&Target::local(&target), Touch::Harmless);
+            self.cleaned.push(target);
         }
-        lost.retain(|file| !self.is_added(file, &after) && !self.survives(file));
+        lost.retain(|file| !self.is_added(file, &self.effects[self.current].after));
+        let lost = self.without_survivors(lost);
         self.lose_to_git(lost);
         Ok(())
     }
 
-    /// A stash loses nothing, but it takes hooks and policy off the disk like anything else, and
-    /// what comes back from it has new timestamps.
-    fn stash(
-        &mut self,
-        git: &Git,
-        paths: &[String],
-        untracked: bool,
-        ignored: bool,
-    ) -> Result<(), GitError> {
+    /// A stash keeps what it takes, but it takes hooks and policy off the disk like anything else,
+    /// and what comes back from it has new timestamps.
+    fn stash(&mut self, git: &Git, paths: &[String], untracked: bool, ignored: bool) -> Answer<()> {
         self.ledger.stashes.push(self.current);
-        let mut users = Vec::new();
-        for file in self.survey.status(&git.folder.path, paths, ignored)? {
-            if untracked || file.standing != Standing::Untracked {
-                self.match_write(&Target::local(&file.path), Touch::SetAside);
-                if self
-                    .policy
-                    .documents
-                    .iter()
-                    .any(|it| it.path == file.path && !it.directives.is_empty())
-                {
-                    self.guard_signs(&file.path, |_| None);
-                }
-                let is_new = self.owner(&file) == Owner::User
-                    && !self.facts.history().is_claimed(&file.path);
-                users.extend((is_new && file.standing != Standing::Ignored).then_some(file.path));
+        let mut stashed = Vec::new();
+        let mut lost = Vec::new();
+        for file in self.status(git, paths, ignored)? {
+            match file.overlooked {
+                // Git does not stash these edits, and then resets the file.
+                Some(Overlooked::AssumedUnchanged) => lost.push(file),
+                None if untracked || file.standing != Standing::Untracked => stashed.push(file),
+                Some(Overlooked::Skipped) | None => {}
             }
         }
-        self.judgement.learned.extend((!users.is_empty()).then_some(Entry::Claimed(users)));
+        for file in &stashed {
+            self.match_write(&Target::local(&file.path), Touch::SetAside);
+            let mut documents = self.policy.documents.iter();
+            if documents.any(|signs| signs.path == file.path && !signs.directives.is_empty()) {
+                self.guard_signs(&file.path, |_| None);
+            }
+        }
+        stashed.retain(|file| file.standing != Standing::Ignored);
+        self.claim_users(&stashed);
+        self.lose_to_git(lost);
         Ok(())
     }
 
-    fn bring_in(&mut self, git: &Git, commit: &str) -> Result<(), GitError> {
-        let Some(tree) = self.facts.work_tree(&git.folder.path) else { return Ok(()) };
-        if commit.is_empty() || commit == "HEAD" || commit.starts_with('-') {
+    fn bring_in(&mut self, git: &Git, commit: &str) -> Answer<()> {
+        if !is_other_commit(commit) {
             return Ok(());
         }
-        let args = [
-            "diff-tree",
-            "-r",
-            "-z",
-            "--name-only",
-            "--no-renames",
-            "--diff-filter=A",
-            "HEAD",
-            commit,
-        ];
-        for name in self.facts.git(&tree, &args)?.split_terminator('\0') {
-            let mut lost = self.survey.unsaved(&path::join(&tree, name))?;
-            lost.retain(|file| file.standing == Standing::Ignored);
+        for file in self.facts.repo().files_added_by(&git.folder.path, commit)? {
+            let mut lost = self.survey.unsaved(&file);
+            lost.retain(|file| matches!(file.standing, Standing::Ignored | Standing::Unknown));
             self.lose(lost);
+        }
+        Ok(())
+    }
+
+    /// Git removes each tracked folder that leaves a sparse checkout, with its ignored files.
+    fn narrow(&mut self, git: &Git, kept: &[String], keeps_current: bool) -> Answer<()> {
+        let Some(tree) = self.facts.work_tree(&git.folder.path) else { return Ok(()) };
+        let mut kept: Vec<String> = kept.iter().map(|folder| absolute(git, folder)).collect();
+        if keeps_current {
+            kept.extend(self.facts.repo().sparse_folders(&tree)?.into_iter().flatten());
+        }
+        let mut leaving = Vec::new();
+        for file in self.facts.repo().tracked(&tree, &[])? {
+            let folders = path::ancestors(&file).skip(1).take_while(|folder| *folder != tree);
+            let is_related = |folder: &str| {
+                kept.iter().any(|kept| path::contains(kept, folder) || path::contains(folder, kept))
+            };
+            if let Some(highest) = folders.filter(|folder| !is_related(folder)).last()
+                && leaving.last().map(String::as_str) != Some(highest)
+            {
+                leaving.push(highest.to_owned());
+            }
+        }
+        for folder in leaving {
+            let mut lost = self.survey.unsaved(&folder);
+            lost.retain(|file| matches!(file.standing, Standing::Ignored | Standing::Unknown));
+            self.lose_to_git(lost);
         }
         Ok(())
     }
@@ -230,30 +226,34 @@ impl Judge<'_> {
         self.lose(lost);
     }
 
-    fn add(
-        &mut self,
-        git: &Git,
-        paths: &[String],
-        untracked: bool,
-        ignored: bool,
-    ) -> Result<(), GitError> {
-        let entries = self.survey.status(&git.folder.path, paths, ignored)?;
-        let staged = entries
-            .into_iter()
-            .filter(|file| !file.fully_staged && (untracked || file.standing == Standing::Edited));
-        let mut files: Vec<_> = staged.map(|file| (file.path, file.standing)).collect();
+    fn add(&mut self, git: &Git, paths: &[String], untracked: bool, ignored: bool) -> Answer<()> {
+        let mut added = Vec::new();
+        for file in self.status(git, paths, ignored)? {
+            let is_selected = untracked || file.standing == Standing::Edited;
+            if file.fully_staged || file.overlooked.is_some() || !is_selected {
+                continue;
+            }
+            if file.standing == Standing::Ignored {
+                added.extend(self.survey.list(&file.path, Standing::Ignored));
+            } else {
+                added.push(file);
+            }
+        }
         // A file named outright counts even if an earlier part of the call is yet to make it.
-        let named = paths.iter().map(|spec| path::normalise(&path::join(&git.folder.path, spec)));
-        files.extend(
-            named
-                .filter(|file| self.facts.kind(file).is_none() && !self.survey.is_tracked(file))
-                .map(|file| (file, Standing::Untracked)),
-        );
-        self.check_recorded(&files);
+        for pathspec in paths {
+            let file = absolute(git, pathspec);
+            if self.facts.kind(&file).is_none() && self.survey.is_untracked(&file) {
+                added.push(Unsaved::new(&file, Standing::Untracked));
+            }
+        }
+        for file in &added {
+            self.check_recorded(file, None);
+        }
         let effects = self.effects;
+        let names_files = paths.iter().any(|pathspec| pathspec != ".");
         for effect in &effects[..self.current] {
             if let Op::Copy { from, to } | Op::Move { from, to } = &effect.op
-                && paths.iter().any(|spec| spec != ".")
+                && names_files
                 && self.selects(git, paths, &to.path)
             {
                 self.match_read(from, false, true);
@@ -262,18 +262,35 @@ impl Judge<'_> {
         Ok(())
     }
 
-    fn commit(&mut self, git: &Git, paths: &[String], all: bool) -> Result<(), GitError> {
-        let entries = self.survey.status(&git.folder.path, paths, false)?;
-        let is_included = |file: &Unsaved| {
-            file.standing != Standing::Untracked
-                && (all || !paths.is_empty() || file.fully_staged || file.staged.is_some())
-        };
-        let files: Vec<_> = entries
-            .into_iter()
-            .filter(is_included)
-            .map(|file| (file.path, file.standing))
-            .collect();
-        self.check_recorded(&files);
+    fn commit(&mut self, git: &Git, paths: &[String], all: bool) -> Answer<()> {
+        let takes_work_tree = all || !paths.is_empty();
+        for file in self.status(git, paths, false)? {
+            if file.standing == Standing::Untracked || file.overlooked.is_some() {
+                continue;
+            }
+            let is_added_first = self.is_added(&file, &self.effects[self.current].after);
+            if takes_work_tree || file.fully_staged {
+                self.check_recorded(&file, None);
+            } else if file.staged.is_some() && !is_added_first {
+                self.check_recorded(&file, file.staged.as_ref());
+            }
+        }
         Ok(())
     }
+}
+
+fn overwrites_files(action: &GitAction) -> bool {
+    matches!(action, GitAction::Discard { .. } | GitAction::Clean { .. } | GitAction::Narrow { .. })
+}
+
+fn known_or_all(pathspecs: &[String]) -> &[String] {
+    if pathspecs.iter().all(|pathspec| is_exact(pathspec)) { pathspecs } else { &[] }
+}
+
+fn is_other_commit(name: &str) -> bool {
+    !name.is_empty() && name != "HEAD" && !name.starts_with('-')
+}
+
+pub(super) fn absolute(git: &Git, pathspec: &str) -> String {
+    path::normalise(&path::join(&git.folder.path, pathspec))
 }

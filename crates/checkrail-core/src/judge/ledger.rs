@@ -1,9 +1,12 @@
 //! Order within one call: what an earlier stash, commit, copy or move means for a later loss.
 
+use std::collections::BTreeSet;
+
+use checkrail_effects::repo::{Standing, Unsaved};
 use checkrail_effects::{Git, GitAction, Op, path};
 
 use super::Judge;
-use super::survey::{Standing, Unsaved};
+use super::git::absolute;
 
 #[derive(Default)]
 pub(super) struct Ledger {
@@ -18,17 +21,24 @@ pub(super) struct Ledger {
 impl Ledger {
     /// The paths on disk now whose content will be at or under `target`.
     pub fn origins(&self, target: &str) -> Vec<String> {
-        let mut places = vec![target.to_owned()];
+        let mut places = BTreeSet::from([target.to_owned()]);
+        let mut origins = Vec::new();
         for (from, to) in self.moves.iter().rev() {
-            let earlier = |place: &String| {
-                path::rebase(place, to, from)
-                    .or_else(|| path::contains(place, to).then(|| from.clone()))
-            };
-            // Only the first few need following further back; a long chain is never seen.
-            let more: Vec<String> = places.iter().take(64).filter_map(earlier).collect();
-            places.extend(more);
+            let mut earlier = Vec::new();
+            // The move brings a whole place, or something into one.
+            if path::ancestors(to).any(|folder| places.contains(folder)) {
+                earlier.push(from.clone());
+            } else {
+                let inside = places.range(path::join(to, "")..);
+                earlier.extend(inside.map_while(|place| path::rebase(place, to, from)));
+            }
+            for place in earlier {
+                if places.insert(place.clone()) {
+                    origins.push(place);
+                }
+            }
         }
-        places.split_off(1)
+        origins
     }
 }
 
@@ -37,7 +47,7 @@ impl Judge<'_> {
     pub(super) fn selects(&self, git: &Git, pathspecs: &[String], file: &str) -> bool {
         let names = |spec: &String| match spec.as_str() {
             ":/" => true,
-            _ => path::contains(&path::normalise(&path::join(&git.folder.path, spec)), file),
+            _ => path::contains(&absolute(git, spec), file),
         };
         let same_tree = self.facts.work_tree(&git.folder.path)
             == path::parent(file).and_then(|it| self.facts.work_tree(it));
@@ -50,6 +60,9 @@ impl Judge<'_> {
 
     /// Whether an earlier `git add` in this call stages `file`.
     pub(super) fn is_added(&self, file: &Unsaved, among: &[usize]) -> bool {
+        if file.overlooked.is_some() {
+            return false;
+        }
         among.iter().any(|&index| match &self.effects[index].op {
             Op::Git(git @ Git { action: GitAction::Add { paths, untracked, ignored }, .. }) => {
                 takes(file.standing, *untracked, *ignored) && self.selects(git, paths, &file.path)
@@ -60,6 +73,9 @@ impl Judge<'_> {
 
     /// Whether an earlier part of the call is sure to have put `file` in a stash or a commit.
     pub(super) fn is_recorded(&self, file: &Unsaved) -> bool {
+        if file.overlooked.is_some() {
+            return false;
+        }
         let after = &self.effects[self.current].after;
         after.iter().enumerate().any(|(position, index)| {
             let Op::Git(git) = &self.effects[*index].op else { return false };
@@ -106,6 +122,6 @@ fn takes(standing: Standing, untracked: bool, ignored: bool) -> bool {
         Standing::Edited | Standing::Added => true,
         Standing::Untracked => untracked,
         Standing::Ignored => ignored,
-        Standing::Repository | Standing::Outside => false,
+        Standing::Repository | Standing::Outside | Standing::Unknown => false,
     }
 }

@@ -10,17 +10,25 @@ mod git;
 mod hindsight;
 mod ledger;
 mod loss;
+mod output_folders;
 mod patterns;
 mod report;
+mod stakes;
 mod statements;
 mod survey;
+mod unchecked;
+mod writes;
+mod zone;
 
 use std::collections::BTreeMap;
 
+use checkrail_effects::text::is_exact;
 use checkrail_effects::{Effect, Op};
 pub use hindsight::possible_losses;
 pub use report::Exception;
-pub use survey::{Staged, Standing, Survey, Unsaved, is_committed_area};
+pub use stakes::{AtStake, Fate, Stakes};
+pub use survey::{Survey, is_committed_area};
+pub use unchecked::UNCHECKED_EDIT;
 
 use crate::config::Policy;
 use crate::facts::{Facts, Places};
@@ -39,23 +47,6 @@ pub struct Judgement {
     pub learned: Vec<Entry>,
     /// The narrowest exceptions that would let this same call pass, unless there are none.
     pub exceptions: Option<Vec<Exception>>,
-}
-
-/// What the call would take that git cannot give back.
-#[derive(Debug, Default)]
-pub struct Stakes {
-    /// Files that would be deleted, emptied or replaced.
-    pub destroyed: Vec<Unsaved>,
-    /// Files that an ordinary edit would change.
-    pub edited: Vec<String>,
-    /// Committed files and empty folders that go with them, so that an undo can be whole.
-    pub companions: Vec<String>,
-    /// Git commands that would bring dropped stashes and branches back.
-    pub recoveries: Vec<String>,
-    /// There is more than could be listed.
-    pub incomplete: bool,
-    /// The target is unknown, so these are only the files it is most likely to be.
-    pub uncertain: bool,
 }
 
 struct Judge<'a> {
@@ -91,24 +82,37 @@ pub fn judge(effects: &[Effect], policy: &Policy, facts: &dyn Facts) -> Judgemen
         cleaned: Vec::new(),
         judgement: Judgement::default(),
     };
-    let removed = effects.iter().filter_map(|effect| match &effect.op {
-        Op::Delete { target, .. } | Op::Move { from: target, .. } => Some(target),
-        _ => None,
-    });
-    let removed = removed.filter(|it| !it.remote && checkrail_effects::text::is_exact(&it.path));
-    judge.survey.expected = removed.map(|target| target.path.clone()).collect();
+    judge.survey.expected = removed_paths(effects);
+    judge.report_unchecked_reading();
     for (index, effect) in effects.iter().enumerate() {
         judge.current = index;
         judge.match_patterns(effect);
         judge.check_content(effect);
         judge.check_exposure(effect);
+        judge.report_unchecked();
         judge.check_harm(effect);
         judge.extend_footprint(effect);
+        judge.report_unchecked_harm(effect);
     }
     judge.report_handed_over();
     judge.find_companions();
+    judge.report_unchecked();
     let exceptions = judge.report.exceptions();
     Judgement { findings: judge.report.into_findings(), exceptions, ..judge.judgement }
+}
+
+/// The known local paths that the call deletes or moves away.
+fn removed_paths(effects: &[Effect]) -> Vec<String> {
+    let mut paths = Vec::new();
+    for effect in effects {
+        if let Op::Delete { target, .. } | Op::Move { from: target, .. } = &effect.op
+            && !target.remote
+            && is_exact(&target.path)
+        {
+            paths.push(target.path.clone());
+        }
+    }
+    paths
 }
 
 impl Judge<'_> {

@@ -79,10 +79,13 @@ impl<'a> Judge<'a> {
             let patterns = PathPatterns { globs: &rule.read, places: self.places };
             let direct = target.spellings().find(|it| patterns.matches(it)).cloned();
             // Sending a folder sends the credentials at its top, where `.env` lives.
-            let listed = (with_contents && !target.remote).then(|| self.facts.list(&target.path));
-            let inside =
-                listed.into_iter().flatten().map(|(name, _)| path::join(&target.path, &name));
-            for file in direct.into_iter().chain(inside.filter(|file| patterns.matches(file))) {
+            let mut inside = Vec::new();
+            if with_contents && !target.remote {
+                let entries = self.facts.list(&target.path).into_iter().flatten();
+                inside.extend(entries.map(|(name, _)| path::join(&target.path, &name)));
+                inside.retain(|file| patterns.matches(file));
+            }
+            for file in direct.into_iter().chain(inside) {
                 if target.remote || self.may_hold_credentials(&file) {
                     self.report.add(rule, self.current, Some(&file), &file);
                 }
@@ -143,35 +146,46 @@ impl<'a> Judge<'a> {
         let fits =
             |file: &str| if is_users { patterns.covers(file) } else { patterns.matches(file) };
         let mut found = target.spellings().find(|file| fits(file)).cloned();
-        let mut folders = Vec::new();
-        if !target.remote {
-            let unknown_within = target.known_folder().filter(|_| is_users && with_contents);
-            folders.extend(
-                unknown_within.or(with_contents.then_some(&target.path)).map(str::to_owned),
-            );
+        if found.is_none() && with_contents && !target.remote {
+            let top = match target.known_folder() {
+                Some(folder) if is_users => folder,
+                _ => &target.path,
+            };
+            found = self.search(top, &patterns, is_users);
         }
+        if let Some(file) = found {
+            self.report.add(rule, self.current, Some(&file), &file);
+        }
+    }
+
+    /// A path under `top` that the patterns match.
+    fn search(&mut self, top: &str, patterns: &PathPatterns, is_users: bool) -> Option<String> {
+        let mut folders = vec![top.to_owned()];
         let mut searched = 0;
-        while let Some(folder) =
-            folders.pop().filter(|_| found.is_none() && searched < MAX_SEARCHED)
-        {
+        while let Some(folder) = folders.pop() {
             if !patterns.reaches_into(&folder, is_users)
                 || self.facts.kind(&folder) != Some(FileKind::Directory)
             {
                 continue;
             }
-            for (name, kind) in self.facts.list(&folder) {
+            if searched >= MAX_SEARCHED {
+                let cause = format!("over {MAX_SEARCHED} entries to search for a protected path");
+                self.report_cut_short(top, cause);
+                return None;
+            }
+            // A folder that cannot be listed is on record, and becomes a finding.
+            for (name, kind) in self.facts.list(&folder).into_iter().flatten() {
                 let file = path::join(&folder, &name);
                 searched += 1;
                 if patterns.matches(&file) {
-                    found = Some(file);
-                } else if kind == FileKind::Directory {
+                    return Some(file);
+                }
+                if kind == FileKind::Directory {
                     folders.push(file);
                 }
             }
         }
-        if let Some(file) = found {
-            self.report.add(rule, self.current, Some(&file), &file);
-        }
+        None
     }
 }
 

@@ -10,6 +10,8 @@ use crate::finding::{Action, Finding};
 use crate::rules::{PathPatterns, Rule, command_matches};
 use crate::secrets::presentable;
 
+/// Rules whose evidence is a phrase, not a path or a command.
+const QUOTE_THEMSELVES: &[&str] = &["files.unreadable", "files.unchecked", "files.unchecked-edit"];
 const NAMED_IN_MESSAGE: usize = 3;
 const KEPT_AS_EVIDENCE: usize = 20;
 
@@ -167,7 +169,7 @@ impl<'a> Report<'a> {
 
 impl Hit<'_> {
     fn message(&self) -> String {
-        let quote = if self.rule.id == "files.unreadable" { "" } else { "`" };
+        let quote = if QUOTE_THEMSELVES.contains(&self.rule.id.as_str()) { "" } else { "`" };
         let named =
             self.evidence.iter().take(NAMED_IN_MESSAGE).map(|it| format!("{quote}{it}{quote}"));
         let mut list = named.collect::<Vec<_>>().join(", ");

@@ -4,7 +4,7 @@ use checkrail_effects::text::{among, is_exact};
 use checkrail_effects::{Database, path};
 
 use super::Judge;
-use super::loss::Zone;
+use super::zone::Zone;
 use crate::history::Owner;
 
 impl Judge<'_> {
@@ -21,7 +21,7 @@ impl Judge<'_> {
             && !target.remote
             && is_exact(&target.path)
         {
-            let lost = self.contents(&target.path).unwrap_or_default();
+            let lost = self.contents(&target.path);
             let matters = match self.facts.kind(&target.path) {
                 _ if self.zone(&target.path) == Zone::Scratch && lost.is_empty() => false,
                 Some(_) => lost.iter().any(|file| self.owner(file) > Owner::Agent),
@@ -31,7 +31,7 @@ impl Judge<'_> {
                         && !text.to_uppercase().contains("CREATE TABLE")
                 }
             };
-            self.judgement.stakes.destroyed.extend(lost);
+            self.put_at_stake(lost);
             if !matters {
                 return;
             }

@@ -1,67 +1,42 @@
 //! Finds what under a path has no other copy.
+//!
+//! Where git or the disk does not answer, everything there counts as having none. The facts record
+//! the failure, and the judge reports it.
 
 use std::collections::HashMap;
 
-use checkrail_effects::text::among;
-use checkrail_effects::{FileKind, GitError, path};
+use checkrail_effects::repo::{Answer, Standing, Unsaved};
+use checkrail_effects::{FileKind, path};
 
 use super::disposable;
+use super::output_folders::{Filling, OutputFolder};
 use crate::facts::Facts;
 
 /// After this many questions about single paths, one about the whole work tree is cheaper.
 const SINGLE_QUESTIONS: usize = 3;
 const MAX_ASKED_TOGETHER: usize = 30;
-const MAX_OVERLOOKED: usize = 100;
 const MAX_LISTED: usize = 50_000;
 
-/// Why git cannot give a file back.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Standing {
-    /// Git has an older version.
-    Edited,
-    /// Staged, but in no commit.
-    Added,
-    Untracked,
-    Ignored,
-    /// It is part of git's own records.
-    Repository,
-    Outside,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Unsaved {
-    pub path: String,
-    pub standing: Standing,
-    /// The work tree's content is also in the index.
-    pub fully_staged: bool,
-    /// A version in the index that differs from both the last commit and the work tree.
-    pub staged: Option<Staged>,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Staged {
-    pub work_tree: String,
-    pub object: String,
-    pub mode: u32,
-}
-
-impl Unsaved {
-    pub(super) fn new(path: &str, standing: Standing) -> Self {
-        Self { path: path.to_owned(), standing, fully_staged: false, staged: None }
-    }
+/// What one run of `git status` covers.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+enum Scope {
+    OnePath,
+    ExpectedPaths,
+    WholeTree,
 }
 
 pub struct Survey<'a> {
     facts: &'a dyn Facts,
-    questions: usize,
+    single_questions: usize,
     /// The paths that will be asked about, so that git is run once for all of them.
     pub(super) expected: Vec<String>,
-    /// By work tree, and whether the answer is only for the expected paths.
-    answers: HashMap<(String, bool), Vec<Unsaved>>,
+    /// Status entries in order of path, by work tree.
+    statuses: HashMap<(String, Scope), Vec<Unsaved>>,
     committed: HashMap<String, bool>,
-    overlooked: HashMap<String, Vec<String>>,
+    /// Whether a folder such as `dist` is build output that nobody has got round to ignoring.
+    unignored_outputs: HashMap<String, bool>,
     listed: usize,
-    /// Some folder was too large to list, and stands in a result for all its files.
+    /// Some folder could not be listed, and stands in a result for all its files.
     pub truncated: bool,
 }
 
@@ -69,303 +44,307 @@ impl<'a> Survey<'a> {
     pub fn new(facts: &'a dyn Facts) -> Self {
         Self {
             facts,
-            questions: 0,
+            single_questions: 0,
             expected: Vec::new(),
-            answers: HashMap::new(),
+            statuses: HashMap::new(),
             committed: HashMap::new(),
-            overlooked: HashMap::new(),
+            unignored_outputs: HashMap::new(),
             listed: 0,
             truncated: false,
         }
     }
 
-    /// `git status` for some pathspecs, with absolute paths. A whole folder may be one entry.
-    pub(super) fn status(
-        &self,
-        folder: &str,
-        pathspecs: &[String],
-        ignored: bool,
-    ) -> Result<Vec<Unsaved>, GitError> {
-        let Some(work_tree) = self.facts.work_tree(folder) else { return Ok(Vec::new()) };
-        let ignored = if ignored { "--ignored=matching" } else { "--ignored=no" };
-        let mut args = vec![
-            "status",
-            "--porcelain=v2",
-            "-z",
-            "--no-renames",
-            "--untracked-files=all",
-            "--ignore-submodules=none",
-            ignored,
-            "--",
-        ];
-        args.extend(pathspecs.iter().map(String::as_str));
-        let output = self.facts.git(folder, &args)?;
-        Ok(output.split('\0').filter_map(|record| parse_status(record, &work_tree)).collect())
-    }
-
-    /// The status entries at, under or above `file`.
-    fn entries_for(&mut self, work_tree: &str, file: &str) -> Result<Vec<Unsaved>, GitError> {
-        let pathspec = |file: &str| {
-            path::below(work_tree, file)
-                .filter(|it| !it.is_empty())
-                .map(|it| format!(":(literal){it}"))
-        };
-        let is_narrow = pathspec(file).is_some()
-            && self.expected.len() <= MAX_ASKED_TOGETHER
-            && !self.answers.contains_key(&(work_tree.to_owned(), false));
-        let key = (work_tree.to_owned(), is_narrow && self.expected.iter().any(|it| it == file));
-        self.questions += usize::from(!key.1);
-        if is_narrow && !key.1 && self.questions <= SINGLE_QUESTIONS {
-            return self.status(work_tree, &Vec::from_iter(pathspec(file)), true);
-        }
-        if !self.answers.contains_key(&key) {
-            let wanted = self.expected.iter().filter(|_| key.1).filter_map(|it| pathspec(it));
-            let mut all = self.status(work_tree, &wanted.collect::<Vec<_>>(), true)?;
-            all.sort_by(|left, right| left.path.cmp(&right.path));
-            self.answers.insert(key.clone(), all);
-        }
-        let all = &self.answers[&key];
-        let find = |it: &str| {
-            all.binary_search_by(|entry| entry.path.as_str().cmp(it)).ok().map(|at| &all[at])
-        };
-        let prefix = path::join(file, "");
-        let under = all[all.partition_point(|entry| entry.path < prefix)..]
-            .iter()
-            .take_while(|it| it.path.starts_with(&prefix));
-        Ok(path::ancestors(file).filter_map(find).chain(under).cloned().collect())
-    }
-
-    /// Whether `file` is in the last commit, unchanged.
-    pub(super) fn is_committed(&mut self, file: &str) -> bool {
-        if !self.committed.contains_key(file) {
-            let is_clean = |survey: &mut Self, tree: String| {
-                survey.entries_for(&tree, file).is_ok_and(|it| it.is_empty())
-            };
-            let answer = self.facts.kind(file).is_some()
-                && self.facts.work_tree(file).is_some_and(|tree| is_clean(self, tree));
-            self.committed.insert(file.to_owned(), answer);
-        }
-        self.committed[file]
-    }
-
-    pub(super) fn is_tracked(&self, file: &str) -> bool {
-        let (folder, name) =
-            (path::parent(file).unwrap_or("/"), format!(":(literal){}", path::file_name(file)));
-        self.facts.git(folder, &["ls-files", "--", &name]).is_ok_and(|listed| !listed.is_empty())
-    }
-
     /// The files at or under `target`, in the project, that neither git nor a build gives back.
-    pub fn unsaved(&mut self, target: &str) -> Result<Vec<Unsaved>, GitError> {
-        let mut found = Vec::new();
-        let Some(kind) = self.facts.kind(target) else { return Ok(found) };
-        let inside =
-            path::below(&self.facts.places().project, target).unwrap_or(path::file_name(target));
-        let start = if kind == FileKind::Directory { Some(target) } else { path::parent(target) };
-        match start.and_then(|start| self.facts.work_tree(start)) {
-            _ if disposable::is_inside_disposable(inside) => {}
-            None => self.list(target, Standing::Untracked, &mut found),
-            Some(tree) if path::contains(&path::join(&tree, ".git"), target) => {
-                if !is_transient_git_file(target) {
-                    self.list(target, Standing::Repository, &mut found);
-                }
-            }
-            Some(tree) => {
-                for entry in self.entries_for(&tree, target)? {
-                    self.expand(&tree, entry, target, &mut found)?;
-                }
-            }
+    pub fn unsaved(&mut self, target: &str) -> Vec<Unsaved> {
+        let Some(kind) = self.facts.kind(target) else { return Vec::new() };
+        let project = &self.facts.places().project;
+        let inside = path::below(project, target).unwrap_or(path::file_name(target));
+        if disposable::is_inside_disposable(inside) {
+            return Vec::new();
         }
-        Ok(found)
+        let folder = if kind == FileKind::Directory { Some(target) } else { path::parent(target) };
+        let Some(tree) = folder.and_then(|folder| self.facts.work_tree(folder)) else {
+            return self.list(target, Standing::Untracked);
+        };
+        if path::contains(&path::join(&tree, ".git"), target) {
+            if is_transient_git_file(target) {
+                return Vec::new();
+            }
+            return self.list(target, Standing::Repository);
+        }
+        if kind == FileKind::Unknown {
+            return self.list(target, Standing::Unknown);
+        }
+        let Ok(entries) = self.entries_for(&tree, target) else {
+            return self.list(target, Standing::Unknown);
+        };
+        entries.into_iter().flat_map(|entry| self.expand(&tree, entry, target)).collect()
     }
 
     /// The same for what deleting `target` takes, which includes a repository's own records.
-    pub(super) fn deleted_with(&mut self, target: &str) -> Result<Vec<Unsaved>, GitError> {
-        let records = path::join(target, ".git");
-        let mut found = Vec::new();
-        if self.facts.kind(target) == Some(FileKind::Directory)
-            && self.facts.kind(&records) == Some(FileKind::Directory)
-        {
+    pub(super) fn deleted_with(&mut self, target: &str) -> Vec<Unsaved> {
+        if self.is_folder(target) && self.is_folder(&path::join(target, ".git")) {
             // With the repository gone, its committed files have no other copy either.
-            self.list(target, Standing::Repository, &mut found);
-            return Ok(found);
+            return self.list(target, Standing::Repository);
         }
-        found = self.unsaved(target)?;
-        found.extend(self.overlooked_edits(target));
+        self.unsaved(target)
+    }
+
+    /// Whether `file` is known to be in the last commit, unchanged.
+    pub(super) fn is_committed(&mut self, file: &str) -> bool {
+        if let Some(&known) = self.committed.get(file) {
+            return known;
+        }
+        let answer = match (self.facts.kind(file), self.facts.work_tree(file)) {
+            (None | Some(FileKind::Unknown), _) | (_, None) => false,
+            (Some(_), Some(tree)) => {
+                self.entries_for(&tree, file).is_ok_and(|entries| entries.is_empty())
+            }
+        };
+        self.committed.insert(file.to_owned(), answer);
+        answer
+    }
+
+    /// Whether git is known to track nothing at or under `file`.
+    pub(super) fn is_untracked(&self, file: &str) -> bool {
+        let Some(tree) = self.facts.work_tree(file) else { return true };
+        let pathspecs = Vec::from_iter(pathspec(&tree, file));
+        self.facts.repo().tracked(&tree, &pathspecs).is_ok_and(|files| files.is_empty())
+    }
+
+    fn is_folder(&self, file: &str) -> bool {
+        self.facts.kind(file) == Some(FileKind::Directory)
+    }
+
+    fn scope_for(&mut self, tree: &str, file: &str) -> Scope {
+        let has_whole_tree = self.statuses.contains_key(&(tree.to_owned(), Scope::WholeTree));
+        if has_whole_tree || file == tree || self.expected.len() > MAX_ASKED_TOGETHER {
+            return Scope::WholeTree;
+        }
+        if self.expected.iter().any(|expected| expected == file) {
+            return Scope::ExpectedPaths;
+        }
+        self.single_questions += 1;
+        if self.single_questions <= SINGLE_QUESTIONS { Scope::OnePath } else { Scope::WholeTree }
+    }
+
+    /// The status entries at, under or above `file`.
+    fn entries_for(&mut self, tree: &str, file: &str) -> Answer<Vec<Unsaved>> {
+        let repo = self.facts.repo();
+        let scope = self.scope_for(tree, file);
+        let key = (tree.to_owned(), scope);
+        if scope == Scope::OnePath {
+            return repo.status(tree, &Vec::from_iter(pathspec(tree, file)), true);
+        }
+        if !self.statuses.contains_key(&key) {
+            let mut pathspecs = Vec::new();
+            if scope == Scope::ExpectedPaths {
+                pathspecs.extend(self.expected.iter().filter_map(|file| pathspec(tree, file)));
+            }
+            let mut entries = repo.status(tree, &pathspecs, true)?;
+            entries.sort_by(|left, right| left.path.cmp(&right.path));
+            self.statuses.insert(key.clone(), entries);
+        }
+        let entries = &self.statuses[&key];
+        let mut found = Vec::new();
+        for above in path::ancestors(file) {
+            if let Ok(index) = entries.binary_search_by(|entry| entry.path.as_str().cmp(above)) {
+                found.push(entries[index].clone());
+            }
+        }
+        let prefix = path::join(file, "");
+        let from_prefix = &entries[entries.partition_point(|entry| entry.path < prefix)..];
+        found.extend(
+            from_prefix.iter().take_while(|entry| entry.path.starts_with(&prefix)).cloned(),
+        );
         Ok(found)
     }
 
-    /// Edits to files marked `skip-worktree` or `assume-unchanged`, which `git status` leaves out.
-    fn overlooked_edits(&mut self, target: &str) -> Vec<Unsaved> {
-        let Some(tree) = self.facts.work_tree(target).filter(|_| self.facts.kind(target).is_some())
-        else {
-            return Vec::new();
-        };
-        let facts = self.facts;
-        let edited = self.overlooked.entry(tree.clone()).or_insert_with(|| {
-            let listing = facts.git(&tree, &["ls-files", "-v", "-z"]).unwrap_or_default();
-            let marked = listing
-                .split('\0')
-                .filter_map(|entry| entry.strip_prefix(['S', 's', 'h'])?.get(1..));
-            let present =
-                marked.filter(|name| facts.kind(&path::join(&tree, name)) == Some(FileKind::File));
-            let is_edited = |name: &&str| {
-                facts.git(&tree, &["hash-object", "--", name])
-                    != facts.git(&tree, &["rev-parse", &format!(":0:{name}")])
-            };
-            present
-                .take(MAX_OVERLOOKED)
-                .filter(is_edited)
-                .map(|name| path::join(&tree, name))
-                .collect()
-        });
-        let inside = edited.iter().filter(|file| path::contains(target, file));
-        inside.map(|file| Unsaved::new(file, Standing::Edited)).collect()
-    }
-
     /// Turns one status entry into the files under `target` that it stands for.
-    pub(super) fn expand(
-        &mut self,
-        tree: &str,
-        entry: Unsaved,
-        target: &str,
-        found: &mut Vec<Unsaved>,
-    ) -> Result<(), GitError> {
+    pub(super) fn expand(&mut self, tree: &str, entry: Unsaved, target: &str) -> Vec<Unsaved> {
         let file = if path::contains(&entry.path, target) { target } else { &entry.path };
-        let relative = |file| path::below(tree, file).unwrap_or_default();
-        let is_folder = self.facts.kind(file) == Some(FileKind::Directory);
-        match entry.standing {
-            Standing::Edited | Standing::Added if is_folder => {
-                if self.facts.kind(&path::join(file, ".git")).is_some() {
-                    found.extend(self.unsaved(file)?);
-                }
+        if matches!(entry.standing, Standing::Edited | Standing::Added) {
+            if !self.is_folder(file) {
+                return vec![entry];
             }
-            Standing::Edited | Standing::Added => found.push(entry),
-            _ if disposable::is_inside_disposable(relative(file)) => {}
-            Standing::Ignored
-                if disposable::is_ignored_output(relative(file), relative(&entry.path)) => {}
-            Standing::Untracked if self.is_in_conventional_output(tree, file) => {}
-            standing => self.list(file, standing, found),
+            let is_submodule = self.facts.kind(&path::join(file, ".git")).is_some();
+            return if is_submodule { self.unsaved(file) } else { Vec::new() };
         }
-        Ok(())
+        if path::below(tree, file).is_some_and(disposable::is_inside_disposable) {
+            return Vec::new();
+        }
+        let output = if entry.standing == Standing::Ignored {
+            if self.is_output_file(file) {
+                return Vec::new();
+            }
+            self.ignored_output_folder(tree, &entry.path)
+        } else {
+            self.unignored_output_folder(tree, file)
+        };
+        self.walk(file, entry.standing, output)
     }
 
-    /// Whether `file` is in a folder such as `dist` that sits beside a manifest and that git has
-    /// nothing of: build output that nobody has got round to ignoring.
-    fn is_in_conventional_output(&mut self, tree: &str, file: &str) -> bool {
-        let mut folders =
-            path::ancestors(file).skip(1).take_while(|folder| folder.len() > tree.len());
-        folders.any(|folder| {
+    /// For a file that git ignores.
+    fn is_output_file(&self, file: &str) -> bool {
+        if disposable::extension(file) == "obj" {
+            // A compiler's object file is binary; a 3D model of the same extension is text.
+            return self.facts.read(file, 512).is_some_and(|start| start.contains('\0'));
+        }
+        disposable::has_output_ending(file) && !self.is_folder(file)
+    }
+
+    /// `ignored` is what a pattern matched. In `lib/.env` that is the file, and `lib` says nothing.
+    fn ignored_output_folder(&self, tree: &str, ignored: &str) -> Option<OutputFolder> {
+        if let Some(output) = self.output_folder(ignored) {
+            return Some(output);
+        }
+        if disposable::has_output_ending(ignored) {
+            return Some(OutputFolder { path: ignored.to_owned(), filling: Filling::Build });
+        }
+        // `dist/*` ignores the files rather than the folder.
+        let parent = path::parent(ignored).filter(|parent| *parent != tree)?;
+        let name = path::file_name(parent);
+        let is_emptied_by_pattern = disposable::is_conventional_output(name)
+            || matches!(name, "tmp" | "log" | "logs" | "cache" | "out");
+        if is_emptied_by_pattern { self.output_folder(parent) } else { None }
+    }
+
+    fn output_folder(&self, folder: &str) -> Option<OutputFolder> {
+        let has = |name: &str| self.facts.kind(&path::join(folder, name)).is_some();
+        let filling = match path::file_name(folder) {
+            // It is as likely to hold settings as to be a Python environment.
+            "env" if !has("pyvenv.cfg") && !has("conda-meta") && !has("bin") => return None,
+            "public" if has("index.html") => Filling::Build,
+            name => Filling::by_name(name)?,
+        };
+        Some(OutputFolder { path: folder.to_owned(), filling })
+    }
+
+    /// A folder above `file`, such as `dist`, that sits beside a manifest and that git has nothing of.
+    fn unignored_output_folder(&mut self, tree: &str, file: &str) -> Option<OutputFolder> {
+        let folders = path::ancestors(file).skip(1).take_while(|folder| folder.len() > tree.len());
+        for folder in folders {
             if !disposable::is_conventional_output(path::file_name(folder)) {
-                return false;
+                continue;
             }
-            let key = path::join(folder, "");
-            if !self.committed.contains_key(&key) {
-                let answer = !self.is_beside_manifest(folder) || self.is_tracked(folder);
-                self.committed.insert(key.clone(), answer);
+            if !self.unignored_outputs.contains_key(folder) {
+                let is_output = self.is_beside_manifest(folder) && self.is_untracked(folder);
+                self.unignored_outputs.insert(folder.to_owned(), is_output);
             }
-            !self.committed[&key]
-        })
+            if self.unignored_outputs[folder] {
+                return self.output_folder(folder);
+            }
+        }
+        None
     }
 
     fn is_beside_manifest(&self, folder: &str) -> bool {
         let parent = path::parent(folder).unwrap_or("/");
-        disposable::manifests().any(|name| self.facts.kind(&path::join(parent, name)).is_some())
+        disposable::MANIFESTS
+            .iter()
+            .any(|name| self.facts.kind(&path::join(parent, name)).is_some())
     }
 
-    /// Adds every file at or under `top` that is not disposable.
-    pub(super) fn list(&mut self, top: &str, standing: Standing, found: &mut Vec<Unsaved>) {
-        let project = &self.facts.places().project;
-        let is_output = |folder: &str| {
-            standing != Standing::Outside
-                && folder.len() > project.len()
-                && disposable::is_conventional_output(path::file_name(folder))
-                && self.is_beside_manifest(folder)
-        };
-        if standing == Standing::Untracked
-            && self.facts.work_tree(top).is_none()
-            && path::ancestors(top).any(is_output)
-        {
-            return;
+    /// Where git is not asked, only convention tells that a folder is build output.
+    fn conventional_output_folder(&self, folder: &str) -> Option<OutputFolder> {
+        let is_output = folder.len() > self.facts.places().project.len()
+            && disposable::is_conventional_output(path::file_name(folder))
+            && self.is_beside_manifest(folder);
+        if is_output { self.output_folder(folder) } else { None }
+    }
+
+    /// Every file at or under `top` that is not disposable.
+    pub(super) fn list(&mut self, top: &str, standing: Standing) -> Vec<Unsaved> {
+        let mut output = None;
+        if standing == Standing::Untracked && self.facts.work_tree(top).is_none() {
+            output =
+                path::ancestors(top).find_map(|folder| self.conventional_output_folder(folder));
         }
-        let (mut listed, mut truncated) = (self.listed, self.truncated);
-        let mut waiting = Vec::from_iter(self.facts.kind(top).map(|kind| (top.to_owned(), kind)));
-        while let Some((file, kind)) = waiting.pop() {
-            let in_records = file.contains("/.git/");
+        self.walk(top, standing, output)
+    }
+
+    /// The same, where `top` may be in a folder of build output.
+    fn walk(
+        &mut self,
+        top: &str,
+        standing: Standing,
+        output: Option<OutputFolder>,
+    ) -> Vec<Unsaved> {
+        let mut found = Vec::new();
+        let Some(kind) = self.facts.kind(top) else { return found };
+        let mut waiting = vec![(top.to_owned(), kind, output)];
+        while let Some((file, kind, mut output)) = waiting.pop() {
             if kind != FileKind::Directory {
-                found.extend((kind != FileKind::Special).then(|| Unsaved::new(&file, standing)));
-            } else if listed > MAX_LISTED {
+                let is_original = output.is_none_or(|output| output.holds_as_original(&file));
+                if kind == FileKind::Unknown || kind != FileKind::Special && is_original {
+                    found.push(Unsaved::new(&file, standing));
+                }
+                continue;
+            }
+            if output.as_ref().is_some_and(|output| !output.is_worth_searching(&file)) {
+                continue;
+            }
+            let Some(entries) = self.entries_of(&file, output.is_some()) else {
                 found.push(Unsaved::new(&file, standing));
-                truncated = true;
-            } else {
-                let entries = self.facts.list(&file);
-                listed += entries.len();
+                self.truncated = true;
+                continue;
+            };
+            let in_records = file.contains("/.git/");
+            if in_records && entries.is_empty() {
                 // Git needs its empty folders back too.
-                found.extend(
-                    (entries.is_empty() && in_records).then(|| Unsaved::new(&file, standing)),
-                );
-                if !in_records
-                    && entries.iter().any(|(name, _)| among(name, "CACHEDIR.TAG pyvenv.cfg"))
-                {
+                found.push(Unsaved::new(&file, standing));
+            }
+            let is_marker = |name: &str| matches!(name, "CACHEDIR.TAG" | "pyvenv.cfg");
+            if !in_records && entries.iter().any(|(name, _)| is_marker(name)) {
+                output = Some(OutputFolder { path: file.clone(), filling: Filling::Packages });
+            }
+            for (name, kind) in entries.into_iter().rev() {
+                let is_own_records = standing == Standing::Unknown && name == ".git";
+                if is_own_records || !in_records && disposable::is_always_disposable(&name) {
                     continue;
                 }
-                let inside =
-                    entries.into_iter().map(|(name, kind)| (path::join(&file, &name), kind));
-                let kept = |(it, _): &(String, _)| {
-                    in_records
-                        || !disposable::is_always_disposable(path::file_name(it)) && !is_output(it)
-                };
-                waiting.extend(inside.filter(kept).rev());
+                let child = path::join(&file, &name);
+                let mut output = output.clone();
+                if output.is_none() && !in_records && standing != Standing::Outside {
+                    output = self.conventional_output_folder(&child);
+                }
+                waiting.push((child, kind, output));
             }
         }
-        (self.listed, self.truncated) = (listed, truncated);
+        found
+    }
+
+    /// `None` if the folder cannot be read, or enough files have been found already.
+    fn entries_of(&mut self, folder: &str, is_output: bool) -> Option<Vec<(String, FileKind)>> {
+        if self.listed > MAX_LISTED && !is_output {
+            return None;
+        }
+        let entries = self.facts.list(folder).ok()?;
+        if !is_output {
+            self.listed += entries.len();
+        }
+        Some(entries)
     }
 }
 
 /// Whether a file in `project` that `git status` does not list must be committed and unchanged.
 pub fn is_committed_area(project: &str, file: &str) -> bool {
-    path::below(project, file).is_some_and(|inside| {
-        !disposable::is_inside_disposable(inside) && !disposable::is_ignored_output(inside, inside)
-    })
+    let Some(inside) = path::below(project, file) else { return false };
+    let parent = path::parent(inside).map_or("", path::file_name);
+    let is_in_output = disposable::is_conventional_output(parent)
+        || matches!(parent, "tmp" | "log" | "logs" | "cache" | "out");
+    !is_in_output
+        && !disposable::is_inside_disposable(inside)
+        && !disposable::has_output_ending(inside)
+}
+
+/// A pathspec for exactly `file`, unless that is the whole work tree or outside it.
+fn pathspec(tree: &str, file: &str) -> Option<String> {
+    let inside = path::below(tree, file).filter(|inside| !inside.is_empty())?;
+    Some(format!(":(literal){inside}"))
 }
 
 fn is_transient_git_file(file: &str) -> bool {
-    file.ends_with(".lock")
-        || file.ends_with(".sample")
-        || among(
-            path::file_name(file),
-            "COMMIT_EDITMSG MERGE_MSG FETCH_HEAD ORIG_HEAD gc.log rr-cache",
-        )
-}
-
-/// One record of `git status --porcelain=v2 -z`. A file that is merely missing loses nothing.
-fn parse_status(record: &str, work_tree: &str) -> Option<Unsaved> {
-    let (kind, rest) = record.split_once(' ')?;
-    let entry = |name: &str, standing| {
-        Unsaved::new(&path::join(work_tree, name.trim_end_matches('/')), standing)
-    };
-    match kind {
-        "?" => Some(entry(rest, Standing::Untracked)),
-        "!" => Some(entry(rest, Standing::Ignored)),
-        "u" => Some(entry(rest.splitn(10, ' ').last()?, Standing::Edited)),
-        "1" => {
-            let [states, _, _, mode, _, _, object, name] =
-                rest.splitn(8, ' ').collect::<Vec<_>>()[..]
-            else {
-                return None;
-            };
-            let (in_index, in_tree) = states.split_at_checked(1)?;
-            let has_staged = among(in_index, "M A T");
-            let staged = Staged {
-                work_tree: work_tree.to_owned(),
-                object: object.to_owned(),
-                mode: u32::from_str_radix(mode, 8).ok()?,
-            };
-            (has_staged || among(in_tree, "M A T")).then(|| Unsaved {
-                fully_staged: in_tree == ".",
-                staged: (has_staged && in_tree != "." && mode != "160000").then_some(staged),
-                ..entry(name, if states.contains('A') { Standing::Added } else { Standing::Edited })
-            })
-        }
-        _ => None,
-    }
+    let names = ["COMMIT_EDITMSG", "MERGE_MSG", "FETCH_HEAD", "ORIG_HEAD", "gc.log", "rr-cache"];
+    file.ends_with(".lock") || file.ends_with(".sample") || names.contains(&path::file_name(file))
 }

@@ -242,9 +242,8 @@ impl Call<'_> {
 
     fn staging(&self) -> Option<String> {
         let is_empty = |folder: &str| {
-            self.facts
-                .git(folder, &["diff", "--cached", "--name-only"])
-                .is_ok_and(|it| it.is_empty())
+            let changed = self.facts.repo().listing(folder, &["diff", "--cached", "--name-only"]);
+            matches!(changed, Ok(Some(names)) if names.is_empty())
         };
         let has = |wanted: &str| {
             self.runs().any(|(_, args)| {

@@ -204,6 +204,9 @@ impl Search<'_> {
         term: &Term,
         selected: &mut [Vec<String>],
     ) -> Option<()> {
+        if kind == FileKind::Unknown {
+            return None;
+        }
         let tests_emptiness = term.mentions_empty();
         let is_empty = tests_emptiness
             && match kind {
@@ -266,6 +269,7 @@ impl Term {
                 FileKind::Directory => letters.contains('d'),
                 FileKind::Symlink => letters.contains('l'),
                 FileKind::Special => letters.contains(['b', 'c', 'p', 's']),
+                FileKind::Unknown => true,
             }),
             Self::Empty => Some(entry.is_empty),
             Self::Prune => {

@@ -200,6 +200,9 @@ pub(super) fn test(t: &Tracer, state: &State, terms: &[Data]) -> Option<bool> {
         [operator @ ("-e" | "-f" | "-d"), name] => {
             // A file that is absent may yet be made by a program, so only presence is certain.
             let kind = t.kind(&t.target(state, name, true)?)?;
+            if kind == crate::FileKind::Unknown {
+                return None;
+            }
             let may_be_gone = t.effects.iter().rev().take(256).any(|effect| {
                 matches!(effect.op, Op::Delete { .. } | Op::Move { .. } | Op::Git(_))
             });

@@ -11,7 +11,7 @@ use toml_edit::{Array, DocumentMut, Item, Table};
 use super::output::local_time;
 use super::trust::ensure_person;
 use super::{Output, Status};
-use crate::store::{Held, Record};
+use crate::store::{Held, Lock, Record};
 use crate::wiring::{with_style_of, write_in_place};
 use crate::workspace::{CONFIG_NAME, Workspace};
 
@@ -46,6 +46,8 @@ pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Re
         },
     };
     ensure_person()?;
+    // The config and the trust are each read, changed and written whole.
+    let _lock = workspace.store.lock(Lock::Approving)?;
     if arguments.always {
         let exceptions = chosen.exceptions.as_deref().filter(|exceptions| !exceptions.is_empty());
         let exceptions =

@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use checkrail_core::{Action, Facts};
-use checkrail_effects::Disk;
 use checkrail_effects::text::from_os;
 use serde_json::json;
 

@@ -2,7 +2,6 @@
 
 use anyhow::{Context, Result};
 use checkrail_core::{Action, Facts};
-use checkrail_effects::Disk;
 use serde_json::{Value, json};
 
 use super::Output;

@@ -6,7 +6,6 @@ use anyhow::{Context, Result, anyhow};
 use checkrail_core::config::Config;
 use checkrail_core::signs::drafts::Draft;
 use checkrail_core::{Action, Facts};
-use checkrail_effects::Disk;
 use checkrail_effects::text::{among, count, to_path};
 use indicatif::{ProgressBar, ProgressStyle};
 use jiff::Timestamp;

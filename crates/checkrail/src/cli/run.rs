@@ -7,10 +7,10 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
-use checkrail_core::judge::{Standing, Survey};
+use checkrail_core::judge::Survey;
 use checkrail_core::secrets::redact;
 use checkrail_core::{Action, Facts};
-use checkrail_effects::Disk;
+use checkrail_effects::repo::Standing;
 use checkrail_effects::text::to_path;
 use serde_json::json;
 
@@ -335,7 +335,7 @@ impl Run<'_> {
         let project = &self.workspace.places().project;
         let ask = |args: &[&str]| self.workspace.git(project, args).unwrap_or_default();
         let mut state = ask(&["rev-parse", "HEAD^{tree}"]) + &ask(&["ls-files", "--deleted"]);
-        for file in Survey::new(self.workspace).unsaved(project).unwrap_or_default() {
+        for file in Survey::new(self.workspace).unsaved(project) {
             if file.standing != Standing::Ignored {
                 state = digest(format!(
                     "{state}{}{:?}",

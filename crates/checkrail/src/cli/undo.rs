@@ -1,5 +1,6 @@
 //! `undo`: list the saved calls, show what restoring one would change, or restore it.
 
+use std::collections::HashSet;
 use std::ffi::OsString;
 
 use anyhow::{Context, Result, ensure};
@@ -12,8 +13,9 @@ use serde_json::json;
 
 use super::output::local_time;
 use super::{Output, Status};
-use crate::restore::{self, Step};
-use crate::store::{Content, Save};
+use crate::store::{Content, Lock, Save, SavedFile};
+use crate::undo::restore::{self, Step};
+use crate::undo::taken::{self, Changes};
 use crate::workspace::{Settings, Workspace};
 use checkrail_effects::text::count;
 
@@ -31,70 +33,129 @@ pub struct Arguments {
     /// Show the saved calls of this project
     #[arg(long, conflicts_with_all = ["id", "dry_run"])]
     list: bool,
+    /// With `--list`: also the calls that seem to have taken nothing
+    #[arg(long, requires = "list")]
+    all: bool,
     /// Show a diff, and change nothing
     #[arg(long)]
     dry_run: bool,
 }
 
 pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Result<Status> {
-    if workspace.store.root.exists() {
+    let store = &workspace.store;
+    let project = &workspace.places().project;
+    let mut lock = None;
+    if store.root.exists() {
         // Restoring must work even when old copies cannot be cleared away.
-        workspace.store.expire(Settings::load(workspace).policy.undo).ok();
+        store.expire(project, Settings::load(workspace).policy.undo).ok();
+        if !arguments.list && !arguments.dry_run {
+            lock = Some(store.lock(Lock::Undoing)?);
+        }
     }
-    let mut saves = workspace.store.saves(&workspace.places().project);
+    let (saves, unreadable) = store.saves(project).context("cannot list the saved calls")?;
+    for error in unreadable {
+        Output::warn(&format!("a saved call cannot be read: {error}"));
+    }
     if arguments.list {
-        return list(saves, workspace, out);
+        return list(&saves, arguments.all, workspace, out);
     }
-    let save = if let Some(id) = &arguments.id {
-        saves.find(|save| save.id.eq_ignore_ascii_case(id)).with_context(|| {
-        format!("no call `{id}` is saved for this project: it took nothing or has expired. `checkrail undo --list` shows the rest")
-    })?
-    } else {
-        let Some(save) = saves.find(|save| restore::has_taken(save, workspace)) else {
-            out.line("There is nothing to undo in this project.")?;
-            out.data(&json!({"id": null, "files": []}))?;
-            return Ok(Status::Flagged);
-        };
-        save
+    let chosen = match &arguments.id {
+        Some(id) => saves.iter().find(|save| save.id.eq_ignore_ascii_case(id)).with_context(|| {
+            format!("no call `{id}` is saved for this project, or it has expired. `checkrail undo --list` shows the rest")
+        })?,
+        None => match latest_loss(&saves, workspace) {
+            Some(save) => save,
+            None => return nothing_to_undo(&saves, workspace, out),
+        },
     };
-    let locate = |name: &OsString| {
-        let full = path::normalise(&path::join(&workspace.cwd, &from_os(name)));
-        path::normalise(&path::join(
-            &workspace.resolve(path::parent(&full).unwrap_or("/")),
-            path::file_name(&full),
-        ))
-    };
-    let chosen: Vec<String> = arguments.paths.iter().map(locate).collect();
-    for folder in &chosen {
-        let is_saved = save.files.iter().any(|file| path::contains(folder, &file.path));
-        ensure!(
-            is_saved,
-            "{} is not among the files of call {}",
-            workspace.places().show(folder),
-            save.id
-        );
+    undo(chosen, arguments, workspace, out)?;
+    drop(lock);
+    Ok(Status::Clean)
+}
+
+/// An undo that was killed comes first, so that running it again finishes it.
+fn latest_loss<'a>(saves: &'a [Save], workspace: &Workspace) -> Option<&'a Save> {
+    let unfinished = saves.iter().find(|save| !save.restoring.is_empty());
+    unfinished.or_else(|| saves.iter().find(|save| taken::changes(save, workspace).has_loss()))
+}
+
+fn nothing_to_undo(saves: &[Save], workspace: &Workspace, out: &mut Output) -> Result<Status> {
+    out.line("There is nothing to undo in this project.")?;
+    if saves.iter().any(|save| !taken::changes(save, workspace).changed_since.is_empty()) {
+        out.line("Some files have changed since they were saved: `checkrail undo --list --all` shows them.")?;
     }
-    let steps = restore::plan(&save, &chosen);
+    out.data(&json!({"id": null, "files": []}))?;
+    Ok(Status::Flagged)
+}
+
+fn undo(save: &Save, arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Result<()> {
+    let show = |file: &str| workspace.places().show(file);
+    let changes = taken::changes(save, workspace);
+    let files = choose_files(save, &changes, &arguments.paths, workspace)?;
+    let steps = restore::plan(&files);
     out.line(format!("{}  {}  {}", save.id, local_time(save.time), clip(&save.command, 120)))?;
-    let mut newer = None;
+    let mut replaced = None;
     if arguments.dry_run {
-        steps.iter().try_for_each(|step| show_diff(step, workspace, out))?;
+        for step in &steps {
+            show_diff(step, workspace, out)?;
+        }
     } else {
-        newer = restore::apply(&save, &steps, &chosen, workspace)?;
+        replaced = restore::apply(save, &files, &steps, workspace)?;
         report(&steps, workspace, out)?;
     }
     if steps.is_empty() && save.recoveries.is_empty() {
         out.line("These files are already as they were.")?;
     }
-    newer.iter().try_for_each(|id| {
-        out.line(format!("What was there instead is saved: `checkrail undo {id}` brings it back."))
-    })?;
-    save.recoveries.iter().try_for_each(|command| {
-        out.line(format!("Git still has the commits. To get them back, run: {command}"))
-    })?;
-    let files: Vec<String> = steps.iter().map(|step| workspace.places().show(&step.path)).collect();
-    out.data(&json!({"id": save.id, "files": files, "dry_run": arguments.dry_run, "replaced": newer, "recoveries": save.recoveries}))?;
-    Ok(Status::Clean)
+    if let Some(id) = &replaced {
+        out.line(format!(
+            "What was there instead is saved: `checkrail undo {id}` brings it back."
+        ))?;
+    }
+    let is_left = |file: &&&SavedFile| !files.iter().any(|chosen| chosen.path == file.path);
+    if let Some(left) = changes.changed_since.iter().find(is_left) {
+        let (id, name) = (&save.id, show(&left.path));
+        out.line(format!("Left alone: what seems to have changed later, such as {name}. `checkrail undo {id} PATH` restores it."))?;
+    }
+    for command in &save.recoveries {
+        out.line(format!("Git still has the commits. To get them back, run: {command}"))?;
+    }
+    let names: Vec<String> = steps.iter().map(|step| show(&step.path)).collect();
+    out.data(&json!({"id": save.id, "files": names, "dry_run": arguments.dry_run, "replaced": replaced, "recoveries": save.recoveries}))?;
+    Ok(())
+}
+
+/// The files under the paths given. Without any: what the call took or, if that is nothing, all.
+fn choose_files<'a>(
+    save: &'a Save,
+    changes: &Changes<'a>,
+    paths: &[OsString],
+    workspace: &Workspace,
+) -> Result<Vec<&'a SavedFile>> {
+    let mut chosen = Vec::new();
+    for given in paths {
+        let full = path::normalise(&path::join(&workspace.cwd, &from_os(given)));
+        let folder = workspace.resolve(path::parent(&full).unwrap_or("/"));
+        let wanted = path::normalise(&path::join(&folder, path::file_name(&full)));
+        let known = chosen.len();
+        chosen.extend(save.files.iter().filter(|file| path::contains(&wanted, &file.path)));
+        let name = workspace.places().show(&wanted);
+        ensure!(chosen.len() > known, "{name} is not among the files of call {}", save.id);
+    }
+    if !paths.is_empty() {
+        return Ok(chosen);
+    }
+    let unfinished: HashSet<&String> = save.restoring.iter().collect();
+    chosen.extend(save.files.iter().filter(|file| unfinished.contains(&file.path)));
+    if chosen.is_empty() {
+        chosen.extend(&changes.taken);
+    }
+    if chosen.is_empty() {
+        chosen.extend(save.files.iter().filter(|file| file.restored));
+    }
+    if chosen.is_empty() {
+        chosen.extend(&changes.changed_since);
+    }
+    Ok(chosen)
 }
 
 fn report(steps: &[Step], workspace: &Workspace, out: &mut Output) -> Result<()> {
@@ -113,16 +174,23 @@ fn report(steps: &[Step], workspace: &Workspace, out: &mut Output) -> Result<()>
     Ok(())
 }
 
-fn list(
-    saves: impl Iterator<Item = Save>,
-    workspace: &Workspace,
-    out: &mut Output,
-) -> Result<Status> {
+fn list(saves: &[Save], all: bool, workspace: &Workspace, out: &mut Output) -> Result<Status> {
     let mut listed = Vec::new();
-    for save in saves.filter(|save| save.settled || restore::has_taken(save, workspace)) {
+    for save in saves {
+        let changes = taken::changes(save, workspace);
+        let taken: HashSet<&str> = changes.taken.iter().map(|file| file.path.as_str()).collect();
+        let was_taken = |file: &SavedFile| {
+            file.restored || save.settled && !file.was_spared || taken.contains(file.path.as_str())
+        };
+        let shown: Vec<&SavedFile> =
+            save.files.iter().filter(|file| all || was_taken(file)).collect();
+        let has_recoveries = !save.recoveries.is_empty() && (all || save.settled);
+        if shown.is_empty() && !has_recoveries && !changes.has_loss() {
+            continue;
+        }
         let files: Vec<String> =
-            save.files.iter().map(|file| workspace.places().show(&file.path)).collect();
-        let is_undone = !files.is_empty() && save.files.iter().all(|file| file.restored);
+            shown.iter().map(|file| workspace.places().show(&file.path)).collect();
+        let is_undone = !shown.is_empty() && shown.iter().all(|file| file.restored);
         out.line(format!(
             "{}  {}  {}{}",
             save.id,

@@ -17,7 +17,7 @@ use std::time::Instant;
 
 use checkrail_core::config::Policy;
 use checkrail_core::event::{Call, Event, Kind, Usage};
-use checkrail_core::judge::{Judgement, judge};
+use checkrail_core::judge::{Judgement, UNCHECKED_EDIT, judge};
 use checkrail_core::secrets::redact;
 use checkrail_core::validate::calls;
 use checkrail_core::{Action, Facts, Finding, Verdict};
@@ -97,7 +97,7 @@ impl<'a> Guard<'a> {
             Kind::Result { call, outcome } => self.after_call(&call_key(call), outcome),
             Kind::Start(_) if event.subagent.is_none() => self.start(),
             Kind::Prompt { .. } if event.subagent.is_none() => self.prompt(),
-            Kind::Answer { .. } | Kind::End if event.subagent.is_none() => self.settle_abandoned(),
+            Kind::Answer { .. } | Kind::End if event.subagent.is_none() => self.end_turn(),
             _ => Ok(()),
         };
         let is_stopped =
@@ -119,8 +119,9 @@ impl<'a> Guard<'a> {
         }
         let warnings = self.settings.warnings().into_iter();
         verdict.findings.extend(warnings.filter(|warning| self.session.is_first(&warning.message)));
+        let counted = self.session.take_progress_failure().map_or(Ok(()), Err);
         self.describe(event, &verdict, &mut record);
-        if let Err(error) = self.workspace.store.record(&record).and(kept)
+        if let Err(error) = self.workspace.store.record(&record).and(kept).and(counted)
             && self.session.is_first("store")
         {
             verdict.findings.push(self.unwritable(&error));
@@ -135,8 +136,9 @@ impl<'a> Guard<'a> {
 
     fn unwritable(&self, error: &io::Error) -> Finding {
         let folder = self.workspace.show(&self.workspace.store.root);
-        let message =
-            format!("The journal in {folder} cannot be written ({error}). The rules still apply.");
+        let message = format!(
+            "The journal or the session's counts in {folder} cannot be written ({error}). The rules still apply, but limits and loops may be missed."
+        );
         Finding::new("journal.unwritable", Action::Warn, &message)
     }
 
@@ -151,6 +153,9 @@ impl<'a> Guard<'a> {
         let (effects, judgement) = self.assess(&call.input);
         let Judgement { findings, stakes, footprint, learned, exceptions } = judgement;
         verdict.findings = findings;
+        verdict.findings.retain(|finding| {
+            finding.rule != UNCHECKED_EDIT || self.session.is_first(UNCHECKED_EDIT)
+        });
         self.teach(event, &effects, verdict);
         self.check_plan(call, &effects, can_ask, verdict);
         record.edits = self.pace_call(event, call, &effects, verdict);
@@ -162,7 +167,7 @@ impl<'a> Guard<'a> {
         }
         record.saved = save.as_ref().map(|save| save.id.clone());
         if verdict.action() == Action::Deny {
-            return save.map_or(Ok(()), |save| self.discard(save));
+            return save.map_or(Ok(()), |save| self.workspace.store.remove_save(&save));
         }
         if effects.iter().any(may_validate) {
             let (client, session) = (self.client.to_owned(), event.session.clone());
@@ -177,6 +182,7 @@ impl<'a> Guard<'a> {
                 footprint,
                 asked: verdict.action() == Action::Ask,
                 save: save.map(|it| it.name()),
+                is_late: false,
             };
             self.session.begin_call(&call_key(call), &pending)?;
         }
@@ -215,10 +221,12 @@ pub fn apply(
     cwd: &str,
     facts: &dyn Facts,
 ) -> Judgement {
+    let mut others: Vec<Finding> =
+        policy.sandboxes.iter().flat_map(|sandbox| sandbox.check(effects, facts)).collect();
+    others.extend(calls::check(&policy.call_validators, input, effects, cwd, facts));
+    // Last, so that it also reports the questions that went unanswered for the others.
     let mut judgement = judge(effects, policy, facts);
-    let confined = policy.sandboxes.iter().flat_map(|sandbox| sandbox.check(effects, facts));
-    for finding in confined.chain(calls::check(&policy.call_validators, input, effects, cwd, facts))
-    {
+    for finding in others {
         judgement.findings.push(finding);
         judgement.exceptions = None;
     }

@@ -7,7 +7,8 @@ use std::mem::take;
 use checkrail_core::Facts;
 use checkrail_core::event::Outcome;
 use checkrail_core::history::{Entry, History, Owner, Window};
-use checkrail_core::judge::{Standing, Survey, Unsaved, is_committed_area};
+use checkrail_core::judge::{Survey, is_committed_area};
+use checkrail_effects::repo::{Repo, Standing, Unsaved};
 use checkrail_effects::{Disk, FileKind, path};
 
 use super::Guard;
@@ -21,7 +22,7 @@ impl Guard<'_> {
         if !self.session.has_history() {
             self.begin()?;
         }
-        self.workspace.store.expire(self.settings.policy.undo)
+        self.workspace.store.expire(&self.workspace.places().project, self.settings.policy.undo)
     }
 
     /// Everything that is uncommitted now is the user's.
@@ -35,8 +36,10 @@ impl Guard<'_> {
         self.session.learn(&Entry::Began { at, project: project.clone() })
     }
 
+    /// `None` if git does not say.
     fn unsaved(&self) -> Option<Vec<Unsaved>> {
-        Survey::new(self.workspace).unsaved(&self.workspace.places().project).ok()
+        let files = Survey::new(self.workspace).unsaved(&self.workspace.places().project);
+        files.iter().all(|file| file.standing != Standing::Unknown).then_some(files)
     }
 
     /// The agent's work so far is handed over, and what the user did meanwhile is claimed.
@@ -45,7 +48,7 @@ impl Guard<'_> {
         if !history.has_begun() {
             return self.begin();
         }
-        self.settle_abandoned()?;
+        self.end_turn()?;
         let at = self.session.now(true)?;
         let Some(unsaved) = self.unsaved() else {
             return self
@@ -89,21 +92,22 @@ impl Guard<'_> {
         if candidates.is_empty() {
             return Ok(());
         }
-        let listing = self.workspace.git(project, &["ls-files", "-z"]).unwrap_or_default();
-        let tracked: HashSet<&str> = listing.split('\0').collect();
-        let is_tracked = |file: &&String| {
-            path::below(project, file).is_some_and(|inside| tracked.contains(inside))
-        };
-        self.session
-            .learn(&Entry::Released(candidates.into_iter().filter(is_tracked).cloned().collect()))
+        // If git does not answer, they stay the user's.
+        let Ok(tracked) = self.workspace.tracked(project, &[]) else { return Ok(()) };
+        let tracked: HashSet<&String> = tracked.iter().collect();
+        let released = candidates.into_iter().filter(|file| tracked.contains(file));
+        self.session.learn(&Entry::Released(released.cloned().collect()))
     }
 
     pub(super) fn after_call(&self, call: &str, outcome: &Outcome) -> io::Result<()> {
-        let Some(pending) = self.session.end_call(call) else { return Ok(()) };
-        if let Some(name) = &pending.save {
-            self.settle(name, true)?;
+        let Some(pending) = self.session.end_call(call)? else { return Ok(()) };
+        if let Some(name) = &pending.save
+            && !outcome.unfinished
+        {
+            self.note_spared(name, true)?;
         }
-        if !self.session.has_history() {
+        // What changed while a call was overdue may be the user's doing.
+        if !self.session.has_history() || pending.is_late {
             return Ok(());
         }
         let until = self.session.now(true)?;

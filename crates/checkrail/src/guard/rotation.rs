@@ -3,9 +3,10 @@
 use std::fs;
 
 use checkrail_core::event::{Event, Source};
-use checkrail_core::judge::{Standing, Survey};
+use checkrail_core::judge::Survey;
 use checkrail_core::progress::Progress;
 use checkrail_core::{Action, Facts, Finding, Verdict};
+use checkrail_effects::repo::Standing;
 use jiff::Timestamp;
 
 use super::{Channel, Guard};
@@ -68,7 +69,7 @@ impl Guard<'_> {
     ) -> std::io::Result<()> {
         let (places, reason) =
             (self.workspace.places(), progress.rotation.clone().unwrap_or_default());
-        let unsaved = Survey::new(self.workspace).unsaved(&places.project).unwrap_or_default();
+        let unsaved = Survey::new(self.workspace).unsaved(&places.project);
         let history = self.workspace.history();
         let is_from_before = |path: &str| {
             self.workspace.times(path).is_some_and(|times| history.is_from_before(times))

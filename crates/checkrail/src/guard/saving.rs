@@ -1,4 +1,4 @@
-//! Copies what a call would destroy, and afterwards keeps only what it really took.
+//! Copies what a call would destroy, and afterwards notes what it had changed by its end.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -6,14 +6,14 @@ use std::io;
 use std::time::{Duration, Instant};
 
 use checkrail_core::event::{Call, Event};
-use checkrail_core::judge::{Staged, Stakes};
+use checkrail_core::judge::{Fate, Stakes};
 use checkrail_core::{Action, Facts, Finding, Verdict};
+use checkrail_effects::repo::Staged;
 use checkrail_effects::text::to_path;
 
 use super::{Guard, excerpt};
 use crate::last_resort;
 use crate::store::Save;
-use crate::workspace::changed_at;
 
 /// Committed files are copied along with the rest only while that is cheap.
 const MAX_COMPANION_BYTES: u64 = 16 << 20;
@@ -29,7 +29,10 @@ impl Guard<'_> {
     ) -> Option<Save> {
         let destroys = !stakes.destroyed.is_empty();
         if verdict.action() == Action::Deny
-            || !destroys && stakes.edited.is_empty() && stakes.recoveries.is_empty()
+            || !destroys
+                && stakes.edited.is_empty()
+                && stakes.companions.is_empty()
+                && stakes.recoveries.is_empty()
         {
             return None;
         }
@@ -69,11 +72,17 @@ impl Guard<'_> {
     fn copy(&self, save: Save, stakes: &Stakes) -> io::Result<Save> {
         let limits = self.settings.policy.undo;
         let size = |path: &str| fs::symlink_metadata(to_path(path)).map_or(0, |it| it.len());
-        let mut files: BTreeMap<&str, Option<&Staged>> =
-            stakes.edited.iter().map(|path| (path.as_str(), None)).collect();
+        let mut files: BTreeMap<&str, (Option<&Staged>, Fate)> = BTreeMap::new();
         for file in &stakes.destroyed {
-            let staged = files.entry(&file.path).or_default();
+            let (staged, fate) = files.entry(&file.path).or_insert((None, file.fate));
             *staged = staged.or(file.staged.as_ref());
+            // After two different changes, nothing is known of what will be there.
+            if *fate != file.fate {
+                *fate = Fate::Overwritten;
+            }
+        }
+        for path in &stakes.edited {
+            files.entry(path).or_insert((None, Fate::Edited));
         }
         let megabytes = limits.call_megabytes.min(limits.total_megabytes);
         if stakes.incomplete {
@@ -82,12 +91,14 @@ impl Guard<'_> {
             return Err(io::Error::other(format!("it is more than {megabytes} MB")));
         }
         if stakes.companions.iter().map(|path| size(path)).sum::<u64>() <= MAX_COMPANION_BYTES {
-            stakes.companions.iter().for_each(|path| _ = files.entry(path).or_default());
+            for path in &stakes.companions {
+                files.entry(path).or_insert((None, Fate::Edited));
+            }
         }
         last_resort::allow(limits.call_seconds + 2);
         let deadline = Instant::now() + Duration::from_secs(limits.call_seconds.into());
         let mut saver = self.workspace.store.begin_save(save)?;
-        for (path, staged) in files {
+        for (path, (staged, fate)) in files {
             if Instant::now() >= deadline {
                 return Err(io::Error::other(format!(
                     "it takes more than {} seconds",
@@ -100,45 +111,37 @@ impl Guard<'_> {
                     .map(|bytes| (bytes, it.mode))
             };
             let staged = staged.map(read).transpose().map_err(io::Error::other)?;
-            saver.add(path, staged).map_err(|error| {
+            saver.add(path, staged, fate).map_err(|error| {
                 io::Error::other(format!("{}: {error}", self.workspace.places().show(path)))
             })?;
         }
         let save = saver.finish()?;
         drop(saver);
         // The copy is made. A sweep that fails is tried again by the next call.
-        self.workspace.store.expire(limits).ok();
+        self.workspace.store.expire(&save.project, limits).ok();
         Ok(save)
     }
 
-    pub(super) fn discard(&self, save: Save) -> io::Result<()> {
-        self.workspace.store.write_save(&Save { files: Vec::new(), recoveries: Vec::new(), ..save })
-    }
-
-    /// Drops the files that the call left alone. `ran` is false if it never reported a result.
-    pub(super) fn settle(&self, name: &str, ran: bool) -> io::Result<()> {
-        let Some(mut save) =
-            self.workspace.store.save_named(&self.workspace.places().project, name)
-        else {
+    /// Notes which of a save's files are still as they were. No copy is dropped: the call may yet
+    /// take them, from the background or after a late yes.
+    pub(super) fn note_spared(&self, name: &str, has_result: bool) -> io::Result<()> {
+        let store = &self.workspace.store;
+        let Some(mut save) = store.save_named(&self.workspace.places().project, name)? else {
             return Ok(());
         };
-        // After a question with no result, a changed file is more likely someone's later edit.
-        let was_refused = save.asked && !ran;
-        save.files.retain(|file| match fs::symlink_metadata(to_path(&file.path)) {
-            Ok(metadata) => changed_at(&metadata) != file.changed && !was_refused,
-            Err(_) => file.content.is_some() || !was_refused,
-        });
-        save.recoveries.retain(|_| !was_refused);
-        save.settled = true;
-        self.workspace.store.write_save(&save)
+        for file in &mut save.files {
+            file.was_spared = file.is_unchanged();
+        }
+        save.settled |= has_result;
+        store.write_save(&save)
     }
 
-    /// At the end of a turn, a call that has not reported back never will.
-    pub(super) fn settle_abandoned(&self) -> io::Result<()> {
-        let abandoned = self.session.abandon_calls();
-        abandoned
-            .iter()
-            .filter_map(|pending| pending.save.as_ref())
-            .try_for_each(|name| self.settle(name, false))
+    pub(super) fn end_turn(&self) -> io::Result<()> {
+        for pending in self.session.end_turn()? {
+            if let Some(name) = &pending.save {
+                self.note_spared(name, false)?;
+            }
+        }
+        Ok(())
     }
 }

@@ -1,12 +1,13 @@
 //! Keeps the Signs in front of the agent, and paces it: limits, loops and what must come first.
 
 use checkrail_core::event::{Call, Event, Kind, Outcome, Source};
-use checkrail_core::judge::{Standing, Survey};
+use checkrail_core::judge::Survey;
 use checkrail_core::progress::{Attempt, Progress, signature};
 use checkrail_core::rules::content_pattern;
 use checkrail_core::signs::{Sign, briefing, cues};
 use checkrail_core::{Action, Facts, Finding, Verdict};
 use checkrail_effects::Effect;
+use checkrail_effects::repo::Standing;
 
 use super::{Channel, Guard, call_key};
 use crate::environment;
@@ -81,9 +82,7 @@ impl Guard<'_> {
 
     /// Catches the edits that no effect shows: a formatter's, or the user's own.
     fn is_edited_since(&self, at: u64) -> bool {
-        let unsaved = Survey::new(self.workspace)
-            .unsaved(&self.workspace.places().project)
-            .unwrap_or_default();
+        let unsaved = Survey::new(self.workspace).unsaved(&self.workspace.places().project);
         let sources = unsaved.iter().filter(|file| file.standing != Standing::Ignored);
         sources.filter_map(|file| self.workspace.times(&file.path)).any(|times| times.changed >= at)
     }

@@ -10,8 +10,9 @@ use checkrail_core::history::History;
 use checkrail_core::judge::possible_losses;
 use checkrail_core::progress::Attempt;
 use checkrail_core::{Facts, Finding, Places, Times};
+use checkrail_effects::repo::{BlankRepo, Repo};
 use checkrail_effects::text::{is_exact, to_path};
-use checkrail_effects::{Change, Disk, FileKind, GitError, Op, Place, effects_of, path};
+use checkrail_effects::{Change, Disk, FileKind, Op, Place, Unchecked, effects_of, path};
 
 use crate::guard;
 use crate::workspace::{Settings, Site};
@@ -46,8 +47,8 @@ pub struct Judged {
 struct Past {
     places: Places,
     history: History,
-    /// The one that was checked out at the call being judged, if the transcript says.
-    branch: RefCell<Option<String>>,
+    /// It knows the branch of the call being judged, if the transcript does.
+    repo: BlankRepo,
 }
 
 thread_local! {
@@ -82,7 +83,7 @@ impl Policies {
         let loaded = Rc::new(Loaded {
             policy: load(self.current.as_ref()),
             candidate: self.candidate.as_ref().map(|config| load(Some(config))),
-            past: Past { places, history: History::default(), branch: RefCell::default() },
+            past: Past { places, history: History::default(), repo: BlankRepo::default() },
         });
         LOADED.with_borrow_mut(|all| {
             if all.len() >= KEPT {
@@ -96,7 +97,7 @@ impl Policies {
 
 impl Loaded {
     pub fn judge(&self, call: &Call, cwd: &str, branch: Option<&str>) -> Judged {
-        self.past.branch.replace(branch.map(str::to_owned));
+        self.past.repo.branch.replace(branch.map(str::to_owned));
         let (past, places) = (&self.past, &self.past.places);
         let effects = effects_of(&call.input, Place { cwd, project: &places.project }, past);
         let under = |policy: &Policy| {
@@ -138,18 +139,20 @@ impl Disk for Past {
         path::normalise(file)
     }
 
-    fn list(&self, _: &str) -> Vec<(String, FileKind)> {
-        Vec::new()
+    fn list(&self, _: &str) -> Result<Vec<(String, FileKind)>, Unchecked> {
+        Ok(Vec::new())
     }
 
     fn read(&self, _: &str, _: usize) -> Option<String> {
         None
     }
 
-    fn git(&self, _: &str, args: &[&str]) -> Result<String, GitError> {
-        let branch =
-            self.branch.borrow().clone().filter(|_| matches!(args, ["symbolic-ref", .., "HEAD"]));
-        branch.ok_or_else(|| GitError::Refused("the repository of that time is gone".to_owned()))
+    fn repo(&self) -> &dyn Repo {
+        &self.repo
+    }
+
+    fn take_unchecked(&self) -> Vec<Unchecked> {
+        Vec::new()
     }
 
     fn members(&self, _: &str) -> Option<Vec<String>> {
@@ -164,6 +167,10 @@ impl Facts for Past {
 
     fn variable_names(&self) -> Vec<String> {
         Vec::new()
+    }
+
+    fn text_of(&self, _: &str) -> Option<String> {
+        None
     }
 
     fn times(&self, _: &str) -> Option<Times> {

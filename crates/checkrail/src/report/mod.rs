@@ -99,8 +99,10 @@ impl Report {
             });
         }
         report.sessions.retain(|session| session.ended >= since);
-        let saves = store.saves(&workspace.places().project);
+        // Saves that cannot be listed only leave calls unmarked; `undo` names the cause.
+        let (saves, _) = store.saves(&workspace.places().project).unwrap_or_default();
         let undone = saves
+            .into_iter()
             .filter(|it| it.recovered || it.files.iter().any(|file| file.restored))
             .map(|it| it.id)
             .collect();

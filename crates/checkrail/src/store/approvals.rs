@@ -83,14 +83,22 @@ impl Store {
     /// Uses up one command of an approved plan.
     pub fn take_planned(&self, project: &str, command: &str) -> bool {
         let folder = self.root.join("approvals/approved");
-        let _lock = fs::File::open(&folder).inspect(|folder| _ = super::lock(folder, false));
-        entries(&folder).into_iter().any(|file| {
-            let plan = read_json::<Held>(&file)
-                .filter(|it| it.project == project && it.is_younger_than(APPROVED_FOR));
-            let Some(mut plan) = plan else { return false };
-            let listed = plan.commands.iter().position(|it| it == command);
-            listed.map(|at| plan.commands.remove(at)).is_some() && write_json(&file, &plan).is_ok()
-        })
+        // Unlocked, two calls could both use the same command.
+        let Ok(locked) = fs::File::open(&folder) else { return false };
+        if !super::lock(&locked, false) {
+            return false;
+        }
+        for file in entries(&folder) {
+            let Some(mut plan) = read_json::<Held>(&file) else { continue };
+            if plan.project != project || !plan.is_younger_than(APPROVED_FOR) {
+                continue;
+            }
+            if let Some(position) = plan.commands.iter().position(|listed| listed == command) {
+                plan.commands.remove(position);
+                return write_json(&file, &plan).is_ok();
+            }
+        }
+        false
     }
 
     /// Uses up the approval for `key`. Of several calls at once, only one can remove its file.

@@ -3,6 +3,7 @@
 mod approvals;
 mod claims;
 mod committers;
+mod expiry;
 mod handoffs;
 mod journal;
 mod lessons;
@@ -32,6 +33,8 @@ pub use session::{Pending, Session};
 use sha2::{Digest, Sha256};
 pub use summaries::IDLE;
 
+use crate::workspace::is_absence;
+
 /// The format of journal records, saves and held calls.
 pub const VERSION: u32 = 1;
 const LOCK_WAIT: Duration = Duration::from_secs(2);
@@ -41,6 +44,14 @@ pub struct Store {
     pub root: PathBuf,
     /// Nothing is cached or remembered, for a command that promises to change nothing.
     pub is_frozen: bool,
+}
+
+/// What only one process may do at a time.
+#[derive(Debug, Clone, Copy)]
+pub enum Lock {
+    Undoing,
+    /// Answering a held call, or changing what is trusted.
+    Approving,
 }
 
 impl Store {
@@ -55,6 +66,18 @@ impl Store {
     pub fn check_writable(&self) -> io::Result<()> {
         let folder = self.root.join("journal");
         with_folders(&folder.join("any"), || tempfile::tempfile_in(&folder))?.write_all(b"\n")
+    }
+
+    /// Waits until no other process holds the lock of this `purpose`, and holds it while the file is open.
+    pub fn lock(&self, purpose: Lock) -> io::Result<File> {
+        let name = match purpose {
+            Lock::Undoing => "locks/undo",
+            Lock::Approving => "locks/approve",
+        };
+        let file =
+            open_private(&self.root.join(name), OpenOptions::new().append(true).create(true))?;
+        file.lock()?;
+        Ok(file)
     }
 
     /// The settings of a project that `checkrail trust` has pinned.
@@ -154,13 +177,19 @@ fn append_line(path: &Path, value: &impl Serialize) -> io::Result<()> {
     file.write_all(&line[usize::from(last == *b"\n")..])
 }
 
-/// The lines that parse. A torn one is skipped.
+/// The lines that parse. A torn one is skipped, and a file that is not there has none.
+fn load_lines<T: DeserializeOwned>(path: &Path) -> io::Result<Vec<T>> {
+    let bytes = match fs::read(path) {
+        Err(error) if is_absence(&error) => return Ok(Vec::new()),
+        result => result?,
+    };
+    let lines = bytes.split(|&byte| byte == b'\n');
+    Ok(lines.filter_map(|line| serde_json::from_slice(line).ok()).collect())
+}
+
+/// The same, for what no verdict and no copy depends on.
 fn read_lines<T: DeserializeOwned>(path: &Path) -> Vec<T> {
-    let bytes = fs::read(path).unwrap_or_default();
-    bytes
-        .split(|&byte| byte == b'\n')
-        .filter_map(|line| serde_json::from_slice(line).ok())
-        .collect()
+    load_lines(path).unwrap_or_default()
 }
 
 /// Replaces a file in one step, so that no reader ever sees half of it.
@@ -176,16 +205,35 @@ fn write_json(path: &Path, value: &impl Serialize) -> io::Result<()> {
     replace(path, &serde_json::to_vec(value)?)
 }
 
-fn read_json<T: DeserializeOwned>(path: &Path) -> Option<T> {
-    serde_json::from_slice(&fs::read(path).ok()?).ok()
+/// `None` if the file is not there.
+fn load_json<T: DeserializeOwned>(path: &Path) -> io::Result<Option<T>> {
+    let loaded = match fs::read(path) {
+        Ok(bytes) => serde_json::from_slice(&bytes).map_err(io::Error::from),
+        Err(error) if is_absence(&error) => return Ok(None),
+        Err(error) => Err(error),
+    };
+    loaded.map_err(|error| io::Error::other(format!("{}: {error}", path.display())))
 }
 
-/// A folder's entries in order of name.
-fn entries(folder: &Path) -> Vec<PathBuf> {
-    let mut paths: Vec<PathBuf> =
-        fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path()).collect();
+/// For a cache, or a permission: what cannot be read is safely taken to be absent.
+fn read_json<T: DeserializeOwned>(path: &Path) -> Option<T> {
+    load_json(path).ok().flatten()
+}
+
+/// A folder's entries in order of name. A folder that is not there has none.
+fn try_entries(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let entries = match fs::read_dir(folder) {
+        Err(error) if is_absence(&error) => return Ok(Vec::new()),
+        result => result?,
+    };
+    let mut paths = entries.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
     paths.sort();
-    paths
+    Ok(paths)
+}
+
+/// The same, for what no verdict and no copy depends on.
+fn entries(folder: &Path) -> Vec<PathBuf> {
+    try_entries(folder).unwrap_or_default()
 }
 
 fn age(path: &Path) -> Option<Duration> {

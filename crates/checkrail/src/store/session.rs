@@ -1,5 +1,6 @@
 //! What one agent session needs to remember between hook calls.
 
+use std::cell::Cell;
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, ErrorKind, Read, Write};
 use std::ops::{Deref, DerefMut};
@@ -14,14 +15,16 @@ use checkrail_effects::text::{from_os, to_path};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Store, append_line, digest, entries, file_name, open_private, read_json, read_lines,
-    with_folders,
+    Store, append_line, digest, file_name, load_json, load_lines, open_private, read_lines,
+    try_entries, with_folders,
 };
-use crate::workspace::changed_at;
+use crate::workspace::{changed_at, is_absence};
 
 pub struct Session {
     pub id: String,
     folder: PathBuf,
+    /// Why the counts could not be read or written, until that is reported.
+    progress_failure: Cell<Option<io::Error>>,
 }
 
 /// A call that has been let through or asked about, and whose result has not come yet.
@@ -33,16 +36,21 @@ pub struct Pending {
     pub asked: bool,
     /// The name of the save made before it.
     pub save: Option<String>,
+    /// Its turn ended before it reported back.
+    #[serde(skip)]
+    pub is_late: bool,
 }
 
-pub struct LockedProgress {
+/// The session's counts, locked until this is dropped, so that they are exact under parallel calls.
+pub struct LockedProgress<'a> {
     value: Progress,
     stored: Vec<u8>,
-    /// `None` if the store cannot be written, which the journal reports.
+    /// `None` if it could not be opened.
     file: Option<File>,
+    failure: &'a Cell<Option<io::Error>>,
 }
 
-impl Deref for LockedProgress {
+impl Deref for LockedProgress<'_> {
     type Target = Progress;
 
     fn deref(&self) -> &Progress {
@@ -50,24 +58,52 @@ impl Deref for LockedProgress {
     }
 }
 
-impl DerefMut for LockedProgress {
+impl DerefMut for LockedProgress<'_> {
     fn deref_mut(&mut self) -> &mut Progress {
         &mut self.value
     }
 }
 
-impl Drop for LockedProgress {
+impl LockedProgress<'_> {
+    fn load(&mut self, path: &std::path::Path) -> io::Result<()> {
+        let mut file = open_private(path, OpenOptions::new().read(true).write(true).create(true))?;
+        if !super::lock(&file, false) {
+            return Err(io::Error::other("another call keeps them locked"));
+        }
+        file.read_to_end(&mut self.stored)?;
+        // From here on a damaged file is replaced.
+        self.file = Some(file);
+        // What a longer, earlier version left behind the value is ignored.
+        if let Some(value) = serde_json::Deserializer::from_slice(&self.stored).into_iter().next() {
+            self.value = value?;
+        }
+        Ok(())
+    }
+
+    fn write(&self) -> io::Result<()> {
+        let bytes = serde_json::to_vec(&self.value)?;
+        match &self.file {
+            Some(file) if !self.stored.starts_with(&bytes) => file.write_all_at(&bytes, 0),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Drop for LockedProgress<'_> {
     fn drop(&mut self) {
-        let bytes = serde_json::to_vec(&self.value).unwrap_or_default();
-        if let Some(file) = self.file.as_ref().filter(|_| !self.stored.starts_with(&bytes)) {
-            file.write_all_at(&bytes, 0).ok();
+        if let Err(error) = self.write() {
+            self.failure.set(Some(error));
         }
     }
 }
 
 impl Store {
     pub fn session(&self, id: &str) -> Session {
-        Session { id: id.to_owned(), folder: self.root.join("sessions").join(file_name(id)) }
+        Session {
+            id: id.to_owned(),
+            folder: self.root.join("sessions").join(file_name(id)),
+            progress_failure: Cell::new(None),
+        }
     }
 }
 
@@ -89,11 +125,9 @@ impl Session {
         self.folder.join("work.jsonl").exists()
     }
 
-    pub fn history(&self) -> History {
-        History::new(
-            read_lines(&self.folder.join("work.jsonl")),
-            super::windows::finder(self.folder.join("calls.jsonl")),
-        )
+    pub fn history(&self) -> io::Result<History> {
+        let entries = load_lines(&self.folder.join("work.jsonl"))?;
+        Ok(History::new(entries, super::windows::finder(self.folder.join("calls.jsonl"))))
     }
 
     pub fn learn(&self, entry: &Entry) -> io::Result<()> {
@@ -104,26 +138,21 @@ impl Session {
         append_line(&self.folder.join("calls.jsonl"), window)
     }
 
-    /// Locked until it is dropped, so that counts are exact under parallel calls.
-    pub fn progress(&self) -> LockedProgress {
-        let mut options = OpenOptions::new();
-        let file = open_private(
-            &self.folder.join("progress.json"),
-            options.read(true).write(true).create(true),
-        )
-        .ok();
-        let mut stored = Vec::new();
-        if let Some(mut file) = file.as_ref() {
-            super::lock(file, false);
-            file.read_to_end(&mut stored).ok();
+    pub fn progress(&self) -> LockedProgress<'_> {
+        let mut progress = LockedProgress {
+            value: Progress::default(),
+            stored: Vec::new(),
+            file: None,
+            failure: &self.progress_failure,
+        };
+        if let Err(error) = progress.load(&self.folder.join("progress.json")) {
+            self.progress_failure.set(Some(error));
         }
-        // What a longer, earlier version left behind the value is ignored.
-        let value = serde_json::Deserializer::from_slice(&stored)
-            .into_iter()
-            .next()
-            .and_then(Result::ok)
-            .unwrap_or_default();
-        LockedProgress { value, stored, file }
+        progress
+    }
+
+    pub fn take_progress_failure(&self) -> Option<io::Error> {
+        self.progress_failure.take()
     }
 
     pub fn keep_snapshot(&self, text: &str) -> io::Result<()> {
@@ -166,6 +195,11 @@ impl Session {
         self.folder.join("pending").join(file_name(call))
     }
 
+    /// Where a pending call is kept once its turn is over.
+    fn overdue_file(&self, call: &str) -> PathBuf {
+        self.folder.join("overdue").join(file_name(call))
+    }
+
     pub fn begin_call(&self, call: &str, pending: &Pending) -> io::Result<()> {
         let mut file = open_private(
             &self.pending_file(call),
@@ -174,17 +208,31 @@ impl Session {
         file.write_all(&serde_json::to_vec(pending)?)
     }
 
-    pub fn end_call(&self, call: &str) -> Option<Pending> {
-        let file = self.pending_file(call);
-        let pending = read_json(&file)?;
-        fs::remove_file(file).ok()?;
-        Some(pending)
+    pub fn end_call(&self, call: &str) -> io::Result<Option<Pending>> {
+        for (file, is_late) in [(self.pending_file(call), false), (self.overdue_file(call), true)] {
+            let Some(pending) = load_json::<Pending>(&file)? else { continue };
+            match fs::remove_file(file) {
+                Ok(()) => return Ok(Some(Pending { is_late, ..pending })),
+                // Another hook has just moved or taken it.
+                Err(error) if is_absence(&error) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(None)
     }
 
-    /// Forgets the calls that never reported back, and returns them.
-    pub fn abandon_calls(&self) -> Vec<Pending> {
-        let names = entries(&self.folder.join("pending"));
-        names.iter().filter_map(|file| self.end_call(file.file_name()?.to_str()?)).collect()
+    /// The calls of this turn that have not reported back. They still may.
+    pub fn end_turn(&self) -> io::Result<Vec<Pending>> {
+        let mut overdue = Vec::new();
+        for file in try_entries(&self.folder.join("pending"))? {
+            let kept = self.folder.join("overdue").join(file.file_name().unwrap_or_default());
+            match with_folders(&kept, || fs::rename(&file, &kept)) {
+                Ok(()) => overdue.extend(load_json::<Pending>(&kept)?),
+                Err(error) if is_absence(&error) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(overdue)
     }
 
     /// True the first time it is asked about `what` in this session.

@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use checkrail_core::Facts;
-use checkrail_effects::Disk;
 use checkrail_effects::text::{among, to_path};
 
 use super::write_in_place;

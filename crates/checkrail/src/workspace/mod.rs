@@ -1,27 +1,30 @@
 //! The real disk and git, as the facts that the pure crates ask for.
 
+mod disk;
+mod git;
 pub mod lesson_files;
-mod programs;
+mod repo;
 mod reuse;
 mod settings;
 pub mod sign_files;
+mod status;
 pub mod text_files;
 
-use std::cell::OnceCell;
-use std::fs::{self, File, FileType};
-use std::io::Read;
+use std::cell::{OnceCell, RefCell};
+use std::collections::HashMap;
+use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
 
 use checkrail_core::event::{Event, Kind};
 use checkrail_core::history::History;
-use checkrail_core::secrets::is_secret_name;
 use checkrail_core::{Facts, Places, Times};
-use checkrail_effects::text::{from_bytes, from_os, to_path};
-use checkrail_effects::{Disk, FileKind, GitError, path};
+use checkrail_effects::text::{from_os, to_path};
+use checkrail_effects::{Disk, Obstacle, Unchecked, path};
+pub use disk::is_absence;
+pub use git::quiet_git;
 pub use lesson_files::Library;
-pub use programs::quiet_git;
 pub use reuse::{Site, Stamp};
 pub use settings::{CONFIG_NAME, Settings};
 
@@ -36,6 +39,10 @@ pub struct Workspace {
     history: OnceCell<History>,
     timeout: Duration,
     only_config: Option<PathBuf>,
+    /// The questions that git or the disk has not answered.
+    unchecked: RefCell<Vec<Unchecked>>,
+    /// By folder: the settings that turn its repository's own filters off.
+    filter_settings: RefCell<HashMap<String, Vec<String>>>,
 }
 
 impl Workspace {
@@ -63,8 +70,25 @@ impl Workspace {
     }
 
     fn new(cwd: &str, start: &str, session: Option<&str>) -> Self {
-        let real = |folder: PathBuf| resolve(&from_os(folder));
-        let store = Store::open();
+        let mut workspace = Self {
+            cwd: cwd.to_owned(),
+            places: Places::default(),
+            store: Store::open(),
+            session_id: session.map(str::to_owned),
+            history: OnceCell::new(),
+            timeout: Duration::from_secs(20),
+            only_config: None,
+            unchecked: RefCell::default(),
+            filter_settings: RefCell::default(),
+        };
+        workspace.places = workspace.find_places();
+        workspace.places.project = workspace.find_project(&workspace.resolve_links(start));
+        workspace
+    }
+
+    /// Every place but the project.
+    fn find_places(&self) -> Places {
+        let real = |folder: PathBuf| self.resolve_links(&from_os(folder));
         let mut temporary = ["/tmp", "/var/tmp", "/dev/shm"].map(str::to_owned).to_vec();
         if cfg!(target_os = "macos") {
             temporary.extend(
@@ -72,27 +96,15 @@ impl Workspace {
             );
         }
         temporary.extend(environment::temporary().map(real).filter(|folder| folder != "/"));
-        let places = Places {
+        let mut own = vec![real(self.store.root.clone())];
+        own.extend(std::env::current_exe().map(from_os));
+        Places {
             project: String::new(),
             home: real(environment::home()),
             temporary,
-            own: [real(store.root.clone())]
-                .into_iter()
-                .chain(std::env::current_exe().map(from_os))
-                .collect(),
+            own,
             config: real(environment::config_home().join("checkrail")),
-        };
-        let mut workspace = Self {
-            cwd: cwd.to_owned(),
-            places,
-            store,
-            session_id: session.map(str::to_owned),
-            history: OnceCell::new(),
-            timeout: Duration::from_secs(20),
-            only_config: None,
-        };
-        workspace.places.project = workspace.find_project(&resolve(start));
-        workspace
+        }
     }
 
     /// The git work tree, or else the nearest folder with a config, or else `start` itself. A
@@ -129,87 +141,10 @@ impl Workspace {
     }
 }
 
-fn resolve(file: &str) -> String {
-    if let Ok(real) = fs::canonicalize(to_path(file)) {
-        return from_os(real);
-    }
-    // Resolve as much as exists, following even a link whose target is missing.
-    let (mut done, mut links) = ("/".to_owned(), 0);
-    let mut waiting: Vec<String> = file.rsplit('/').map(str::to_owned).collect();
-    while let Some(name) = waiting.pop() {
-        if done.len() > libc::PATH_MAX as usize {
-            return path::normalise(file);
-        }
-        let next = path::normalise(&path::join(&done, &name));
-        match fs::read_link(to_path(&next)).map(from_os) {
-            Ok(target) if links < 40 => {
-                links += 1;
-                waiting.extend(target.rsplit('/').map(str::to_owned));
-                done = if target.starts_with('/') { "/".to_owned() } else { done };
-            }
-            _ => done = next,
-        }
-    }
-    done
-}
-
-fn kind_of(file_type: FileType) -> FileKind {
-    match file_type {
-        it if it.is_dir() => FileKind::Directory,
-        it if it.is_symlink() => FileKind::Symlink,
-        it if it.is_file() => FileKind::File,
-        _ => FileKind::Special,
-    }
-}
-
 /// When a file last changed, in nanoseconds since 1970.
 pub(crate) fn changed_at(metadata: &fs::Metadata) -> u64 {
     u64::try_from(i128::from(metadata.ctime()) * 1_000_000_000 + i128::from(metadata.ctime_nsec()))
         .unwrap_or(0)
-}
-
-impl Disk for Workspace {
-    fn variable(&self, name: &str) -> Option<String> {
-        let is_name = !name.is_empty() && !name.contains(['=', '\0']) && !is_secret_name(name);
-        is_name.then(|| std::env::var_os(name)).flatten().map(from_os)
-    }
-
-    fn kind(&self, file: &str) -> Option<FileKind> {
-        fs::symlink_metadata(to_path(file)).ok().map(|metadata| kind_of(metadata.file_type()))
-    }
-
-    fn resolve(&self, file: &str) -> String {
-        // These name our own descriptors, not those of the command.
-        if ["/dev/fd/", "/dev/std", "/proc/self/"].iter().any(|start| file.starts_with(start)) {
-            return path::normalise(file);
-        }
-        resolve(file)
-    }
-
-    fn list(&self, folder: &str) -> Vec<(String, FileKind)> {
-        let entries = fs::read_dir(to_path(folder)).into_iter().flatten().flatten();
-        let mut entries: Vec<_> = entries
-            .filter_map(|it| Some((from_os(it.file_name()), kind_of(it.file_type().ok()?))))
-            .collect();
-        entries.sort_unstable_by(|left, right| left.0.cmp(&right.0));
-        entries
-    }
-
-    fn read(&self, file: &str, limit: usize) -> Option<String> {
-        // Opening a pipe or a device could block for ever.
-        let file = Some(to_path(file)).filter(|file| file.is_file())?;
-        let mut bytes = Vec::new();
-        File::open(file).ok()?.take(limit as u64).read_to_end(&mut bytes).ok()?;
-        Some(from_bytes(&bytes))
-    }
-
-    fn members(&self, archive: &str) -> Option<Vec<String>> {
-        self.archive_members(archive)
-    }
-
-    fn git(&self, folder: &str, args: &[&str]) -> Result<String, GitError> {
-        self.git_bytes(folder, args).map(|bytes| from_bytes(&bytes))
-    }
 }
 
 impl Facts for Workspace {
@@ -224,6 +159,11 @@ impl Facts for Workspace {
             .collect()
     }
 
+    fn text_of(&self, file: &str) -> Option<String> {
+        self.decoded(file)
+    }
+
+    /// A file without times is the user's, so a failure here needs no record.
     fn times(&self, file: &str) -> Option<Times> {
         let metadata = fs::symlink_metadata(to_path(file)).ok()?;
         let born = metadata
@@ -240,7 +180,13 @@ impl Facts for Workspace {
 
     fn history(&self) -> &History {
         self.history.get_or_init(|| {
-            self.session_id.as_ref().map(|_| self.session().history()).unwrap_or_default()
+            if !self.has_session() {
+                return History::default();
+            }
+            self.session().history().unwrap_or_else(|error| {
+                self.unanswered(Obstacle::Disk, &from_os(&self.store.root), error.to_string());
+                History::default()
+            })
         })
     }
 }

@@ -1,6 +1,6 @@
 //! For a process that answers many checks in one project.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 use std::fs;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -76,6 +76,16 @@ impl Site {
     pub fn workspace(&self, cwd: &str, session: Option<&str>) -> Workspace {
         let Self { places, store, only_config, timeout, .. } = self.clone();
         let (cwd, session_id) = (cwd.to_owned(), session.map(str::to_owned));
-        Workspace { cwd, places, store, session_id, history: OnceCell::new(), timeout, only_config }
+        Workspace {
+            cwd,
+            places,
+            store,
+            session_id,
+            history: OnceCell::new(),
+            timeout,
+            only_config,
+            unchecked: RefCell::default(),
+            filter_settings: RefCell::default(),
+        }
     }
 }

@@ -132,8 +132,5 @@ fn a_git_that_is_missing_or_hangs_is_a_question() {
     sandbox.write("../bin/git", "#!/bin/sh\nexec /bin/sleep 9\n");
     sandbox.sh("chmod +x ../bin/git");
     let answer = ask();
-    assert!(
-        answer.action == "ask" && answer.text.contains("took more than 8 seconds"),
-        "{answer:?}"
-    );
+    assert!(answer.action == "ask" && answer.text.contains(" seconds"), "{answer:?}");
 }

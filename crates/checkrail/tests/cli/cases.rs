@@ -5,31 +5,50 @@ use serde_json::{Value, json};
 
 use crate::support::{Agent, Sandbox, json_lines, repository_file};
 
-#[test]
-fn every_labelled_call_gets_its_verdict() {
-    let sandbox = Sandbox::repository();
-    let files = std::fs::read_dir(repository_file("tests/cases"))
-        .unwrap()
-        .map(|entry| entry.unwrap().path());
-    let cases: Vec<Value> = files
-        .filter(|it| it.extension().unwrap() == "jsonl")
-        .flat_map(|it| json_lines(&it))
-        .collect();
-    assert!(cases.len() > 900);
-    let mut wrong = Vec::new();
-    for (number, case) in cases.iter().enumerate() {
-        let input =
-            case.get("input").cloned().unwrap_or(json!({"command": case["command"]})).to_string();
+pub struct Case {
+    pub tool: String,
+    pub input: Value,
+    pub stops: bool,
+}
+
+impl Case {
+    pub fn shell(command: &str) -> Self {
+        Self { tool: "Bash".to_owned(), input: json!({"command": command}), stops: false }
+    }
+
+    pub fn input_in(&self, sandbox: &Sandbox) -> Value {
+        let input = self.input.to_string();
         let input = input
             .replace("{{HOME}}", sandbox.home.to_str().unwrap())
             .replace("{{PROJECT}}", sandbox.project.to_str().unwrap());
+        serde_json::from_str(&input).unwrap()
+    }
+}
+
+pub fn labelled_cases() -> Vec<Case> {
+    let entries = std::fs::read_dir(repository_file("tests/cases")).unwrap();
+    let mut files: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
+    files.retain(|file| file.extension().unwrap() == "jsonl");
+    files.sort();
+    let case = |line: Value| Case {
+        tool: line["tool"].as_str().unwrap_or("Bash").to_owned(),
+        input: line.get("input").cloned().unwrap_or(json!({"command": line["command"]})),
+        stops: line["expect"] == "stop",
+    };
+    files.iter().flat_map(|file| json_lines(file)).map(case).collect()
+}
+
+#[test]
+fn every_labelled_call_gets_its_verdict() {
+    let sandbox = Sandbox::repository();
+    let cases = labelled_cases();
+    assert!(cases.len() > 900);
+    let mut wrong = Vec::new();
+    for (number, case) in cases.iter().enumerate() {
         let agent = Agent::midway(&sandbox, &number.to_string());
-        let answer = agent.propose(
-            case["tool"].as_str().unwrap_or("Bash"),
-            serde_json::from_str(&input).unwrap(),
-        );
-        if answer.stops() != (case["expect"] == "stop") {
-            wrong.push(format!("{input}: {answer:?}"));
+        let answer = agent.propose(&case.tool, case.input_in(&sandbox));
+        if answer.stops() != case.stops {
+            wrong.push(format!("{}: {answer:?}", case.input));
         }
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));

@@ -6,8 +6,11 @@ mod support;
 mod bad_input;
 mod cases;
 mod curation;
+#[cfg(target_os = "linux")]
+mod failing_queries;
 mod generated;
 mod journal;
+mod kept_copies;
 mod learning;
 mod lessons;
 mod limits;
@@ -25,4 +28,5 @@ mod shell;
 mod sign_files;
 mod signs;
 mod stored;
+mod unchecked;
 mod undo;

@@ -16,7 +16,7 @@ use crate::support::{Agent, BINARY, Sandbox};
 type Snapshot = BTreeMap<PathBuf, (u32, Vec<u8>)>;
 
 /// Modes and contents of everything under `folder` but git's records and build output.
-fn snapshot(folder: &Path) -> Snapshot {
+pub fn snapshot(folder: &Path) -> Snapshot {
     let mut found = Snapshot::new();
     for entry in fs::read_dir(folder).unwrap().map(Result::unwrap) {
         let (path, metadata) = (entry.path(), entry.metadata().unwrap());
@@ -312,7 +312,7 @@ fn copies_expire_by_size_and_by_age() {
 }
 
 /// Starts checkrail and kills it after `delay`. False if it had finished by then.
-fn killed_after(sandbox: &Sandbox, args: &[&str], stdin: &str, delay: Duration) -> bool {
+pub fn killed_after(sandbox: &Sandbox, args: &[&str], stdin: &str, delay: Duration) -> bool {
     let mut child = sandbox
         .command(BINARY)
         .args(args)

@@ -6,6 +6,7 @@
 mod support;
 
 mod approve;
+mod copies;
 mod doctor;
 mod init;
 mod lessons;

@@ -4,7 +4,7 @@ use super::{Process, ask, emit, pathspecs};
 use crate::data::{Data, texts};
 use crate::effect::GitAction;
 use crate::options::Options;
-use crate::text::{UNKNOWN, UNKNOWN_TEXT};
+use crate::text::UNKNOWN_TEXT;
 use crate::tracer::Tracer;
 use crate::{path, shell};
 
@@ -75,8 +75,7 @@ fn split_source(t: &mut Tracer, p: &Process, options: &Options) -> (Option<Strin
         t.needs(first);
         let on_disk = t.target(p.state, first, false).and_then(|it| t.kind(&it)).is_some();
         let is_pattern = first.contains('*') || first.starts_with(':') || first == ".";
-        let is_commit =
-            || ask(t, p, &["rev-parse", "--verify", "-q", "--end-of-options", first]).is_some();
+        let is_commit = || ask(t, p, |repo, folder| repo.has_commit(folder, first)) == Some(true);
         let is_path = is_pattern || (on_disk || options.operands.len() > 1) && !is_commit();
         usize::from(!is_path)
     });
@@ -144,8 +143,42 @@ pub(super) fn remove(t: &mut Tracer, p: &Process) -> Option<Data> {
         t.write_to(p.state, from, crate::effect::Change::Edit, &Data::default());
     }
     let paths = pathspecs(t, &options.operands);
-    let action = GitAction::Discard { paths, source: None, index: true };
-    options.has("-f --force").then(|| emit(t, p, action))?
+    let forced = options.has("-f --force");
+    for submodule in ask(t, p, |repo, folder| repo.submodules(folder, &paths)).into_iter().flatten()
+    {
+        remove_checkout(t, p, &submodule, forced);
+    }
+    if forced {
+        emit(t, p, GitAction::Discard { paths, source: None, index: true });
+    }
+    None
+}
+
+/// Removes a submodule or a linked work tree.
+fn remove_checkout(t: &mut Tracer, p: &Process, folder: &str, forced: bool) {
+    if forced {
+        t.delete(p.state, folder, true);
+    } else if t.is_folder(p.state, folder) {
+        // Unforced, git refuses if there are edits, but ignored files go without a word.
+        let mut state = p.state.clone();
+        state.cwd = path::join(&state.cwd, folder).into();
+        let options = vec!["-d".to_owned(), "-X".to_owned()];
+        emit(t, &Process { state: &state, ..*p }, GitAction::Clean { options, paths: Vec::new() });
+    }
+}
+
+pub(super) fn sparse_checkout(t: &mut Tracer, p: &Process) -> Option<Data> {
+    let options = p.options("");
+    if options.has("--no-cone") {
+        return None;
+    }
+    let keeps_current = match options.first() {
+        "set" => false,
+        "init" | "add" | "reapply" | "clean" => true,
+        _ => return None,
+    };
+    let kept = pathspecs(t, options.from(1));
+    emit(t, p, GitAction::Narrow { kept, keeps_current })
 }
 
 pub(super) fn branch(t: &mut Tracer, p: &Process) -> Option<Data> {
@@ -180,23 +213,14 @@ pub(super) fn worktree(t: &mut Tracer, p: &Process) -> Option<Data> {
         "add" => t.make_folder(p.state, name),
         "remove" => {
             // Git also accepts the last part of a work tree's path.
-            let listing = ask(t, p, &["worktree", "list", "--porcelain"]).unwrap_or_default();
-            let mut trees = listing.lines().filter_map(|line| line.strip_prefix("worktree "));
-            let by_suffix = trees.find(|tree| tree.ends_with(&format!("/{}", name.text)));
-            let folder = by_suffix.filter(|_| !t.is_folder(p.state, name)).unwrap_or(name);
-            if options.has("-f --force") {
-                t.delete(p.state, folder, true);
-            } else if t.is_folder(p.state, folder) {
-                // Unforced, git refuses if there are edits, but ignored files go without a word.
-                let mut state = p.state.clone();
-                state.cwd = path::join(&state.cwd, folder).into();
-                let options = vec!["-d".to_owned(), "-X".to_owned()];
-                emit(
-                    t,
-                    &Process { state: &state, ..*p },
-                    GitAction::Clean { options, paths: Vec::new() },
-                );
-            }
+            let trees = ask(t, p, |repo, folder| repo.work_trees(folder));
+            let suffix = format!("/{}", name.text);
+            let by_suffix = trees.iter().flatten().find(|tree| tree.ends_with(&suffix));
+            let folder = match by_suffix {
+                Some(tree) if !t.is_folder(p.state, name) => tree,
+                _ => &name.text,
+            };
+            remove_checkout(t, p, folder, options.has("-f --force"));
         }
         _ => {}
     }
@@ -228,10 +252,8 @@ pub(super) fn submodule(t: &mut Tracer, p: &Process) -> Option<Data> {
     None
 }
 
+/// Where git cannot be asked, one unknown folder stands for them all.
 fn submodules(t: &Tracer, p: &Process, pathspecs: &[String]) -> Vec<String> {
-    let mut args = vec!["ls-files", "-z", "--stage", "--"];
-    args.extend(pathspecs.iter().map(String::as_str));
-    let listing = ask(t, p, &args).unwrap_or_else(|| format!("160000\t{UNKNOWN}"));
-    let links = listing.split('\0').filter(|entry| entry.starts_with("160000"));
-    links.filter_map(|entry| Some(entry.split_once('\t')?.1.to_owned())).collect()
+    ask(t, p, |repo, folder| repo.submodules(folder, pathspecs))
+        .unwrap_or_else(|| vec![UNKNOWN_TEXT.to_owned()])
 }

@@ -9,6 +9,7 @@ use super::{Process, spawn};
 use crate::data::Data;
 use crate::effect::{Git, GitAction, Op};
 use crate::options::Options;
+use crate::repo::{Answer, Repo};
 use crate::text::among;
 use crate::tracer::Tracer;
 use crate::{path, shell};
@@ -16,7 +17,7 @@ use crate::{path, shell};
 /// Subcommands that cannot be an alias and that lose nothing.
 const HARMLESS: &str = "status log blame grep fetch remote describe shortlog bisect reflog gc fsck \
     cat-file ls-tree ls-remote rev-list show-ref for-each-ref check-ignore merge-base format-patch \
-    notes help version archive count-objects symbolic-ref lfs sparse-checkout credential prune";
+    notes help version archive count-objects symbolic-ref lfs credential prune";
 
 pub(super) fn git(t: &mut Tracer, p: &Process) -> Option<Data> {
     let global = p.leading_options("-C -c --git-dir --work-tree --namespace --config-env");
@@ -25,6 +26,9 @@ pub(super) fn git(t: &mut Tracer, p: &Process) -> Option<Data> {
     let work_tree = global.value("--work-tree").or(p.state.get("GIT_WORK_TREE"));
     for folder in global.values("-C").chain(work_tree) {
         state.cwd = t.target(&state, folder, true)?.path.into();
+    }
+    if let Some(records) = global.value("--git-dir") {
+        state.export("GIT_DIR", records.clone());
     }
     if args.first().is_some_and(|first| among(first, "-h --help")) || global.asks_for_help() {
         return None;
@@ -41,6 +45,7 @@ pub(super) fn git(t: &mut Tracer, p: &Process) -> Option<Data> {
         "branch" | "update-ref" => discards::branch(t, p),
         "worktree" => discards::worktree(t, p),
         "submodule" => discards::submodule(t, p),
+        "sparse-checkout" => discards::sparse_checkout(t, p),
         "stash" => records::stash(t, p),
         "add" | "stage" => records::add(t, p),
         "commit" => records::commit(t, p),
@@ -75,7 +80,7 @@ pub(super) fn is_output_of(t: &Tracer, data: &Data, verb: &str) -> Option<Vec<St
 pub(super) fn discard_in(t: &mut Tracer, p: &Process, folder: &str) -> Option<Data> {
     let folder = t.target(p.state, folder, true)?;
     let action = GitAction::Discard { paths: vec![".".to_owned()], source: None, index: false };
-    t.emit(p.state, Op::Git(Git { folder, action }));
+    t.emit(p.state, Op::Git(Git { folder, uses_other_repository: false, action }));
     None
 }
 
@@ -91,8 +96,16 @@ pub(super) fn revert_if_diff(t: &mut Tracer, p: &Process, patch: &Data) {
 
 fn emit(t: &mut Tracer, p: &Process, action: GitAction) -> Option<Data> {
     let folder = t.target(p.state, ".", true)?;
-    t.emit(p.state, Op::Git(Git { folder, action }));
+    let uses_other_repository = uses_other_repository(t, p, &folder.path);
+    t.emit(p.state, Op::Git(Git { folder, uses_other_repository, action }));
     None
+}
+
+fn uses_other_repository(t: &Tracer, p: &Process, folder: &str) -> bool {
+    let given = p.state.get("GIT_DIR").map(|records| records.text.clone());
+    let Some(records) = given.or_else(|| t.files.disk.variable("GIT_DIR")) else { return false };
+    let own = t.files.disk.work_tree(folder).map(|tree| path::join(&tree, ".git"));
+    t.target(p.state, &records, true).map(|target| target.path) != own
 }
 
 /// Pathspecs as git will see them, asking for a closer look if some are unknown.
@@ -101,16 +114,27 @@ fn pathspecs(t: &mut Tracer, words: &[Data]) -> Vec<String> {
     crate::data::texts(words)
 }
 
-/// The output of a read-only git command in the process's folder.
-fn ask(t: &Tracer, p: &Process, args: &[&str]) -> Option<String> {
-    let folder = t.target(p.state, ".", true).filter(|it| !it.remote && it.is_exact())?;
-    t.files.disk.git(&folder.path, args).ok()
+/// Puts a question to the repository of the process's folder. `None` if that folder is unknown or
+/// on another machine, or if git fails, which the disk records.
+fn ask<T>(
+    t: &Tracer,
+    p: &Process,
+    question: impl FnOnce(&dyn Repo, &str) -> Answer<T>,
+) -> Option<T> {
+    let folder = t.target(p.state, ".", true)?;
+    if folder.remote || !folder.is_exact() {
+        return None;
+    }
+    question(t.files.disk.repo(), &folder.path).ok()
 }
 
 fn alias(t: &mut Tracer, p: &Process, global: &Options) -> Option<Data> {
     let key = format!("alias.{}", p.name);
     let given = global.values("-c").find_map(|it| it.strip_prefix(&key)?.strip_prefix('='));
-    let definition = given.map(str::to_owned).or_else(|| ask(t, p, &["config", "--get", &key]))?;
+    let definition = match given {
+        Some(definition) => definition.to_owned(),
+        None => ask(t, p, |repo, folder| repo.alias(folder, p.name))??,
+    };
     if t.running.contains(&key) {
         return None;
     }

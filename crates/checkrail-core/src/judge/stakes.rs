@@ -1,0 +1,61 @@
+//! What a call would take that git cannot give back, and so has to be copied first.
+
+use checkrail_effects::repo::{Staged, Unsaved};
+use checkrail_effects::{GitAction, Op};
+use serde::{Deserialize, Serialize};
+
+use super::Judge;
+
+#[derive(Debug, Default)]
+pub struct Stakes {
+    /// Files that would be deleted, emptied or replaced.
+    pub destroyed: Vec<AtStake>,
+    /// Files that an ordinary edit would change.
+    pub edited: Vec<String>,
+    /// What may go along with those and is copied while that is cheap, so that an undo is whole.
+    pub companions: Vec<String>,
+    /// Git commands that would bring dropped stashes and branches back.
+    pub recoveries: Vec<String>,
+    /// There is more than could be listed.
+    pub incomplete: bool,
+    /// The target is unknown, so these are only the files it is most likely to be.
+    pub uncertain: bool,
+}
+
+#[derive(Debug)]
+pub struct AtStake {
+    pub path: String,
+    pub staged: Option<Staged>,
+    pub fate: Fate,
+}
+
+/// What a call is expected to do to a file.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Fate {
+    Removed,
+    /// Git puts its own version back.
+    Reverted,
+    #[default]
+    Overwritten,
+    Edited,
+}
+
+impl Judge<'_> {
+    /// Has `files` copied, as the current effect destroys them.
+    pub(super) fn put_at_stake(&mut self, files: Vec<Unsaved>) {
+        let fate = match &self.effects[self.current].op {
+            Op::Delete { .. } | Op::Move { .. } => Fate::Removed,
+            Op::Git(git) => match git.action {
+                GitAction::Clean { .. } | GitAction::Narrow { .. } => Fate::Removed,
+                _ => Fate::Reverted,
+            },
+            _ => Fate::Overwritten,
+        };
+        let stakes = &mut self.judgement.stakes;
+        stakes.incomplete |= self.survey.truncated && !files.is_empty();
+        for Unsaved { path, staged, .. } in files {
+            stakes.destroyed.push(AtStake { path, staged, fate });
+        }
+    }
+}
