@@ -10,11 +10,11 @@ use checkrail::{clients, hook};
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let reply = if data.starts_with(b"{") {
         let client = clients::ALL[data.len() % clients::ALL.len()];
-        hook::answer(client, None, client.call_event(), data)
+        hook::answer(client, None, data)
     } else {
         let claude = clients::ALL[0];
         let payload = claude.shell_call(".", &String::from_utf8_lossy(data)).to_string();
-        hook::answer(claude, None, claude.call_event(), payload.as_bytes())
+        hook::answer(claude, None, payload.as_bytes())
     };
     for line in reply.lines() {
         let reply: serde_json::Value = serde_json::from_str(line).expect("a reply is JSON");

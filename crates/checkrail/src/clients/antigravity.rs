@@ -2,7 +2,6 @@
 
 use checkrail_core::Action;
 use checkrail_core::event::{Event, Kind};
-use checkrail_effects::path;
 use serde_json::{Value, json};
 
 use super::payload::{self, Tool, Tools, text};
@@ -62,11 +61,13 @@ impl Client for Antigravity {
             Moment::Answer => Kind::Answer { text: String::new() },
             _ => Kind::Other,
         };
-        let mut event =
-            payload::event(&json["conversationId"], &Value::Null, &json["workspacePaths"][0], kind);
-        if let Some(folder) = args["Cwd"].as_str() {
-            event.cwd = path::join(&event.cwd, folder);
-        }
+        let mut event = payload::event(
+            &json["conversationId"],
+            &Value::Null,
+            &json["workspacePaths"][0],
+            kind,
+        )?;
+        payload::enter(&mut event, &args["Cwd"])?;
         Ok(event)
     }
 

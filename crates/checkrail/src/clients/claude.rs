@@ -55,7 +55,7 @@ impl Client for Claude {
 
     fn read(&self, event: &str, json: &Value) -> Result<Event, String> {
         if event == "PostToolBatch" {
-            return Ok(rejected_edit(json));
+            return rejected_edit(json);
         }
         read(self.moment(event), json, TOOLS, |_| {
             let error = json["error"].as_str();
@@ -129,7 +129,7 @@ impl Client for Claude {
 }
 
 /// An edit whose old text is absent fires no event of its own, and agents get stuck on those.
-fn rejected_edit(json: &Value) -> Event {
+fn rejected_edit(json: &Value) -> Result<Event, String> {
     let rejected = json["tool_calls"].as_array().into_iter().flatten().find_map(|it| {
         let error = it["tool_response"]
             .as_str()?
@@ -182,7 +182,7 @@ pub(super) fn read(
         Moment::Answer => Kind::Answer { text: text(&json["last_assistant_message"]) },
         other => payload::plain_kind(other),
     };
-    Ok(payload::event(&json["session_id"], &json["agent_id"], &json["cwd"], kind))
+    payload::event(&json["session_id"], &json["agent_id"], &json["cwd"], kind)
 }
 
 pub(super) fn write(event: &str, reply: &Reply) -> String {

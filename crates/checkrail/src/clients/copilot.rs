@@ -7,7 +7,7 @@ use checkrail_core::event::{Event, Kind, Outcome, Usage};
 use serde_json::{Value, json};
 
 use super::payload::{self, Tool, Tools, line, object, some, text};
-use super::{Client, Moment, Profile, Reply, claude};
+use super::{Client, Moment, Profile, Reply, claude, vscode};
 use crate::environment;
 use crate::store::Store;
 use crate::wiring::{Form, Hooks, TIMEOUT_SECONDS, Wiring, read_settings};
@@ -97,7 +97,7 @@ impl Client for Copilot {
             other => payload::plain_kind(other),
         };
         let session = json.get("parentAgentId").unwrap_or(&json["sessionId"]);
-        Ok(payload::event(session, &json["agentId"], &json["cwd"], kind))
+        payload::event(session, &json["agentId"], &json["cwd"], kind)
     }
 
     fn write(&self, _: &str, reply: &Reply) -> String {
@@ -164,6 +164,12 @@ impl Client for Copilot {
 pub(super) fn is_speaking_as_claude(payload: &Value) -> bool {
     environment::is_under_copilot()
         && (payload["timestamp"].is_string() || payload.get("transcript_path").is_none())
+        && !payload["tool_name"].as_str().is_some_and(is_vscodes_alone)
+}
+
+/// A VS Code that was started from inside Copilot inherits the variable too.
+fn is_vscodes_alone(tool: &str) -> bool {
+    vscode::has_tool(tool) && payload::kind_of(TOOLS, tool).is_none()
 }
 
 /// Whether the hook registered for Copilot itself also gets this event. For a tool call, being

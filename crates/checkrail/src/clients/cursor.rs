@@ -1,7 +1,6 @@
 //! Cursor, from its documentation. Not run against the real client.
 
 use checkrail_core::event::{Event, Kind};
-use checkrail_effects::path;
 use serde_json::{Value, json};
 
 use super::payload::{self, Tool, Tools, line, object, some, strings, text};
@@ -72,10 +71,10 @@ impl Client for Cursor {
             &Value::Null,
             &json["workspace_roots"][0],
             kind,
-        );
-        let folders = [&args["cwd"], &args["working_directory"], &json["cwd"]].map(text);
-        if let Some(folder) = folders.iter().find(|folder| !folder.is_empty()) {
-            event.cwd = path::join(&event.cwd, folder);
+        )?;
+        let folders = [&args["cwd"], &args["working_directory"], &json["cwd"]];
+        if let Some(folder) = folders.into_iter().find(|it| !it.is_null() && *it != "") {
+            payload::enter(&mut event, folder)?;
         }
         Ok(event)
     }

@@ -16,22 +16,33 @@ const TOOLS: Tools = &[
 ];
 
 /// Any tool with a `command` is taken for a shell. One that is not recognised sends its arguments out.
-pub fn input(tool: &str, arguments: &Value) -> Input {
+/// An error says which argument of a recognised tool is missing or of another type.
+pub fn input(tool: &str, arguments: &Value) -> Result<Input, String> {
     let name = tool.to_lowercase();
-    let given = |keys: &str| keys.split(' ').find_map(|key| arguments.get(key));
-    let words = |list: &Vec<Value>| shlex::try_join(list.iter().filter_map(Value::as_str)).ok();
-    let command = match given("command cmd") {
-        Some(Value::String(command)) => Some(command.clone()),
-        Some(Value::Array(list)) => words(list),
-        _ => given("commands").map(payload::strings),
-    };
-    let source = given("code").and_then(Value::as_str).filter(|_| name.contains("python"));
-    match (command, source, payload::input(TOOLS, &name, arguments)) {
-        (Some(command), ..) => Input::Shell { command },
-        (_, Some(source), _) => {
-            Input::Code { language: Language::Python, source: source.to_owned() }
-        }
-        (.., Ok(input)) => input,
-        _ => Input::Other { name, text: payload::strings(arguments), sends: true },
+    for key in ["command", "cmd", "commands"] {
+        let command = match &arguments[key] {
+            Value::Null => continue,
+            Value::String(command) => command.clone(),
+            other => {
+                let texts = texts(other)
+                    .ok_or_else(|| format!("the {tool} call has no text for `{key}`"))?;
+                if key == "commands" { texts.join("\n") } else { payload::quoted(texts) }
+            }
+        };
+        return Ok(Input::Shell { command });
     }
+    if name.contains("python") && !arguments["code"].is_null() {
+        let source = arguments["code"].as_str().ok_or("the call has no text for `code`")?;
+        return Ok(Input::Code { language: Language::Python, source: source.to_owned() });
+    }
+    payload::input(TOOLS, &name, arguments)
+}
+
+/// What a call amounts to when no more is known of it.
+pub fn unrecognised(tool: &str, arguments: &Value) -> Input {
+    Input::Other { name: tool.to_lowercase(), text: payload::strings(arguments), sends: true }
+}
+
+fn texts(list: &Value) -> Option<Vec<&str>> {
+    list.as_array()?.iter().map(Value::as_str).collect()
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use checkrail_core::event::{Event, Kind, Usage};
-use checkrail_effects::{Input, path};
+use checkrail_effects::Input;
 use serde_json::{Value, json};
 
 use super::payload::{self, Tool, Tools, line, object, some, strings, text};
@@ -56,7 +56,7 @@ impl Client for Gemini {
                     &format!("mcp__{server}__{}", text(&mcp["tool_name"])),
                     args,
                 )?,
-                (_, "read_many_files") => reading(&payload::strings_under(args, "include paths")),
+                (_, "read_many_files") => reading(&payload::strings_under(args, "include paths"))?,
                 _ => payload::input(TOOLS, tool, args)?,
             };
             Ok::<_, String>(payload::call(&Value::Null, tool, input))
@@ -79,11 +79,9 @@ impl Client for Gemini {
             Moment::Compaction if json["trigger"] == "auto" => Kind::Other,
             other => payload::plain_kind(other),
         };
-        let mut event = payload::event(&json["session_id"], &Value::Null, &json["cwd"], kind);
-        if let Some(folder) =
-            args["dir_path"].as_str().filter(|_| json["tool_name"] == "run_shell_command")
-        {
-            event.cwd = path::join(&event.cwd, folder);
+        let mut event = payload::event(&json["session_id"], &Value::Null, &json["cwd"], kind)?;
+        if json["tool_name"] == "run_shell_command" {
+            payload::enter(&mut event, &args["dir_path"])?;
         }
         Ok(event)
     }
@@ -172,7 +170,9 @@ impl Client for Gemini {
 }
 
 /// Reading several files at once, given one to a line, is what `cat` does.
-pub(super) fn reading(names: &str) -> Input {
-    let names = names.lines().filter_map(|name| shlex::try_quote(name).ok());
-    Input::Shell { command: format!("cat -- {}", names.collect::<Vec<_>>().join(" ")) }
+pub(super) fn reading(names: &str) -> Result<Input, String> {
+    if names.is_empty() {
+        return Err("the call names no file to read".to_owned());
+    }
+    Ok(Input::Shell { command: format!("cat -- {}", payload::quoted(names.lines())) })
 }

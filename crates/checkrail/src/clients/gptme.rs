@@ -68,12 +68,7 @@ impl Client for Gptme {
             other => payload::plain_kind(other),
         };
         let session = path::file_name(&text(&json["logdir"])).into();
-        Ok(payload::event(
-            &session,
-            &Value::Null,
-            json.get("cwd").unwrap_or(&json["workspace"]),
-            kind,
-        ))
+        payload::event(&session, &Value::Null, json.get("cwd").unwrap_or(&json["workspace"]), kind)
     }
 
     fn write(&self, _: &str, reply: &Reply) -> String {
@@ -140,9 +135,16 @@ pub(super) fn input(tool: &str, tool_use: &Value) -> Result<Input, String> {
         args[key] = value.clone();
     }
     let body = || strings_under(&args, "content code command");
+    let runs_code = matches!(tool, "shell" | "watch" | "ipython" | "tmux" | "gh");
+    let given = [&tool_use["content"], &args["content"], &args["code"], &args["command"]];
+    let is_mistyped = given.iter().any(|value| !value.is_null() && !value.is_string());
+    let is_missing = body().is_empty() && (named.is_empty() || tool != "gh");
+    if runs_code && (is_mistyped || is_missing) {
+        return Err(format!("the {tool} call has no text to run"));
+    }
     Ok(match tool {
         "shell" => Input::Shell { command: without_prompt(&body()).to_owned() },
-        "watch" => Input::Shell { command: watched(&body()) },
+        "watch" => Input::Shell { command: watched(&body())? },
         "gh" => {
             let words = if named.is_empty() { body() } else { named.replace('\n', " ") };
             let words = words.trim();
@@ -153,7 +155,7 @@ pub(super) fn input(tool: &str, tool_use: &Value) -> Result<Input, String> {
             command: tmux_commands(&body()).map(typed_into_tmux).collect::<Vec<_>>().join("\n"),
         },
         "read" => match strings_under(&args, "path content") {
-            paths if paths.contains('\n') => gemini::reading(&paths),
+            paths if paths.is_empty() || paths.contains('\n') => gemini::reading(&paths)?,
             path => Input::Read { path },
         },
         "patch_many" => Input::Patch { text: as_one_patch(&args) },
@@ -167,10 +169,11 @@ fn without_prompt(command: &str) -> &str {
 }
 
 /// The command in a line such as `until --every 30s make check`.
-fn watched(line: &str) -> String {
-    let mut words = shlex::split(line).unwrap_or_default().into_iter();
+fn watched(line: &str) -> Result<String, String> {
+    let mut words =
+        shlex::split(line).ok_or("a quote in the watch call is not closed")?.into_iter();
     if !words.next().is_some_and(|verb| among(&verb, "run until stream")) {
-        return String::new();
+        return Ok(String::new());
     }
     let mut command = Vec::new();
     while let Some(word) = words.next() {
@@ -180,7 +183,7 @@ fn watched(line: &str) -> String {
             _ => command.push(word),
         }
     }
-    shlex::try_join(command.iter().map(String::as_str)).unwrap_or_else(|_| command.join(" "))
+    Ok(payload::quoted(command.iter().map(String::as_str)))
 }
 
 /// Rewrites `!command` lines as the Python they stand for.

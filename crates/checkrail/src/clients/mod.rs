@@ -13,7 +13,9 @@ mod gemini;
 mod gptme;
 mod opencode;
 mod payload;
+mod speaker;
 pub mod transcripts;
+mod vscode;
 
 use std::path::Path;
 
@@ -22,6 +24,7 @@ use checkrail_core::event::{Event, Usage};
 pub use copilot::CopilotAsClaude;
 pub use payload::parse;
 use serde_json::Value;
+pub use speaker::{Speaker, TELLING_FIELDS};
 
 use crate::wiring::Wiring;
 
@@ -38,18 +41,6 @@ pub const ALL: [&dyn Client; 8] = [
 
 pub fn named(name: &str) -> Option<&'static dyn Client> {
     ALL.into_iter().find(|client| client.profile().name.eq_ignore_ascii_case(name))
-}
-
-/// The client that really sent a payload, or `None` if this firing is a duplicate.
-pub fn speaker(
-    client: &'static dyn Client,
-    event: &str,
-    payload: &Value,
-) -> Option<&'static dyn Client> {
-    if client.profile().name == "claude" && copilot::is_speaking_as_claude(payload) {
-        return (!copilot::has_own_hook(client.moment(event), payload)).then_some(&CopilotAsClaude);
-    }
-    Some(client)
 }
 
 /// The points of an agent's loop.

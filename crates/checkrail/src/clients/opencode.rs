@@ -1,7 +1,6 @@
 //! `OpenCode`, through `plugins/opencode.js`, which passes on each callback's arguments.
 
 use checkrail_core::event::{Event, Kind, Usage};
-use checkrail_effects::path;
 use serde_json::{Value, json};
 
 use super::payload::{self, Tool, Tools, line, object, some, strings, strings_under, text};
@@ -96,10 +95,8 @@ impl Client for OpenCode {
             if root == own { &Value::Null } else { own },
             &json["directory"],
             kind,
-        );
-        if let Some(folder) = args["workdir"].as_str() {
-            event.cwd = path::join(&event.cwd, folder);
-        }
+        )?;
+        payload::enter(&mut event, &args["workdir"])?;
         Ok(event)
     }
 

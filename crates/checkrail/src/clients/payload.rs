@@ -32,17 +32,30 @@ pub(super) enum Tool {
 /// Space-separated tool names, each list with what those tools do.
 pub(super) type Tools = &'static [(&'static str, Tool)];
 
+pub(super) fn kind_of(tools: Tools, name: &str) -> Option<Tool> {
+    tools.iter().find(|(names, _)| among(name, names)).map(|(_, tool)| *tool)
+}
+
 /// A tool that is not listed is taken to be an MCP or web tool, which sends its arguments out.
+/// A listed one whose arguments are missing or of another type is an error.
 pub(super) fn input(tools: Tools, name: &str, args: &Value) -> Result<Input, String> {
+    let lacks = |keys: &str| format!("the {name} call has no text for `{keys}`");
     let required = |keys: &str| {
-        let value = args.as_str().or_else(|| keys.split(' ').find_map(|key| args[key].as_str()));
-        value.map(str::to_owned).ok_or_else(|| format!("the {name} call has no text for `{keys}`"))
+        let value = keys.split(' ').find_map(|key| args[key].as_str());
+        value.map(str::to_owned).ok_or_else(|| lacks(keys))
     };
-    let tool = tools.iter().find(|(names, _)| among(name, names)).map(|(_, tool)| *tool);
+    let file = |keys: &str| match required(keys)? {
+        path if path.is_empty() => Err(lacks(keys)),
+        path => Ok(path),
+    };
+    let tool = kind_of(tools, name).or_else(|| unlisted_shell(name));
     Ok(match tool {
         Some(Tool::Shell(command)) => Input::Shell { command: required(command)? },
-        Some(Tool::Read(path)) => Input::Read { path: required(path)? },
-        Some(Tool::Search(folder, pattern)) if among(&text(&args["output_mode"]), " content") => {
+        Some(Tool::Read(path)) => Input::Read { path: file(path)? },
+        Some(Tool::Search(folder, pattern)) if shows_lines(args) => {
+            if !folder.split(' ').all(|key| is_text_or_texts(&args[key])) {
+                return Err(lacks(folder));
+            }
             search(
                 &strings_under(args, folder),
                 &strings_under(args, "glob include"),
@@ -50,20 +63,52 @@ pub(super) fn input(tools: Tools, name: &str, args: &Value) -> Result<Input, Str
             )
         }
         Some(Tool::Write(path, content)) => {
-            Input::Write { path: required(path)?, content: required(content)? }
+            Input::Write { path: file(path)?, content: required(content)? }
         }
         Some(Tool::Append(path, content)) => {
-            Input::Append { path: required(path)?, content: required(content)? }
+            Input::Append { path: file(path)?, content: required(content)? }
         }
-        Some(Tool::Edit(path, old, new)) => {
-            Input::Edit { path: required(path)?, replacements: replacements(args, old, new) }
-        }
-        Some(Tool::Delete(path)) => Input::Delete { path: required(path)? },
-        Some(Tool::Patch(patch)) => Input::Patch { text: required(patch)? },
+        Some(Tool::Edit(path, old, new)) => Input::Edit {
+            path: file(path)?,
+            replacements: replacements(args, old, new).ok_or_else(|| lacks(new))?,
+        },
+        Some(Tool::Delete(path)) => Input::Delete { path: file(path)? },
+        Some(Tool::Patch(patch)) => match args.as_str() {
+            Some(bare) => Input::Patch { text: bare.to_owned() },
+            None => Input::Patch { text: required(patch)? },
+        },
         other => {
             Input::Other { name: name.to_owned(), text: strings(args), sends: other.is_none() }
         }
     })
+}
+
+/// A shell under a name that is new for this client. An MCP tool's name has a separator in it.
+fn unlisted_shell(name: &str) -> Option<Tool> {
+    let name = name.to_lowercase();
+    let is_shell = ["shell", "bash", "terminal"].iter().any(|word| name.ends_with(word));
+    let is_mcp = name.contains(['_', '-', '.', ':']);
+    let is_control = name.starts_with("kill");
+    (is_shell && !is_mcp && !is_control).then_some(Tool::Shell("command"))
+}
+
+/// A search shows what it finds, unless it asks for names or counts.
+fn shows_lines(args: &Value) -> bool {
+    !matches!(args["output_mode"].as_str(), Some("files_with_matches" | "count"))
+}
+
+fn is_text_or_texts(value: &Value) -> bool {
+    match value {
+        Value::Null | Value::String(_) => true,
+        Value::Array(items) => items.iter().all(Value::is_string),
+        _ => false,
+    }
+}
+
+/// Shell text for these words. None is left out, whatever it holds.
+pub(super) fn quoted<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
+    let quoter = shlex::Quoter::new().allow_nul(true);
+    quoter.join(words).expect("only a NUL cannot be quoted")
 }
 
 /// `places` are one to a line. Several at once are what `rg` takes.
@@ -76,32 +121,40 @@ fn search(places: &str, glob: &str, pattern: String) -> Input {
         return Input::Search { path: paths.remove(0), pattern };
     }
     let words = ["rg", "-e", &pattern, "--"].into_iter().chain(paths.iter().map(String::as_str));
-    let quoted: Vec<_> = words.filter_map(|word| shlex::try_quote(word).ok()).collect();
-    Input::Shell { command: quoted.join(" ") }
+    Input::Shell { command: quoted(words) }
 }
 
-fn replacements(args: &Value, old: &str, new: &str) -> Vec<(String, String)> {
-    let lists = args.as_object().into_iter().flatten().filter_map(|(_, value)| value.as_array());
+/// Each old text with its new one. `None` if there is no new text, or one that is not text.
+fn replacements(args: &Value, old: &str, new: &str) -> Option<Vec<(String, String)>> {
+    let lists = args.as_object()?.values().filter_map(Value::as_array);
     let mut pairs = Vec::new();
     for edit in lists.flatten().chain([args]) {
-        let Some(new) = new
-            .split(' ')
-            .filter_map(|key| edit[key].as_str())
-            .reduce(|a, b| if a.is_empty() { b } else { a })
-        else {
-            continue;
-        };
-        // gptme gives both texts in one, between conflict markers.
-        let marked = new
-            .split("<<<<<<< ORIGINAL\n")
-            .skip(1)
-            .filter_map(|it| it.split(">>>>>>> UPDATED").next()?.split_once("=======\n"));
-        let known = pairs.len();
-        pairs.extend(marked.map(|(old, new)| (old.to_owned(), new.to_owned())));
-        pairs.extend(
-            (pairs.len() == known)
-                .then(|| (edit[old].as_str().unwrap_or(UNKNOWN_TEXT).to_owned(), new.to_owned())),
-        );
+        let mut new_text = None;
+        for value in new.split(' ').map(|key| &edit[key]).filter(|value| !value.is_null()) {
+            let given = value.as_str()?;
+            if new_text.is_none_or(str::is_empty) {
+                new_text = Some(given);
+            }
+        }
+        let Some(new_text) = new_text else { continue };
+        let marked = between_markers(new_text);
+        if marked.is_empty() {
+            let old_text = edit[old].as_str().unwrap_or(UNKNOWN_TEXT);
+            pairs.push((old_text.to_owned(), new_text.to_owned()));
+        }
+        pairs.extend(marked);
+    }
+    (!pairs.is_empty()).then_some(pairs)
+}
+
+/// gptme gives the old and the new text in one, between conflict markers.
+fn between_markers(text: &str) -> Vec<(String, String)> {
+    let mut pairs = Vec::new();
+    for block in text.split("<<<<<<< ORIGINAL\n").skip(1) {
+        let both = block.split_once(">>>>>>> UPDATED").map_or(block, |(both, _)| both);
+        if let Some((old, new)) = both.split_once("=======\n") {
+            pairs.push((old.to_owned(), new.to_owned()));
+        }
     }
     pairs
 }
@@ -121,16 +174,46 @@ pub(super) fn call(id: &Value, tool: &str, input: Input) -> Call {
 }
 
 pub(super) fn tool_name(value: &Value) -> Result<&str, String> {
-    value.as_str().ok_or_else(|| "it names no tool".to_owned())
+    match value.as_str() {
+        Some(name) if !name.is_empty() => Ok(name),
+        _ => Err("it names no tool".to_owned()),
+    }
 }
 
-pub(super) fn event(session: &Value, subagent: &Value, cwd: &Value, kind: Kind) -> Event {
-    Event {
+/// Empty if none is given. Judging a call in another folder than its own would miss what it harms.
+pub(super) fn folder(value: &Value) -> Result<&str, String> {
+    match value {
+        Value::Null => Ok(""),
+        Value::String(folder) => Ok(folder),
+        _ => Err("its folder is not text".to_owned()),
+    }
+}
+
+pub(super) fn event(
+    session: &Value,
+    subagent: &Value,
+    cwd: &Value,
+    kind: Kind,
+) -> Result<Event, String> {
+    Ok(Event {
         session: text(session),
         subagent: subagent.as_str().map(str::to_owned),
-        cwd: text(cwd),
+        cwd: folder(cwd)?.to_owned(),
         kind,
+    })
+}
+
+/// Moves a shell call into the folder that its arguments name, if they name one.
+pub(super) fn enter(event: &mut Event, named: &Value) -> Result<(), String> {
+    // Any other tool may have an argument of that name, of any type.
+    let is_shell = matches!(&event.kind, Kind::Call(call) if call.kind() == "shell");
+    if is_shell || named.is_string() {
+        let named = folder(named)?;
+        if !named.is_empty() {
+            event.cwd = path::join(&event.cwd, named);
+        }
     }
+    Ok(())
 }
 
 /// The kinds that need nothing from the payload.

@@ -70,6 +70,16 @@ pub struct Checked {
 }
 
 impl Check {
+    /// The finding for a call whose arguments are not those that its tool's name promises.
+    pub(super) fn unreadable(&self) -> Option<Finding> {
+        if self.kind != What::Call {
+            return None;
+        }
+        let cause = framework::input(self.tool.as_deref()?, &self.arguments).err()?;
+        let message = format!("This call cannot be checked: {cause}.");
+        Some(Finding::new("call.unreadable", Action::Ask, &message))
+    }
+
     pub(super) fn event(&self, folder: &str) -> Result<Event, String> {
         let text = || self.text.clone().ok_or("this kind of check needs `text`");
         let call = |tool: &str, input| Call {
@@ -78,7 +88,11 @@ impl Check {
             tool: tool.to_owned(),
             input,
         };
-        let named_call = |tool| call(tool, framework::input(tool, &self.arguments));
+        let named_call = |tool| {
+            // `unreadable` reports the cause. Rules about the tool's name still apply.
+            let input = framework::input(tool, &self.arguments);
+            call(tool, input.unwrap_or_else(|_| framework::unrecognised(tool, &self.arguments)))
+        };
         let kind = match self.kind {
             What::Prompt => Kind::Prompt { text: text()? },
             What::Answer => Kind::Answer { text: text()? },

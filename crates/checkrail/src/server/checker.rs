@@ -66,6 +66,7 @@ impl Checker {
         let event = check.event(&self.here.cwd)?;
         let session = Some(event.session.as_str()).filter(|id| !id.is_empty());
         let workspace = self.here.workspace(&event.cwd, session);
+        let unreadable = check.unreadable();
         let Check { messages, arguments, mask, .. } = check;
         let subject = Subject::of(&event.kind).filter(|subject| mask && !subject.is_call());
         Ok(self.with_guard(&workspace, |guard| {
@@ -80,6 +81,7 @@ impl Checker {
             } else {
                 guard.examine(&event)
             };
+            verdict.findings.extend(unreadable);
             // A hook mentions a failure once in a session, but here each reply has to stand alone.
             let repeated = verdict
                 .findings

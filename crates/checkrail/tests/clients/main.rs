@@ -16,4 +16,5 @@ mod quirks;
 mod reviewers;
 mod rig;
 mod signs;
+mod speakers;
 mod trust;
