@@ -63,7 +63,7 @@ fn load(service: &Service, length: Duration, rate: Option<u32>) -> Vec<Duration>
                 break;
             }
             thread::sleep(due.saturating_duration_since(Instant::now()));
-            let (status, reply) = connection.send("POST /v1/check", "host: localhost", check);
+            let (status, reply) = connection.send("POST /v1/check", &service.headers, check);
             assert!(status == 200 && reply.contains("\"fail\":true") == *stops, "{check}: {reply}");
             latencies.push(due.elapsed());
         }

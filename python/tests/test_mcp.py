@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import json
 import os
 import subprocess
-import urllib.request
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import httpx2
 import jsonschema
 import pytest
 from mcp import Client, StdioServerParameters
+from mcp.client.streamable_http import streamable_http_client
 from scripted import OFF_TOPIC, Models
 
 pytestmark = pytest.mark.anyio
@@ -29,11 +29,19 @@ def url(config: Path) -> Iterator[str]:
     assert process.returncode == 0
 
 
+@pytest.fixture
+def headers(url: str) -> dict[str, str]:
+    token = (Path.home() / ".local/state/checkrail/token").read_text().strip()
+    return {"Authorization": f"Bearer {token}"}
+
+
 @pytest.fixture(params=["stdio auto", "stdio legacy", "http auto", "http legacy"])
 def client(request: pytest.FixtureRequest, config: Path) -> Client:
     transport, mode = request.param.split()
     if transport == "http":
-        return Client(f"{request.getfixturevalue('url')}/mcp", mode=mode)
+        http = httpx2.AsyncClient(headers=request.getfixturevalue("headers"))
+        endpoint = f"{request.getfixturevalue('url')}/mcp"
+        return Client(streamable_http_client(endpoint, http_client=http), mode=mode)
     arguments = ["mcp", f"--config={config}"]
     return Client(
         StdioServerParameters(command=BINARY, args=arguments, env=dict(os.environ)), mode=mode
@@ -82,11 +90,11 @@ async def test_a_check_that_could_not_run_is_an_error(
             assert result.is_error and "500" in str(result.content)
 
 
-def test_the_openapi_document_describes_the_real_service(url: str) -> None:
-    document = json.load(urllib.request.urlopen(f"{url}/openapi.json"))
+def test_the_openapi_document_describes_the_real_service(url: str, headers: dict[str, str]) -> None:
+    document = httpx2.get(f"{url}/openapi.json", headers=headers).json()
     operation = document["paths"]["/v1/check"]["post"]
     check = {"kind": "command", "text": "terraform destroy"}
-    reply = json.load(urllib.request.urlopen(f"{url}/v1/check", json.dumps(check).encode()))
+    reply = httpx2.post(f"{url}/v1/check", json=check, headers=headers).json()
     for body, value in [(operation["requestBody"], check), (operation["responses"]["200"], reply)]:
         schema = body["content"]["application/json"]["schema"] | {
             "components": document["components"]

@@ -1,5 +1,6 @@
 //! `doctor`: is each client's hook registered, trusted and answering, and is the policy in force?
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use anyhow::Result;
@@ -37,10 +38,7 @@ struct Health {
 pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Result<Status> {
     let (project, folders) = (workspace.project(), Folders::new(workspace));
     let left_out = workspace.store.left_out(&project);
-    let in_project = |record: &crate::store::Record| record.project == workspace.places().project;
-    let sessions = workspace.store.sessions().take(SESSIONS_SEARCHED);
-    let latest: Vec<_> =
-        sessions.filter_map(|mut records| records.pop().filter(in_project)).collect();
+    let last_fired = last_fired(workspace);
     let mut report = Vec::new();
     for &client in if arguments.clients.is_empty() { &clients::ALL } else { &arguments.clients[..] }
     {
@@ -53,8 +51,7 @@ pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Re
                 health.problems.push(not_registered(health.client));
             }
         }
-        health.last_fired =
-            latest.iter().filter(|it| it.client == health.client).map(|it| it.time).max();
+        health.last_fired = last_fired.get(health.client).copied();
         print(client, &health, out)?;
         report.push(health);
     }
@@ -85,6 +82,21 @@ pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Re
     Ok(Status::flagged_if(
         !problems.is_empty() || report.iter().any(|health| !health.problems.is_empty()),
     ))
+}
+
+/// When each client last sent an event in this project. What cannot be read shows no event.
+fn last_fired(workspace: &Workspace) -> HashMap<String, Timestamp> {
+    let mut times = HashMap::new();
+    for journal in workspace.store.journals().iter().take(SESSIONS_SEARCHED) {
+        let Ok(mut reader) = journal.open() else { continue };
+        while let Ok(Some((record, _))) = reader.read() {
+            if record.project == workspace.places().project {
+                let latest = times.entry(record.client).or_insert(record.time);
+                *latest = record.time.max(*latest);
+            }
+        }
+    }
+    times
 }
 
 /// What keeps a client from being guarded in a project.

@@ -1,6 +1,7 @@
 //! `log`: the journal, filtered.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::io;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -10,6 +11,7 @@ use checkrail_effects::text::{clip, wildcard};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use jiff::Timestamp;
 
+use super::log_stream::{Selection, Streamed};
 use super::output::{local_time, since};
 use super::{Output, Status, log_otlp};
 use crate::store::Record;
@@ -84,62 +86,40 @@ impl Arguments {
 }
 
 pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Result<Status> {
+    let selects = |record: &Record| arguments.selects(record, &workspace.places().project);
+    let journals = workspace.store.journals();
     if let Some(receiver) = &arguments.otlp {
-        let is_chosen = |records: &Vec<Record>| {
-            records.iter().any(|it| arguments.selects(it, &workspace.places().project))
-        };
-        log_otlp::export(workspace.store.sessions().filter(is_chosen), receiver.as_deref(), out)?;
+        log_otlp::export(&journals, &selects, receiver.as_deref(), out)?;
         return Ok(Status::Clean);
     }
     // A record is stamped when its hook starts, which can be well before it is written.
     let started = Timestamp::now() - Duration::from_secs(30);
     let limit = arguments.limit.unwrap_or(if out.is_json() && !arguments.follow { 0 } else { 50 });
     let limit = if limit == 0 { usize::MAX } else { limit };
-    let mut records: Vec<Record> = Vec::new();
-    for session in workspace.store.sessions() {
-        // Sessions come latest first, so once one ends before what we have, the rest do too.
-        let oldest_wanted = records
-            .first()
-            .filter(|_| records.len() >= limit)
-            .map(|it| it.time)
-            .or(arguments.since);
-        if session.last().is_some_and(|last| oldest_wanted.is_some_and(|oldest| last.time < oldest))
-        {
-            break;
-        }
-        records.extend(
-            session
-                .into_iter()
-                .filter(|record| arguments.selects(record, &workspace.places().project)),
-        );
-        if records.len() >= limit {
-            records.sort_by_key(|record| record.time);
-            records.drain(..records.len() - limit);
-        }
-    }
-    records.sort_by_key(|record| record.time);
+    let selection = Selection::of(&journals, &selects, arguments.since, limit)?;
     if arguments.follow {
-        let started = records
-            .first()
-            .filter(|_| records.len() >= limit)
-            .map_or(started, |it| it.time.max(started));
-        return follow(arguments, &records, started, workspace, out);
+        let started = selection.cut_off(limit).map_or(started, |time| time.max(started));
+        return follow(arguments, selection.records(), started, workspace, out);
     }
-    records.iter().try_for_each(|record| print(record, out))?;
-    if records.is_empty() {
+    if out.is_json() {
+        out.data(&Streamed::new(selection.records()))?;
+    } else if selection.is_empty() {
         out.line(if arguments.all {
             "Nothing in the journal matches."
         } else {
             "Nothing in this project's journal matches. `--all` shows every project."
         })?;
+    } else {
+        for record in selection.records() {
+            print(&record?, out)?;
+        }
     }
-    out.data(&records)?;
     Ok(Status::Clean)
 }
 
 fn follow(
     arguments: &Arguments,
-    earlier: &[Record],
+    earlier: impl Iterator<Item = io::Result<Record>>,
     started: Timestamp,
     workspace: &Workspace,
     out: &mut Output,
@@ -147,13 +127,19 @@ fn follow(
     let mut show = |record: &Record| {
         if out.is_json() { Ok(out.json_lines([record].into_iter())?) } else { print(record, out) }
     };
-    earlier.iter().try_for_each(&mut show)?;
+    let mut shown = HashSet::new();
+    for record in earlier {
+        let record = record?;
+        show(&record)?;
+        if record.time >= started {
+            shown.insert(record.id);
+        }
+    }
     let mut read = HashMap::new();
     loop {
         let mut records = workspace.store.new_records(started, &mut read);
         records.retain(|it| {
-            arguments.selects(it, &workspace.places().project)
-                && earlier.iter().all(|old| old.id != it.id)
+            arguments.selects(it, &workspace.places().project) && !shown.contains(&it.id)
         });
         records.sort_by_key(|record| record.time);
         records.iter().try_for_each(&mut show)?;

@@ -7,26 +7,28 @@ use checkrail_effects::text::{clip, count};
 use serde_json::{Value, json};
 
 use super::Output;
-use crate::store::Record;
+use super::log_stream::Streamed;
+use crate::store::{Journal, Record};
 use crate::{environment, otlp, web};
 
 /// Receivers refuse a request of more than a few megabytes.
 const SPANS_AT_ONCE: usize = 500;
 
 pub fn export(
-    sessions: impl Iterator<Item = Vec<Record>>,
+    journals: &[Journal],
+    selects: &dyn Fn(&Record) -> bool,
     receiver: Option<&str>,
     out: &mut Output,
 ) -> Result<()> {
-    let mut spans = sessions.flat_map(|records| otlp::spans(&records));
+    let mut spans = otlp::Spans::new(journals, selects);
     let Some(receiver) = receiver else {
-        return Ok(out.json_lines([otlp::request(&spans.collect::<Vec<_>>())].into_iter())?);
+        return Ok(out.json_lines([otlp::request(Streamed::new(spans))].into_iter())?);
     };
     ensure!(receiver.contains("://"), "write the receiver as a URL, such as http://{receiver}");
     let (url, mut sent) =
         (format!("{}/v1/traces", receiver.trim_end_matches('/').trim_end_matches("/v1/traces")), 0);
     loop {
-        let batch: Vec<Value> = spans.by_ref().take(SPANS_AT_ONCE).collect();
+        let batch: Vec<Value> = spans.by_ref().take(SPANS_AT_ONCE).collect::<Result<_, _>>()?;
         if batch.is_empty() {
             break;
         }
@@ -44,7 +46,7 @@ fn send(url: &str, spans: &[Value]) -> Result<()> {
     let headers = environment::otlp_headers().into_iter();
     let request = headers
         .fold(request.content_type("application/json"), |it, (name, value)| it.header(name, value));
-    let mut response = request.send(otlp::request(spans).to_string())?;
+    let mut response = request.send(serde_json::to_string(&otlp::request(spans))?)?;
     let said = response.body_mut().read_to_string().unwrap_or_default();
     ensure!(
         response.status().is_success(),

@@ -12,6 +12,7 @@ mod lessons_curate;
 mod lessons_promote;
 mod log;
 mod log_otlp;
+mod log_stream;
 mod manual;
 mod next;
 mod output;

@@ -1,6 +1,6 @@
 //! The one way that commands print. Text from outside never reaches the terminal as control codes.
 
-use std::io::{self, Stdout, Write};
+use std::io::{self, BufWriter, Stdout, Write};
 
 use anstream::AutoStream;
 use anstyle::{AnsiColor, Style};
@@ -28,11 +28,13 @@ impl Output {
 
     /// The command's result, printed only with `--json`.
     pub fn data(&mut self, value: &impl Serialize) -> io::Result<()> {
-        if self.json {
-            writeln!(self.stream, "{}", serde_json::to_string_pretty(value)?)
-        } else {
-            Ok(())
+        if !self.json {
+            return Ok(());
         }
+        let mut stream = BufWriter::new(&mut self.stream);
+        serde_json::to_writer_pretty(&mut stream, value)?;
+        writeln!(stream)?;
+        stream.flush()
     }
 
     /// A line for people, printed only without `--json`.
@@ -69,11 +71,14 @@ impl Output {
     }
 
     /// One value to a line, with or without `--json`.
-    pub fn json_lines(
-        &mut self,
-        mut values: impl Iterator<Item = impl Serialize>,
-    ) -> io::Result<()> {
-        values.try_for_each(|value| writeln!(self.stream, "{}", serde_json::to_string(&value)?))
+    pub fn json_lines(&mut self, values: impl Iterator<Item = impl Serialize>) -> io::Result<()> {
+        let mut stream = BufWriter::new(&mut self.stream);
+        for value in values {
+            serde_json::to_writer(&mut stream, &value)?;
+            writeln!(stream)?;
+            stream.flush()?;
+        }
+        Ok(())
     }
 
     /// What a lint found, as a status and a text for each row. A status of `error` fails it.

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::review::read_stdin;
 use super::{Output, Status};
-use crate::server::{self, Checker, MAX_BODY};
+use crate::server::{self, Checker, MAX_BODY, Token};
 
 #[derive(clap::Args)]
 pub struct Policy {
@@ -37,9 +37,15 @@ pub struct Query {
 
 pub fn serve(arguments: &Arguments, out: &mut Output) -> Result<Status> {
     let checker = Checker::new("serve", arguments.policy.config.as_deref())?;
-    server::serve(checker, arguments.listen, |address| {
+    let token = Token::for_address(arguments.listen)?;
+    server::serve(checker, arguments.listen, &token, |address| {
         out.line(format!("Listening on http://{address}"))?;
-        Ok(out.data(&json!({"url": format!("http://{address}")}))?)
+        // A caller that reads only the address may have closed standard output by now.
+        Output::warn(&format!(
+            "callers send `Authorization: Bearer` with the token in {}",
+            token.place
+        ));
+        Ok(out.data(&json!({"url": format!("http://{address}"), "token_in": token.place}))?)
     })?;
     Ok(Status::Clean)
 }

@@ -1,11 +1,15 @@
 //! Who may call the HTTP service.
 
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddr};
 
+use anyhow::{Context, Result, ensure};
 use axum::http::{HeaderMap, StatusCode};
 use subtle::ConstantTimeEq;
 
-use crate::store::digest;
+use crate::environment::{self, TOKEN_VARIABLE};
+use crate::store::{Store, digest};
+
+const SHORTEST_TOKEN: usize = 16;
 
 /// Whether `host`, which may have a port, is this machine.
 pub fn is_loopback(host: &str) -> bool {
@@ -15,25 +19,52 @@ pub fn is_loopback(host: &str) -> bool {
         || name.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|it| it.is_loopback())
 }
 
-/// Why a request is turned away, if it is. Without a token, `Host` and `Origin` are what keeps a
-/// web page from reaching a service on loopback.
-pub(super) fn refusal(
-    headers: &HeaderMap,
-    token: Option<&str>,
-) -> Option<(StatusCode, &'static str)> {
-    let header = |name: &str| headers.get(name).map(|value| value.to_str().unwrap_or_default());
+/// Why a request is turned away, if it is.
+pub(super) fn refusal(headers: &HeaderMap, token: &str) -> Option<(StatusCode, &'static str)> {
+    // A header that is not text matches nothing below.
+    let header = |name: &str| headers.get(name).map(|value| value.to_str().unwrap_or(""));
     let is_local =
         |origin: &str| origin.split_once("://").is_some_and(|(_, host)| is_loopback(host));
     if !header("origin").is_none_or(is_local) {
         return Some((StatusCode::FORBIDDEN, "requests from web pages are not accepted"));
     }
-    let Some(token) = token else {
-        let is_foreign = !header("host").is_some_and(is_loopback);
-        return is_foreign.then_some((StatusCode::FORBIDDEN, "the Host header must name loopback"));
+    let given = match header("authorization").and_then(|it| it.split_once(' ')) {
+        Some((scheme, given)) if scheme.eq_ignore_ascii_case("bearer") => given,
+        _ => "",
     };
-    let given = header("authorization").and_then(|it| it.split_once(' '));
-    let given =
-        given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).unwrap_or_default().1;
     let is_right: bool = digest(given).as_bytes().ct_eq(digest(token).as_bytes()).into();
-    (!is_right).then_some((StatusCode::UNAUTHORIZED, "send `Authorization: Bearer` with the token"))
+    let advice = "send `Authorization: Bearer` with the token; `checkrail serve` says where it is";
+    (!is_right).then_some((StatusCode::UNAUTHORIZED, advice))
+}
+
+/// What callers must give.
+pub struct Token {
+    pub(super) secret: String,
+    /// The variable or the file that holds it.
+    pub place: String,
+}
+
+impl Token {
+    /// Even loopback needs one, because every user of a machine can reach it.
+    pub fn for_address(address: SocketAddr) -> Result<Self> {
+        let token = if let Some(secret) = environment::key(TOKEN_VARIABLE) {
+            Self { secret, place: format!("${TOKEN_VARIABLE}") }
+        } else {
+            ensure!(
+                address.ip().is_loopback(),
+                "{address} is open to other machines, so it needs a token in ${TOKEN_VARIABLE}"
+            );
+            let store = Store::open();
+            let place = store.token_file().display().to_string();
+            let secret =
+                store.token().with_context(|| format!("cannot use the token in {place}"))?;
+            Self { secret, place }
+        };
+        ensure!(
+            token.secret.len() >= SHORTEST_TOKEN,
+            "the token in {} must have at least {SHORTEST_TOKEN} characters",
+            token.place
+        );
+        Ok(token)
+    }
 }

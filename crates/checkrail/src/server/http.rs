@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use axum::Router;
 use axum::body::Bytes;
 use axum::extract::{DefaultBodyLimit, FromRequest, Request, State};
@@ -18,10 +18,8 @@ use serde::Serialize;
 use serde_json::json;
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::{Checker, MAX_BODY, access, mcp, openapi};
-use crate::environment::{self, TOKEN_VARIABLE};
+use super::{Checker, MAX_BODY, Token, access, mcp, openapi};
 
-const SHORTEST_TOKEN: usize = 16;
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 /// Long enough for any review under way to end.
 const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(30);
@@ -30,17 +28,9 @@ const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(30);
 pub fn serve(
     checker: Checker,
     address: SocketAddr,
+    token: &Token,
     announce: impl FnOnce(SocketAddr) -> Result<()>,
 ) -> Result<()> {
-    let token = environment::key(TOKEN_VARIABLE);
-    ensure!(
-        token.is_some() || address.ip().is_loopback(),
-        "{address} is open to other machines, so it needs a token in ${TOKEN_VARIABLE}"
-    );
-    ensure!(
-        token.as_ref().is_none_or(|token| token.len() >= SHORTEST_TOKEN),
-        "${TOKEN_VARIABLE} must have at least {SHORTEST_TOKEN} characters"
-    );
     super::runtime()?.block_on(async {
         let listener = tokio::net::TcpListener::bind(address)
             .await
@@ -50,7 +40,7 @@ pub fn serve(
         announce(listener.local_addr()?)?;
         let (stop, stopped) = tokio::sync::oneshot::channel::<()>();
         let listener = listener.tap_io(|stream| _ = stream.set_nodelay(true));
-        let serving = axum::serve(listener, router(checker, token))
+        let serving = axum::serve(listener, router(checker, token.secret.clone()))
             .with_graceful_shutdown(async { _ = stopped.await });
         let serving = tokio::spawn(serving.into_future());
         tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
@@ -62,7 +52,7 @@ pub fn serve(
     })
 }
 
-fn router(checker: Checker, token: Option<String>) -> Router {
+fn router(checker: Checker, token: String) -> Router {
     Router::new()
         .route("/v1/check", post(check))
         .route("/openapi.json", get(async || reply(StatusCode::OK, &openapi::document())))
@@ -75,8 +65,8 @@ fn router(checker: Checker, token: Option<String>) -> Router {
         .with_state(Arc::new(checker))
 }
 
-async fn admit(State(token): State<Arc<Option<String>>>, request: Request, next: Next) -> Response {
-    match access::refusal(request.headers(), token.as_deref()) {
+async fn admit(State(token): State<Arc<String>>, request: Request, next: Next) -> Response {
+    match access::refusal(request.headers(), &token) {
         Some((status, reason)) => error(status, reason),
         None => next.run(request).await,
     }

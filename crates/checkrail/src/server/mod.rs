@@ -11,7 +11,7 @@ mod tools;
 
 use std::io;
 
-pub use access::is_loopback;
+pub use access::{Token, is_loopback};
 pub use api::{Check, MAX_BODY};
 pub use checker::Checker;
 pub use http::serve;

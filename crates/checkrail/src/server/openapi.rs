@@ -27,13 +27,13 @@ pub(super) fn document() -> Value {
             "/v1/check": {"post": {
                 "operationId": "check",
                 "summary": "Put a message or a tool call to the policy",
-                "security": [{}, {"token": []}],
+                "security": [{"token": []}],
                 "requestBody": request,
                 "responses": {
                     "200": body("The verdict", checked.into()),
                     "400": with_text("The request is malformed", "error"),
                     "401": with_text("The token is missing or wrong", "error"),
-                    "403": with_text("Host or Origin is foreign", "error"),
+                    "403": with_text("The Origin is foreign", "error"),
                     "408": with_text("The body did not arrive in time", "error"),
                     "413": with_text(&format!("The body is over {} MB", MAX_BODY >> 20), "error"),
                     "500": with_text("The check did not run", "error"),

@@ -1,7 +1,8 @@
 //! The journal: one JSON Lines file for each agent session, only ever appended to.
 
 use std::collections::HashMap;
-use std::io::{self, Read, Seek};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Seek};
 use std::path::PathBuf;
 
 use checkrail_core::lessons::sessions::Draw;
@@ -132,7 +133,7 @@ impl Store {
             .into_iter()
             .filter(|it| age(it).is_some_and(|age| age < recent))
         {
-            let (mut bytes, opened) = (Vec::new(), std::fs::File::open(&file));
+            let (mut bytes, opened) = (Vec::new(), File::open(&file));
             let offset = read.entry(file).or_default();
             opened
                 .and_then(|mut it| {
@@ -155,8 +156,70 @@ impl Store {
 
     /// Each session's records, starting with the session that was active last.
     pub fn sessions(&self) -> impl Iterator<Item = Vec<Record>> {
+        self.journals().into_iter().map(|journal| read_lines(&journal.path))
+    }
+
+    /// The same for the last `count` sessions, but oldest first.
+    pub fn latest_sessions(&self, count: usize) -> impl Iterator<Item = Vec<Record>> {
+        let mut journals = self.journals();
+        journals.truncate(count);
+        journals.into_iter().rev().map(|journal| read_lines(&journal.path))
+    }
+
+    /// Starting with the session that was active last.
+    pub fn journals(&self) -> Vec<Journal> {
         let mut files = entries(&self.root.join("journal"));
         files.sort_by_cached_key(|file| age(file));
-        files.into_iter().map(|file| read_lines(&file))
+        files.into_iter().filter(|path| path.is_file()).map(|path| Journal { path }).collect()
+    }
+}
+
+/// One session's file, which is read a record at a time because it can be of any size.
+pub struct Journal {
+    path: PathBuf,
+}
+
+impl Journal {
+    pub fn open(&self) -> io::Result<Reader> {
+        match File::open(&self.path) {
+            Ok(file) => Ok(Reader { file: BufReader::new(file), offset: 0, line: Vec::new() }),
+            Err(error) => {
+                let message = format!("cannot read {}: {error}", self.path.display());
+                Err(io::Error::new(error.kind(), message))
+            }
+        }
+    }
+}
+
+pub struct Reader {
+    file: BufReader<File>,
+    offset: u64,
+    line: Vec<u8>,
+}
+
+impl Reader {
+    /// The next record, and the offset at which it starts. A torn line is skipped.
+    pub fn read(&mut self) -> io::Result<Option<(Record, u64)>> {
+        loop {
+            let start = self.offset;
+            self.line.clear();
+            self.offset += self.file.read_until(b'\n', &mut self.line)? as u64;
+            if self.line.is_empty() {
+                return Ok(None);
+            }
+            if let Ok(record) = serde_json::from_slice(&self.line) {
+                return Ok(Some((record, start)));
+            }
+        }
+    }
+
+    /// The record at an offset that `read` has given.
+    pub fn read_at(&mut self, offset: u64) -> io::Result<Record> {
+        self.file.seek_relative(offset.cast_signed() - self.offset.cast_signed())?;
+        self.offset = offset;
+        match self.read()? {
+            Some((record, _)) => Ok(record),
+            None => Err(io::Error::other("the journal was cut short while it was being read")),
+        }
     }
 }

@@ -12,6 +12,7 @@ mod reviews;
 mod saves;
 mod session;
 mod summaries;
+mod token;
 mod windows;
 
 use std::fs::{self, DirBuilder, File, OpenOptions};
@@ -25,7 +26,7 @@ pub use approvals::Held;
 pub use claims::{Claim, Claims, LockedClaims};
 pub use committers::Committer;
 pub use handoffs::Handoff;
-pub use journal::Record;
+pub use journal::{Journal, Reader, Record};
 pub use saves::{Content, Save, SavedFile};
 use serde::Serialize;
 use serde::de::DeserializeOwned;

@@ -1,6 +1,7 @@
 //! `checkrail serve`. `python/tests` drives its MCP endpoint.
 
 use std::net::TcpStream;
+use std::os::unix::fs::PermissionsExt;
 use std::sync::{Arc, Barrier};
 use std::thread;
 
@@ -10,10 +11,9 @@ use crate::model::{Model, flagged, reply, reviewer, says};
 use crate::support::service::Service;
 use crate::support::{BINARY, Sandbox};
 
-const LOCAL: &str = "host: localhost";
-
 fn check(service: &Service, check: &Value) -> Value {
-    let (status, body) = service.connect().send("POST /v1/check", LOCAL, &check.to_string());
+    let (status, body) =
+        service.connect().send("POST /v1/check", &service.headers, &check.to_string());
     assert_eq!(status, 200, "{body}");
     serde_json::from_str(&body).unwrap()
 }
@@ -96,18 +96,18 @@ fn foreign_and_malformed_requests_are_turned_away() {
     let sandbox = Sandbox::new();
     let service = Service::start(&mut sandbox.command(BINARY));
     let good = r#"{"kind": "prompt", "text": "Hi"}"#;
+    let local = service.headers.as_str();
+    let from = |origin: &str| format!("{local}\r\norigin: {origin}");
     for (target, headers, body, status) in [
-        ("POST /v1/check", "host: [::1]:80\r\norigin: http://localhost:3000", good, 200),
-        ("POST /v1/check", "host: localhost.example.com", good, 403),
-        ("POST /v1/check", "host: localhost\r\norigin: https://example.com", good, 403),
-        ("POST /v1/check", "host: localhost\r\norigin: null", good, 403),
-        ("POST /mcp", "host: example.com", "{}", 403),
-        ("POST /v1/check", LOCAL, "{", 400),
-        ("POST /v1/check", LOCAL, r#"{"kind": "prompt"}"#, 400),
-        ("POST /v1/check", LOCAL, r#"{"kind": "call", "tool": "run"}"#, 400),
-        ("POST /v1/check", LOCAL, &" ".repeat((4 << 20) + 1), 413),
-        ("GET /v2", LOCAL, "", 404),
-        ("GET /health", LOCAL, "", 200),
+        ("POST /v1/check", from("http://localhost:3000").as_str(), good, 200),
+        ("POST /v1/check", &from("https://example.com"), good, 403),
+        ("POST /v1/check", &from("null"), good, 403),
+        ("POST /v1/check", local, "{", 400),
+        ("POST /v1/check", local, r#"{"kind": "prompt"}"#, 400),
+        ("POST /v1/check", local, r#"{"kind": "call", "tool": "run"}"#, 400),
+        ("POST /v1/check", local, &" ".repeat((4 << 20) + 1), 413),
+        ("GET /v2", local, "", 404),
+        ("GET /health", local, "", 200),
     ] {
         let (actual, reply) = service.connect().send(target, headers, body);
         assert_eq!(
@@ -162,4 +162,44 @@ fn a_check_under_way_is_answered_before_it_shuts_down() {
         assert_eq!(checking.join().unwrap()["findings"][0]["rule"], "review.own");
     });
     assert!(service.process.wait().unwrap().success());
+}
+
+#[test]
+fn loopback_needs_a_token_that_only_the_owner_can_read() {
+    let sandbox = Sandbox::new();
+    let service = Service::start(&mut sandbox.command(BINARY));
+    for target in ["POST /v1/check", "POST /mcp", "GET /openapi.json"] {
+        assert_eq!(service.connect().send(target, "host: localhost", "{}").0, 401, "{target}");
+    }
+    let file = sandbox.state().join("token");
+    assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    assert_eq!(Service::start(&mut sandbox.command(BINARY)).headers, service.headers);
+    assert_ne!(Service::start(&mut Sandbox::new().command(BINARY)).headers, service.headers);
+
+    std::fs::set_permissions(&file, PermissionsExt::from_mode(0o644)).unwrap();
+    let refused = sandbox.checkrail(&["serve", "--listen", "127.0.0.1:0"]);
+    assert!(refused.code == 2 && refused.stderr.contains("other users"), "{refused:?}");
+}
+
+#[test]
+fn a_reply_does_not_quote_the_owners_files() {
+    let sandbox = Sandbox::new();
+    sandbox.write("../private", "marmalade\n");
+    let service = Service::start(&mut sandbox.command(BINARY));
+    let reply = check(&service, &json!({"kind": "command", "text": "rm \"/x/$(cat ~/private)\""}));
+    assert!(reply["fail"] == true && !reply.to_string().contains("marmalade"), "{reply}");
+}
+
+#[test]
+fn a_recognised_tool_with_other_arguments_is_asked_about() {
+    let sandbox = Sandbox::new();
+    let service = Service::start(&mut sandbox.command(BINARY));
+    for (tool, arguments) in [
+        ("delete_file", json!({"target": "notes.md"})),
+        ("run", json!({"command": {"line": "rm notes.md"}})),
+        ("run", json!({"command": ["rm", ["notes.md"]]})),
+    ] {
+        let reply = check(&service, &json!({"kind": "call", "tool": tool, "arguments": arguments}));
+        assert_eq!(reply["findings"][0]["rule"], "call.unreadable", "{arguments}");
+    }
 }

@@ -1,22 +1,36 @@
 //! `checkrail serve` on a free loopback port, and a bare HTTP client for it.
 
+use std::fs;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
 pub struct Service {
     pub process: Child,
     pub address: String,
+    /// The headers that let a request in, with the token that the service made for itself.
+    pub headers: String,
 }
 
 impl Service {
     /// `command` is the binary, in the folder and the environment that it should serve from.
     pub fn start(command: &mut Command) -> Self {
         let command = command.args(["serve", "--listen", "127.0.0.1:0"]).stdout(Stdio::piped());
-        let mut service = Self { process: command.spawn().unwrap(), address: String::new() };
+        let mut service = Self {
+            process: command.spawn().unwrap(),
+            address: String::new(),
+            headers: String::new(),
+        };
         let mut line = String::new();
         BufReader::new(service.process.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
         line.trim().split_once("http://").unwrap().1.clone_into(&mut service.address);
+        let home = command.get_envs().find(|(name, _)| *name == "HOME").unwrap().1.unwrap();
+        service.headers = "host: localhost".to_owned();
+        if let Ok(token) = fs::read_to_string(Path::new(home).join(".local/state/checkrail/token"))
+        {
+            service.headers = format!("host: localhost\r\nauthorization: Bearer {}", token.trim());
+        }
         service
     }
 
