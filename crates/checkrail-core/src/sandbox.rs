@@ -22,9 +22,9 @@ pub struct Sandbox {
 impl Sandbox {
     pub fn check(&self, effects: &[Effect], facts: &dyn Facts) -> Vec<Finding> {
         let writable = self.write.as_deref().unwrap_or_default();
-        let changed = effects.iter().filter_map(|effect| changed(&effect.op));
+        let changed = effects.iter().filter_map(|effect| Some((effect, changed(&effect.op)?)));
         let read = effects.iter().filter_map(|effect| match &effect.op {
-            Op::Read { target, .. } | Op::Copy { from: target, .. } => Some(target),
+            Op::Read { target, .. } | Op::Copy { from: target, .. } => Some((effect, target)),
             _ => None,
         });
         let write = self.write.as_ref().and_then(|it| confine("write", it, changed, facts));
@@ -58,7 +58,7 @@ fn changed(op: &Op) -> Option<&Target> {
 fn confine<'a>(
     verb: &str,
     folders: &[String],
-    targets: impl Iterator<Item = &'a Target>,
+    targets: impl Iterator<Item = (&'a Effect, &'a Target)>,
     facts: &dyn Facts,
 ) -> Option<Finding> {
     let places = facts.places();
@@ -70,18 +70,18 @@ fn confine<'a>(
         })
     };
     let roots: Vec<String> = folders.iter().map(real).collect();
-    let is_inside = |target: &&Target| {
+    let is_inside = |target: &Target| {
         let known = if target.is_exact() { Some(&*target.path) } else { target.known_folder() };
         known.is_some_and(|file| roots.iter().any(|root| path::contains(root, file)))
     };
-    let is_stream = |target: &&Target| {
+    let is_stream = |target: &Target| {
         let device = target.named.strip_prefix("/dev/").unwrap_or("-");
         among(device, "null zero random urandom stdin stdout stderr tty")
             || device.starts_with("fd/")
     };
-    let outside = targets.filter(|it| !it.remote && !is_stream(it) && !is_inside(it));
-    let worst = outside.min_by_key(|target| !target.is_exact())?;
-    let shown = places.show(&worst.path);
+    let outside = targets.filter(|(_, it)| !it.remote && !is_stream(it) && !is_inside(it));
+    let (effect, worst) = outside.min_by_key(|(_, target)| !target.is_exact())?;
+    let shown = places.show(&effect.quotable_path(&worst.path, facts));
     let (action, fact) = match worst.is_exact() {
         true => (Action::Deny, "is outside"),
         false => (Action::Ask, "cannot be worked out, so it may be outside"),

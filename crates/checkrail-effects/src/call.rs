@@ -1,12 +1,13 @@
 //! The one entry point: a tool call in, effects out.
 
+use crate::budget::Budget;
 use crate::data::Data;
 use crate::disk::Disk;
 use crate::effect::{Change, Effect, Op};
 use crate::inline::{self, Language};
 use crate::state::{Site, State};
 use crate::tracer::{Look, Tracer};
-use crate::{patch, programs, shell};
+use crate::{patch, programs, quoting, shell};
 
 /// The parser recurses once for each command of a list. Pages are only used when touched. A thread that
 /// starts with this much does not pay for a new stack on each call.
@@ -58,6 +59,23 @@ pub enum Input {
     },
 }
 
+impl Input {
+    /// The bytes of text in it, paths aside.
+    fn size(&self) -> usize {
+        match self {
+            Self::Shell { command: text }
+            | Self::Code { source: text, .. }
+            | Self::Search { pattern: text, .. }
+            | Self::Write { content: text, .. }
+            | Self::Append { content: text, .. }
+            | Self::Patch { text }
+            | Self::Other { text, .. } => text.len(),
+            Self::Edit { replacements, .. } => replacements.iter().map(|(_, new)| new.len()).sum(),
+            Self::Read { .. } | Self::Delete { .. } => 0,
+        }
+    }
+}
+
 /// Where a call runs.
 #[derive(Debug, Clone, Copy)]
 pub struct Place<'a> {
@@ -67,13 +85,25 @@ pub struct Place<'a> {
 
 /// The effects of a call, in the order they would happen.
 pub fn effects_of(input: &Input, place: Place, disk: &dyn Disk) -> Vec<Effect> {
+    let follow = |look, is_blind| {
+        let mut tracer = Tracer::new(disk, place.project, look, Budget::for_call(input.size()));
+        tracer.is_blind = is_blind;
+        trace(input, place, disk, tracer)
+    };
     on_large_stack(|| {
-        let quick = trace(input, place, disk, Look::Quick);
-        if quick.wants_close_look() {
-            drop(quick);
-            return trace(input, place, disk, Look::Close).effects;
+        let mut look = Look::Quick;
+        let mut tracer = follow(look, false);
+        if tracer.wants_close_look() {
+            drop(tracer);
+            look = Look::Close;
+            tracer = follow(look, false);
         }
-        quick.effects
+        let mut effects = std::mem::take(&mut tracer.effects);
+        if tracer.has_read_a_file {
+            drop(tracer);
+            quoting::mark(&mut effects, &follow(look, true).effects);
+        }
+        effects
     })
 }
 
@@ -81,8 +111,12 @@ pub(crate) fn on_large_stack<T>(work: impl FnOnce() -> T) -> T {
     stacker::maybe_grow(LARGE_STACK / 2, LARGE_STACK, work)
 }
 
-fn trace<'a>(input: &Input, place: Place<'a>, disk: &'a dyn Disk, look: Look) -> Tracer<'a> {
-    let mut tracer = Tracer::new(disk, place.project, look);
+fn trace<'a>(
+    input: &Input,
+    place: Place<'a>,
+    disk: &'a dyn Disk,
+    mut tracer: Tracer<'a>,
+) -> Tracer<'a> {
     let state = State::new(place.cwd, Site::Local);
     let expand_home = |path: &str| match (path.strip_prefix("~/"), disk.variable("HOME")) {
         (Some(rest), Some(home)) => crate::path::join(&home, rest),
@@ -118,6 +152,9 @@ fn trace<'a>(input: &Input, place: Place<'a>, disk: &'a dyn Disk, look: Look) ->
         }
         Input::Patch { text } => {
             patch::apply(&mut tracer, &state, text, 1);
+            if tracer.effects.is_empty() {
+                tracer.unreadable("the patch names no file in a form that checkrail knows");
+            }
             Data::default()
         }
         Input::Other { name, text, sends } => {

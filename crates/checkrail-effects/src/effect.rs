@@ -11,6 +11,8 @@ pub struct Effect {
     pub flow: Flow,
     /// The file on disk whose code has this effect, unless the call itself spells it out.
     pub script: Option<Rc<str>>,
+    /// Its text may have been read out of a file, so it must not be quoted.
+    pub from_file: bool,
     /// The call can succeed even if this fails, as `a` can in `a | b`, `a; b` and `a || b`.
     pub masked: bool,
     /// Earlier effects, by index, that make a copy (a stash, a commit) and are sure to have run.
@@ -28,7 +30,7 @@ pub struct Flow {
     pub executed: bool,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Op {
     /// Runs a program. A wrapper and what it wraps are one effect each.
     Run {
@@ -105,7 +107,7 @@ pub enum Op {
 }
 
 /// How a write treats what was there before.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Change {
     MakeFolder,
     /// Makes something new, and leaves existing content alone.
@@ -120,7 +122,7 @@ pub enum Change {
     Truncate,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Target {
     /// Where it really is, with symlinks followed. Absolute, unless its start is unknown.
     pub path: String,
@@ -155,7 +157,7 @@ impl Target {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Database {
     /// SQL sent to a server.
     Server,
@@ -165,7 +167,7 @@ pub enum Database {
     Objects,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Git {
     /// The folder git runs in.
     pub folder: Target,
@@ -175,7 +177,7 @@ pub struct Git {
 }
 
 /// `paths` are pathspecs; none means the whole work tree.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum GitAction {
     /// Overwrites the work tree, and the index too if `index`, from `source` or else the index.
     Discard {
@@ -238,7 +240,7 @@ pub enum GitAction {
     Push(Push),
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct Push {
     pub refspecs: Vec<String>,
     pub force: bool,

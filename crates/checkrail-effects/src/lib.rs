@@ -3,6 +3,7 @@
 //! Shell text, inline scripts, patches and file tools all reduce to a list of [`Effect`]s. The
 //! crate is pure: it learns about the world only through [`Disk`].
 
+mod budget;
 mod call;
 mod data;
 mod disk;
@@ -14,6 +15,7 @@ mod patch;
 pub mod path;
 mod programs;
 pub mod repo;
+mod quoting;
 mod shell;
 mod state;
 pub mod text;
@@ -23,4 +25,4 @@ pub use call::{Input, LARGE_STACK, Place, effects_of};
 pub use disk::{Disk, FileKind, Obstacle, Unchecked};
 pub use effect::{Change, Database, Effect, Flow, Git, GitAction, Op, Push, Target};
 pub use inline::Language;
-pub use shell::{MAX_COMMANDS, MAX_NESTING, Spelled, spelling};
+pub use shell::{MAX_COMMANDS, MAX_NESTING, MAX_WORDS, Spelled, spelling};

@@ -1,5 +1,6 @@
 //! Patches, in the `apply_patch` format that agents use and as unified diffs.
 
+use crate::budget::PER_PIECE;
 use crate::data::Data;
 use crate::effect::Change;
 use crate::programs;
@@ -33,6 +34,9 @@ impl Section<'_> {
 
 /// Records what a patch changes. `strip` is the `-p` level of a unified diff.
 pub(crate) fn apply(t: &mut Tracer, state: &State, text: &str, strip: usize) {
+    if !t.hold(text.matches("\n@@").count() * 2 * PER_PIECE) {
+        return;
+    }
     let mut open: Option<Section> = None;
     let mut previous = "";
     let unified = !text.contains("*** Begin Patch");

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use crate::budget::{self, Budget};
 use crate::data::Data;
 use crate::disk::{Disk, FileKind};
 use crate::effect::{Change, Effect, Flow, Op, Target};
@@ -35,6 +36,10 @@ pub(crate) struct Tracer<'a> {
     /// Functions that have been called at least once.
     pub called: Vec<String>,
     pub loop_depth: usize,
+    pub budget: Budget,
+    /// No file can be read, which shows what the call spells out by itself.
+    pub is_blind: bool,
+    pub has_read_a_file: bool,
     masked: bool,
     look: Look,
     skipped_detail: bool,
@@ -45,7 +50,7 @@ pub(crate) struct Tracer<'a> {
 }
 
 impl<'a> Tracer<'a> {
-    pub fn new(disk: &'a dyn Disk, project: &'a str, look: Look) -> Self {
+    pub fn new(disk: &'a dyn Disk, project: &'a str, look: Look, budget: Budget) -> Self {
         Self {
             files: Overlay::new(disk),
             project,
@@ -53,6 +58,9 @@ impl<'a> Tracer<'a> {
             running: Vec::new(),
             called: Vec::new(),
             loop_depth: 0,
+            budget,
+            is_blind: false,
+            has_read_a_file: false,
             masked: false,
             look,
             skipped_detail: false,
@@ -86,16 +94,47 @@ impl<'a> Tracer<'a> {
         }
         let entries = self.files.list(folder)?;
         self.entries_left = self.entries_left.saturating_sub(entries.len() + 1);
+        self.budget.note_read(entries.iter().map(|(name, _)| folder.len() + name.len()).sum());
         Some(entries)
     }
 
-    /// Accounts for one step that handles `bytes` of text. False once the budget is spent.
+    /// The start of a file. Text that can end up in an effect must come through here.
+    pub fn content(&mut self, file: &str, limit: usize) -> Option<String> {
+        if self.is_blind {
+            return None;
+        }
+        let text = self.files.disk.read(file, limit)?;
+        self.has_read_a_file = true;
+        self.budget.note_read(text.len());
+        Some(text)
+    }
+
+    /// Accounts for one step that makes `bytes` of text. False once time or memory is spent.
     pub fn step(&mut self, bytes: usize) -> bool {
+        self.work(bytes) && self.hold(bytes)
+    }
+
+    /// The same for a step that goes over `bytes` of text and keeps none of it.
+    pub fn work(&mut self, bytes: usize) -> bool {
         self.steps += 1 + bytes / BYTES_PER_STEP;
         if self.steps > MAX_STEPS {
             self.unreadable("it takes too many steps to follow");
         }
         self.steps <= MAX_STEPS
+    }
+
+    /// Accounts for memory that is about to be taken. False if it must not be.
+    pub fn hold(&mut self, bytes: usize) -> bool {
+        let fits = self.budget.spend(bytes);
+        if !fits {
+            self.unreadable("it takes too much memory to follow");
+        }
+        fits
+    }
+
+    /// The same for splitting `text` at each `separator`, into values of their own.
+    pub fn hold_pieces(&mut self, text: &str, separator: impl Fn(char) -> bool) -> bool {
+        self.hold(text.matches(separator).count() * budget::PER_PIECE)
     }
 
     /// Runs `inner` one level deeper, unless that is past the limit.
@@ -128,6 +167,7 @@ impl<'a> Tracer<'a> {
                 flow,
                 masked: false,
                 script: None,
+                from_file: false,
                 after: Rc::default(),
             });
         }
@@ -135,8 +175,17 @@ impl<'a> Tracer<'a> {
 
     pub fn emit(&mut self, state: &State, op: Op) -> usize {
         self.steps += 1;
-        let (script, after) = (state.script.clone(), state.after.clone());
-        self.effects.push(Effect { op, flow: Flow::default(), masked: self.masked, script, after });
+        // Otherwise the last effect is the one that says why this one is missing.
+        if self.hold(budget::cost_of(&op)) {
+            self.effects.push(Effect {
+                op,
+                flow: Flow::default(),
+                masked: self.masked,
+                script: state.script.clone(),
+                from_file: false,
+                after: state.after.clone(),
+            });
+        }
         self.effects.len() - 1
     }
 
@@ -232,7 +281,7 @@ impl<'a> Tracer<'a> {
         if !target.remote {
             target.path = self.files.origin(&target.path);
             if self.looks_closely() {
-                content = self.files.disk.read(&target.path, MAX_FILE);
+                content = self.content(&target.path, MAX_FILE);
             }
         }
         let data = self.produce(state, Op::Read { target, recursive });
@@ -268,7 +317,7 @@ impl<'a> Tracer<'a> {
                 (Change::Edit, _) => None,
                 _ => Some(Data::default()),
             };
-            if let Some(whole) = whole.as_mut().filter(|whole| self.step(whole.len())) {
+            if let Some(whole) = whole.as_mut().filter(|whole| self.work(whole.len())) {
                 whole.push(content);
                 self.files.make(&target.path, Made::File(std::mem::take(whole)));
             }

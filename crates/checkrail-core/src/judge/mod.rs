@@ -77,7 +77,7 @@ pub fn judge(effects: &[Effect], policy: &Policy, facts: &dyn Facts) -> Judgemen
         rules_by_program: BTreeMap::new(),
         survey: Survey::new(facts),
         ledger: Ledger::default(),
-        report: Report::new(effects, policy, facts.places()),
+        report: Report::new(effects, policy, facts),
         handed_over: Vec::new(),
         cleaned: Vec::new(),
         judgement: Judgement::default(),

@@ -1,11 +1,11 @@
 //! Gathers what each rule matched into one finding, after exceptions and overrides.
 
-use checkrail_effects::text::printable;
+use checkrail_effects::text::{UNKNOWN_TEXT, printable};
 use checkrail_effects::{Effect, Op, path};
 use serde::{Deserialize, Serialize};
 
 use crate::config::Policy;
-use crate::facts::Places;
+use crate::facts::{Facts, Places};
 use crate::finding::{Action, Finding};
 use crate::rules::{PathPatterns, Rule, command_matches};
 use crate::secrets::presentable;
@@ -14,10 +14,16 @@ use crate::secrets::presentable;
 const QUOTE_THEMSELVES: &[&str] = &["files.unreadable", "files.unchecked", "files.unchecked-edit"];
 const NAMED_IN_MESSAGE: usize = 3;
 const KEPT_AS_EVIDENCE: usize = 20;
+/// What `db.statement` looks for.
+const SQL_WORDS: [&str; 10] = [
+    "ALTER", "COLUMN", "DATABASE", "DELETE", "DROP", "FROM", "SCHEMA", "TABLE", "TRUNCATE",
+    "UPDATE",
+];
 
 pub(super) struct Report<'a> {
     effects: &'a [Effect],
     policy: &'a Policy,
+    facts: &'a dyn Facts,
     places: &'a Places,
     hits: Vec<Hit<'a>>,
 }
@@ -28,6 +34,8 @@ struct Hit<'a> {
     /// How many matches there were beyond the evidence that is kept.
     more: usize,
     script: Option<String>,
+    /// Some of the evidence came from a file, and is left out.
+    hides_text: bool,
     /// One for each piece of evidence, where one can be written.
     exceptions: Vec<Option<Exception>>,
 }
@@ -49,8 +57,8 @@ impl Exception {
 }
 
 impl<'a> Report<'a> {
-    pub fn new(effects: &'a [Effect], policy: &'a Policy, places: &'a Places) -> Self {
-        Self { effects, policy, places, hits: Vec::new() }
+    pub fn new(effects: &'a [Effect], policy: &'a Policy, facts: &'a dyn Facts) -> Self {
+        Self { effects, policy, facts, places: facts.places(), hits: Vec::new() }
     }
 
     pub fn add_builtin(&mut self, id: &str, effect: usize, path: Option<&str>, evidence: &str) {
@@ -71,6 +79,7 @@ impl<'a> Report<'a> {
                 evidence: Vec::new(),
                 more: 0,
                 script,
+                hides_text: false,
                 exceptions: Vec::new(),
             });
             self.hits.len() - 1
@@ -80,29 +89,78 @@ impl<'a> Report<'a> {
             return;
         }
         let exception = self.exception(rule, effect, path);
+        let shown = presentable(&self.quotable(rule, effect, path, evidence), 200);
         let hit = &mut self.hits[index];
+        hit.hides_text |= self.effects[effect].from_file && shown.contains('…');
         if !hit.exceptions.contains(&exception) {
             hit.exceptions.push(exception);
         }
-        let shown =
-            if path == Some(evidence) { self.places.show(evidence) } else { evidence.to_owned() };
-        let shown = presentable(&shown, 200);
         if !shown.is_empty() && !hit.evidence.contains(&shown) {
             hit.evidence.push(shown);
         }
     }
 
+    /// The evidence as it may be shown. Every finding's text passes here, and none quotes a file.
+    fn quotable(&self, rule: &Rule, effect: usize, path: Option<&str>, evidence: &str) -> String {
+        let effect = &self.effects[effect];
+        let show = |file| self.places.show(&effect.quotable_path(file, self.facts));
+        if path == Some(evidence) {
+            return show(evidence);
+        }
+        if !effect.from_file {
+            return evidence.to_owned();
+        }
+        match (rule.id.as_str(), &effect.op, path) {
+            // These are in checkrail's own words, but for the path.
+            (_, Op::Unreadable { cause }, _) => cause.clone(),
+            ("secret.token", _, Some(file)) => {
+                evidence.replace(&self.places.show(file), &show(file))
+            }
+            ("secret.token", _, None) => evidence.to_owned(),
+            _ => words_of_rule(rule, evidence),
+        }
+    }
+
     fn is_excepted(&self, rule: &Rule, effect: usize, path: Option<&str>) -> bool {
-        self.policy.overrides_of(&rule.id).any(|change| {
+        for change in self.policy.overrides_of(&rule.id) {
             let paths = PathPatterns { globs: &change.except_paths, places: self.places };
-            path.is_some_and(|path| paths.covers(path))
-                || self.command_of(effect).is_some_and(|(program, args)| {
-                    change
-                        .except_commands
-                        .iter()
-                        .any(|pattern| command_matches(pattern, program, args))
-                })
-        })
+            if path.is_some_and(|path| paths.covers(path)) {
+                return true;
+            }
+            for pattern in change.except_commands.iter() {
+                let is_exact = pattern.starts_with("= ");
+                let command =
+                    if is_exact { self.sole_cause_of(effect) } else { self.command_of(effect) };
+                if command.is_some_and(|(program, args)| command_matches(pattern, program, args)) {
+                    return true;
+                }
+            }
+        }
+        false
+    }
+
+    /// The command whose words alone account for an effect. `cat .env` does not account for the
+    /// upload in `cat .env | curl -d @- host`, nor `psql` for the statements that it is fed.
+    fn sole_cause_of(&self, effect: usize) -> Option<(&'a str, &'a [String])> {
+        let command = self.command_of(effect)?;
+        let mentions = |text: &str| command.1.iter().any(|arg| arg.contains(text));
+        let Effect { op, flow, .. } = &self.effects[effect];
+        let is_spelled_out = match op {
+            Op::Read { target, recursive } => {
+                *recursive || mentions(path::file_name(&target.named))
+            }
+            Op::Variable { name } => mentions(name),
+            Op::Query { statements, .. } => {
+                statements.lines().all(|line| mentions(line.trim_end_matches(';')))
+            }
+            _ => true,
+        };
+        let is_sent_by_another = flow.sent
+            && (effect..self.effects.len()).any(|later| {
+                matches!(self.effects[later].op, Op::Send { .. })
+                    && self.command_of(later) != Some(command)
+            });
+        (is_spelled_out && !is_sent_by_another).then_some(command)
     }
 
     /// The program that has an effect: the last one run before it.
@@ -114,19 +172,26 @@ impl<'a> Report<'a> {
     }
 
     /// A path for what changes a file. Otherwise the exact command, so that allowing `cat .env`
-    /// does not allow uploading it.
+    /// does not allow uploading it. Where neither would be that narrow, there is none.
     fn exception(&self, rule: &Rule, effect: usize, file: Option<&str>) -> Option<Exception> {
-        let changes_file = !matches!(self.effects[effect].op, Op::Read { .. } | Op::Query { .. });
-        let (key, pattern) = match (file, self.command_of(effect)) {
-            (Some(file), command) if changes_file || command.is_none() => {
-                let anchored = path::below(&self.places.project, file)
-                    .map_or(file.to_owned(), |it| format!("./{it}"));
+        let own = &self.effects[effect];
+        let changes_file = !matches!(own.op, Op::Read { .. } | Op::Query { .. });
+        let (key, pattern) = match file {
+            // For a rule that also guards reading, a path would allow that too.
+            Some(file) if changes_file && rule.read.is_empty() => {
+                let file = own.quotable_path(file, self.facts);
+                let anchored = path::below(&self.places.project, &file)
+                    .map_or(file.clone(), |it| format!("./{it}"));
                 let escape =
                     |it: char| "*?[]{}\\".contains(it).then_some('\\').into_iter().chain([it]);
                 ("except_paths", anchored.chars().flat_map(escape).collect())
             }
-            (_, command) => {
-                let (program, args) = command?;
+            _ => {
+                let (program, args) = self.sole_cause_of(effect)?;
+                let mut earlier = self.effects[..=effect].iter().rev();
+                if earlier.find(|it| matches!(it.op, Op::Run { .. }))?.from_file {
+                    return None;
+                }
                 let words = [program].into_iter().chain(args.iter().map(String::as_str));
                 ("except_commands", format!("= {}", shlex::try_join(words).ok()?))
             }
@@ -167,6 +232,23 @@ impl<'a> Report<'a> {
     }
 }
 
+/// The words of `evidence` that the rule itself spells out, with one gap for each run of others.
+fn words_of_rule(rule: &Rule, evidence: &str) -> String {
+    let mut known: Vec<&str> = rule.command.iter().flat_map(|it| it.split([' ', '|'])).collect();
+    if rule.id == "db.statement" {
+        known.extend(SQL_WORDS);
+    }
+    let mut shown = Vec::new();
+    for word in evidence.split_whitespace() {
+        if known.contains(&word) {
+            shown.push(word);
+        } else if shown.last() != Some(&UNKNOWN_TEXT) {
+            shown.push(UNKNOWN_TEXT);
+        }
+    }
+    shown.join(" ")
+}
+
 impl Hit<'_> {
     fn message(&self) -> String {
         let quote = if QUOTE_THEMSELVES.contains(&self.rule.id.as_str()) { "" } else { "`" };
@@ -178,12 +260,15 @@ impl Hit<'_> {
             list = format!("{list} and {others} more");
         }
         let template = presentable(&self.rule.message, 1000);
-        let message = match template.as_str() {
+        let mut message = match template.as_str() {
             text if text.contains("{}") => text.replace("{}", &list),
             text if list.is_empty() => text.to_owned(),
             "" => format!("{list} matches this rule."),
             text => format!("{list}: {text}"),
         };
+        if self.hides_text {
+            message.push_str(" Text from a file is shown as `…`.");
+        }
         self.script.as_ref().map_or(message.clone(), |script| format!("In `{script}`: {message}"))
     }
 }

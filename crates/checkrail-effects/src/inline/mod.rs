@@ -48,7 +48,7 @@ impl<'a> Setting<'a> {
 pub(crate) fn run(t: &mut Tracer, language: Language, code: &Data, setting: &Setting) -> Data {
     t.execute(code);
     t.needs(code);
-    if !t.step(code.len() * 8) {
+    if !t.work(code.len() * 8) || !t.hold(code.len()) {
         return Data::unknown();
     }
     reader::Reader::new(t, language, *setting).run(code)

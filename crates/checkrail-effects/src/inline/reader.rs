@@ -70,7 +70,7 @@ impl<'a, 'b> Reader<'a, 'b> {
 
     /// Reads a piece of code with the current variables, and returns its last value.
     pub fn evaluate(&mut self, code: &str) -> Value {
-        let inner = tokenise(code, self.language).into_iter().peekable();
+        let inner = tokenise(code, self.language, |cost| self.t.hold(cost)).into_iter().peekable();
         let outer = std::mem::replace(&mut self.tokens, inner);
         let last = self.sequence(None).positional.pop();
         self.tokens = outer;

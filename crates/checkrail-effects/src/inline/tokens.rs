@@ -1,6 +1,7 @@
 //! Splits a script into names, strings and punctuation. Comments are dropped.
 
 use super::Language;
+use crate::budget::PER_PIECE;
 use crate::text::{among, unescape};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -20,7 +21,12 @@ pub(super) enum Piece {
     Code(String),
 }
 
-pub(super) fn tokenise(source: &str, language: Language) -> Vec<Token> {
+/// `afford` is told the cost of each token, and ends the list by returning false.
+pub(super) fn tokenise(
+    source: &str,
+    language: Language,
+    mut afford: impl FnMut(usize) -> bool,
+) -> Vec<Token> {
     let mut tokens = Vec::new();
     let mut rest = source;
     let comment = if language == Language::JavaScript { "//" } else { "#" };
@@ -55,6 +61,14 @@ pub(super) fn tokenise(source: &str, language: Language) -> Vec<Token> {
             let is_blank = first != '\n' && first.is_whitespace();
             ((!is_blank).then_some(Token::Symbol(first)), &rest[first.len_utf8()..])
         };
+        let pieces = match &token {
+            Some(Token::Text(pieces) | Token::Command(pieces)) => 1 + pieces.len(),
+            Some(_) => 1,
+            None => 0,
+        };
+        if !afford(pieces * PER_PIECE) {
+            break;
+        }
         tokens.extend(token);
         rest = after;
     }

@@ -85,7 +85,9 @@ pub(crate) fn spawn(t: &mut Tracer, state: &State, words: &[Data], stdin: Option
 fn run(t: &mut Tracer, state: &State, words: &[Data], stdin: Option<&Data>) -> Option<Data> {
     let (program, args) = words.split_first()?;
     t.execute(program);
-    t.step(args.iter().map(|arg| arg.len() + 16).sum());
+    if !t.step(args.iter().map(|arg| arg.len() + 16).sum()) {
+        return None;
+    }
     let base = path::file_name(program);
     let base = base.strip_suffix(".exe").unwrap_or(base);
     let ran = t.produce(state, Op::Run { program: base.to_owned(), args: texts(args) });
@@ -94,6 +96,9 @@ fn run(t: &mut Tracer, state: &State, words: &[Data], stdin: Option<&Data>) -> O
         return Some(spawn(t, state, args, stdin));
     }
     let name = canonical_name(base);
+    if !t.step(stdin.map_or(0, |input| input.len())) {
+        return None;
+    }
     let process = Process { name: &name, args, stdin, state };
     let known = scripts::by_path(t, program, &process).or_else(|| handler(&name)?(t, &process));
     let mut output = known.unwrap_or_else(|| Data::join(args.iter().chain(stdin), "").illegible());

@@ -53,7 +53,7 @@ fn run_script(
         written.text.clone()
     } else {
         state.script = Some(Rc::from(manifest.as_str()));
-        t.files.disk.read(&manifest, MAX_FILE)?
+        t.content(&manifest, MAX_FILE)?
     };
     let package: serde_json::Value =
         serde_json::from_str(text.trim_start_matches('\u{FEFF}')).ok()?;

@@ -37,9 +37,12 @@ impl Script {
             });
         }
         let path = Some(t.files.origin(&target.path)).filter(|_| !target.remote)?;
-        let code = t.files.disk.read(&path, MAX_FILE).filter(|_| !is_installed(t, &path))?;
+        if is_installed(t, &path) {
+            return None;
+        }
+        let code = t.content(&path, MAX_FILE)?;
         if code.len() >= MAX_FILE {
-            t.unreadable(format!("the script {name} is larger than {} MB", MAX_FILE >> 20));
+            t.unreadable(format!("it runs a script of more than {} MB", MAX_FILE >> 20));
         }
         // Bash would choke on these, but only after running part of each line.
         let code = code.trim_start_matches('\u{FEFF}').replace("\r\n", "\n");
@@ -83,7 +86,7 @@ pub(super) fn by_path(t: &mut Tracer, program: &Data, p: &Process) -> Option<Dat
     let start = match t.files.made(&target.path) {
         Some(Made::File(code)) => code.clone(),
         _ if target.remote || is_installed(t, &target.named) => return None,
-        _ => Data::new(t.files.disk.read(&t.files.origin(&target.path), 128)?),
+        _ => Data::new(t.content(&t.files.origin(&target.path), 128)?),
     };
     t.execute(&start);
     let first_line = start.trim_start_matches('\u{FEFF}').lines().next().unwrap_or_default();

@@ -104,6 +104,13 @@ pub(super) fn xargs(t: &mut Tracer, p: &Process) -> Option<Data> {
         Some(delimiter) => Some(unescape(delimiter)),
         None => placeholder.map(|_| "\n".to_owned()),
     };
+    let separates = |character: char| match &delimiter {
+        Some(delimiter) => delimiter.is_empty() || delimiter.starts_with(character),
+        None => character.is_whitespace(),
+    };
+    if !t.hold_pieces(&input, separates) {
+        return None;
+    }
     let items = match delimiter {
         Some(delimiter) => input.split(&delimiter).map(str::to_owned).collect(),
         None => shlex::split(&input).unwrap_or_else(|| vec![UNKNOWN_TEXT.to_owned()]),

@@ -1,6 +1,7 @@
 //! Word expansion: quotes, `~`, substitutions, splitting and globs.
 
 use super::{braces, glob, parameter, scan};
+use crate::budget::PER_PIECE;
 use crate::data::Data;
 use crate::overlay::Made;
 use crate::state::State;
@@ -95,12 +96,13 @@ impl<'a, 'b> Expander<'a, 'b> {
 
     fn end_field(&mut self) {
         let field = std::mem::take(&mut self.field);
-        if (field.quoted || !field.data.is_empty()) && self.t.step(0) {
+        if (field.quoted || !field.data.is_empty()) && self.t.step(PER_PIECE) {
             self.done.push(field);
         }
     }
 
     fn push(&mut self, text: &str, quoted: bool) {
+        let text = if self.t.hold(text.len()) { text } else { UNKNOWN_TEXT };
         let field = &mut self.field;
         field.data.text.push_str(text);
         field.quoted |= quoted;
@@ -119,7 +121,7 @@ impl<'a, 'b> Expander<'a, 'b> {
 
     /// Adds the result of an expansion, which is split at white space unless it is quoted.
     fn push_value(&mut self, value: &Data, quoted: bool) {
-        if !self.t.step(value.len()) {
+        if !self.t.work(value.len()) {
             return self.push(UNKNOWN_TEXT, true);
         }
         if quoted || !self.splits {

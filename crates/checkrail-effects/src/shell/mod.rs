@@ -18,7 +18,7 @@ use std::rc::Rc;
 
 pub(crate) use expand::SOME_NUMBER;
 pub(crate) use glob::{expand as glob, matches as matches_pattern};
-pub use scan::{MAX_COMMANDS, MAX_NESTING};
+pub use scan::{MAX_COMMANDS, MAX_NESTING, MAX_WORDS};
 pub use spelling::{Spelled, spelling};
 pub(crate) use syntax::Command;
 
@@ -62,14 +62,16 @@ fn run_here(t: &mut Tracer, code: &Data, mut state: State, io: &mut Io) -> Outco
     }
     let unchanged = Outcome::either(state.clone());
     let follow = |t: &mut Tracer| {
-        if !t.step(code.len()) {
+        // The code and its syntax tree are both kept while it runs.
+        if !t.step(2 * code.len()) {
             return Outcome::default();
         }
         let (command, error) = parse::parse(code);
         let script = state.script.clone();
         let outcome = eval::run(t, &command, state, io);
         if let Some(cause) = error {
-            t.unreadable(cause);
+            // The parser's own words may quote the code.
+            t.unreadable(if t.has_read_a_file { cause.summary } else { cause.in_full() });
             t.effects.last_mut().into_iter().for_each(|effect| effect.script.clone_from(&script));
         }
         outcome

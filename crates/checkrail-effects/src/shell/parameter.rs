@@ -142,7 +142,7 @@ fn transform(t: &mut Tracer, state: &mut State, value: &Data, operation: &str) -
     if !value.is_exact() || !is_exact(&pattern) || value.len().max(pattern.len()) > MAX_TRIMMED {
         return value.blurred();
     }
-    t.step(value.len() * value.len());
+    t.work(value.len() * value.len());
     let mut splits = (0..=value.len()).filter_map(|at| value.split_at_checked(at));
     let head = |(head, _): &(&str, &str)| glob::matches(&pattern, head);
     let tail = |(_, tail): &(&str, &str)| glob::matches(&pattern, tail);

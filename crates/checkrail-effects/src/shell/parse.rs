@@ -10,10 +10,25 @@ use super::syntax::{Arm, Command, Redirect};
 /// How many shorter prefixes are tried to find the lines that run before a syntax error.
 const RECOVERY_ATTEMPTS: usize = 16;
 
+/// Why some code could not be read.
+pub(super) struct Unread {
+    pub summary: String,
+    detail: Option<String>,
+}
+
+impl Unread {
+    pub fn in_full(self) -> String {
+        match self.detail {
+            Some(detail) => format!("{} ({detail})", self.summary),
+            None => self.summary,
+        }
+    }
+}
+
 /// The commands that would run, and why the rest could not be read, if there is a rest.
-pub(super) fn parse(source: &str) -> (Command, Option<String>) {
+pub(super) fn parse(source: &str) -> (Command, Option<Unread>) {
     if let Err(limit) = scan::check_limits(source) {
-        return (Command::NOTHING, Some(limit.to_string()));
+        return (Command::NOTHING, Some(Unread { summary: limit.to_string(), detail: None }));
     }
     let error = match parse_whole(source) {
         Ok(command) => return (command, None),
@@ -23,7 +38,10 @@ pub(super) fn parse(source: &str) -> (Command, Option<String>) {
         source.match_indices('\n').map(|(at, _)| at).take(error.line().saturating_sub(1)).collect();
     let mut prefixes = line_ends.iter().rev().take(RECOVERY_ATTEMPTS).map(|end| &source[..*end]);
     let before = prefixes.find_map(|prefix| parse_whole(prefix).ok());
-    let cause = format!("line {} is not valid bash ({})", error.line(), error.message());
+    let cause = Unread {
+        summary: format!("line {} is not valid bash", error.line()),
+        detail: Some(error.message().to_owned()),
+    };
     (before.unwrap_or(Command::NOTHING), Some(cause))
 }
 

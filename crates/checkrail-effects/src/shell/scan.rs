@@ -8,7 +8,10 @@ use crate::text::among;
 /// Brackets, substitutions and quotes within each other.
 pub const MAX_NESTING: usize = 40;
 /// Commands and operators in one piece of shell code. Quoted text and heredocs do not count.
-pub const MAX_COMMANDS: usize = 100_000;
+pub const MAX_COMMANDS: usize = 25_000;
+/// Words, quotations and expansions in one piece of shell code. The parser takes up to a kilobyte
+/// for each. What is inside single quotes or a heredoc does not count.
+pub const MAX_WORDS: usize = 30_000;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub(super) enum Limit {
@@ -16,6 +19,8 @@ pub(super) enum Limit {
     Nesting,
     #[error("it has more than {MAX_COMMANDS} commands")]
     Commands,
+    #[error("it has more than {MAX_WORDS} words")]
+    Words,
 }
 
 pub(super) fn check_limits(source: &str) -> Result<(), Limit> {
@@ -39,6 +44,7 @@ struct Scanner<'a> {
     position: usize,
     depth: usize,
     commands: usize,
+    words: usize,
 }
 
 struct HereDocument {
@@ -48,7 +54,7 @@ struct HereDocument {
 
 impl<'a> Scanner<'a> {
     fn at(source: &'a str, position: usize) -> Self {
-        Self { source: source.as_bytes(), position, depth: 0, commands: 0 }
+        Self { source: source.as_bytes(), position, depth: 0, commands: 0, words: 0 }
     }
 
     fn rest(&self) -> &'a [u8] {
@@ -79,9 +85,19 @@ impl<'a> Scanner<'a> {
 
     /// Skips one escape, quote or substitution, or else one byte.
     fn item(&mut self, in_quotes: bool) -> Result<(), Limit> {
+        if let [b'$' | b'"' | b'\'' | b'`' | b'{', ..] = self.rest()
+            && (!in_quotes || self.rest()[0] == b'$')
+        {
+            self.words += 1;
+        }
         match self.rest() {
             [b'\\', ..] => self.position += 2,
-            [b'`', ..] => self.escaped_until(1, b'`'),
+            [b'`', ..] => {
+                let start = self.position;
+                self.escaped_until(1, b'`');
+                let code = self.source.get(start..self.position).unwrap_or(&self.source[start..]);
+                self.words += code.iter().filter(|byte| !byte.is_ascii_alphanumeric()).count();
+            }
             [b'$', b'\'', ..] if !in_quotes => self.escaped_until(2, b'\''),
             [b'\'', ..] if !in_quotes => {
                 self.position += 1;
@@ -123,6 +139,7 @@ impl<'a> Scanner<'a> {
 
     fn word(&mut self) -> Result<&'a [u8], Limit> {
         let start = self.position;
+        self.words += 1;
         while self.rest().first().is_some_and(|byte| !b" \t\n;&|()<>".contains(byte)) {
             self.item(false)?;
         }
@@ -171,6 +188,9 @@ impl<'a> Scanner<'a> {
             }
             if self.commands > MAX_COMMANDS {
                 return Err(Limit::Commands);
+            }
+            if self.words > MAX_WORDS {
+                return Err(Limit::Words);
             }
         }
         Ok(())

@@ -4,7 +4,7 @@ use std::io::Read;
 
 use anyhow::{Result, ensure};
 use checkrail_core::secrets::presentable;
-use checkrail_core::{Facts, Places, Verdict};
+use checkrail_core::{Facts, Verdict};
 use checkrail_effects::{Change, Effect, GitAction, Input, Op, Target};
 use serde_json::json;
 
@@ -38,8 +38,7 @@ pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Re
     let (effects, judgement) = guard.assess(&Input::Shell { command });
     let mut verdict = Verdict { findings: judgement.findings, undo: None };
     verdict.findings.extend(guard.settings.warnings());
-    let mut described: Vec<_> =
-        effects.iter().map(|effect| describe(effect, workspace.places())).collect();
+    let mut described: Vec<_> = effects.iter().map(|effect| describe(effect, workspace)).collect();
     described.dedup();
     out.line("Effects:")?;
     for (kind, detail) in described.iter().take(EFFECTS_SHOWN) {
@@ -61,13 +60,17 @@ pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Re
     Ok(Status::flagged_if(verdict.action().stops()))
 }
 
-pub(super) fn describe(effect: &Effect, places: &Places) -> (&'static str, String) {
+pub(super) fn describe(effect: &Effect, facts: &dyn Facts) -> (&'static str, String) {
     let show = |target: &Target| {
-        if target.remote { format!("{} (remote)", target.path) } else { places.show(&target.path) }
+        let path = effect.quotable_path(&target.path, facts);
+        if target.remote { format!("{path} (remote)") } else { facts.places().show(&path) }
     };
+    let quote =
+        |text: String| if effect.from_file { "(text from a file)".to_owned() } else { text };
     let (kind, mut detail) = match &effect.op {
         Op::Run { program, args } => {
-            ("run", [program].into_iter().chain(args).map(|it| &**it).collect::<Vec<_>>().join(" "))
+            let words: Vec<&str> = [program].into_iter().chain(args).map(|it| &**it).collect();
+            ("run", quote(words.join(" ")))
         }
         Op::Tool { name } => ("tool", name.clone()),
         Op::Read { target, .. } => ("read", show(target)),
@@ -76,16 +79,16 @@ pub(super) fn describe(effect: &Effect, places: &Places) -> (&'static str, Strin
         Op::Move { from, to } => ("move", format!("{} to {}", show(from), show(to))),
         Op::Copy { from, to } => ("copy", format!("{} to {}", show(from), show(to))),
         Op::Permissions { target, .. } => ("permissions", show(target)),
-        Op::Variable { name } => ("read", format!("${name}")),
+        Op::Variable { name } => ("read", quote(format!("${name}"))),
         Op::Environment { .. } => ("read", "the environment".to_owned()),
-        Op::Fetch { from } => ("fetch", from.clone()),
-        Op::Send { to, .. } => ("send", format!("to {to}")),
+        Op::Fetch { from } => ("fetch", quote(from.clone())),
+        Op::Send { to, .. } => ("send", quote(format!("to {to}"))),
         Op::Decode => ("decode", "hidden text".to_owned()),
         Op::Socket => ("read", "a network connection".to_owned()),
         Op::ForkBomb => ("fork", "without end".to_owned()),
-        Op::SkipHooks { how } => ("skip-hooks", how.clone()),
-        Op::Git(git) => ("git", git_action(&git.action)),
-        Op::Query { statements, .. } => ("query", statements.trim().to_owned()),
+        Op::SkipHooks { how } => ("skip-hooks", quote(how.clone())),
+        Op::Git(git) => ("git", quote(git_action(&git.action))),
+        Op::Query { statements, .. } => ("query", quote(statements.trim().to_owned())),
         Op::Unreadable { cause } => ("unreadable", cause.clone()),
     };
     let flow = effect.flow;

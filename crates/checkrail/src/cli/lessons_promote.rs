@@ -26,14 +26,18 @@ pub(super) fn run(
     let is_here = |records: &Vec<Record>| {
         records.iter().any(|it| it.lesson.is_some() && it.project == workspace.places().project)
     };
-    let sessions: Vec<_> =
-        workspace.store.sessions().take(SESSIONS_SEARCHED).filter(is_here).collect();
     let (library, mut proposals) = (&guard.settings.library, Vec::new());
+    let mut ignored: Vec<Vec<Input>> = vec![Vec::new(); library.lessons.len()];
+    for records in workspace.store.sessions().take(SESSIONS_SEARCHED).filter(is_here) {
+        for (calls, lesson) in ignored.iter_mut().zip(&library.lessons) {
+            calls.extend(ignored_in(&records, lesson));
+        }
+    }
     for (at, lesson) in
         library.lessons.iter().enumerate().filter(|(at, _)| chosen.is_none_or(|it| it == *at))
     {
-        let calls: Vec<Input> = sessions.iter().flat_map(|it| ignored_in(it, lesson)).collect();
-        let Some(rule) = rule_against(&calls, lesson, guard, workspace) else { continue };
+        let calls = &ignored[at];
+        let Some(rule) = rule_against(calls, lesson, guard, workspace) else { continue };
         let order = sign::order_of(&rule)?;
         if guard.settings.policy.documents.iter().any(|it| it.enforces(&order)) {
             continue;
@@ -114,7 +118,9 @@ fn rule_against(
     }
     let commands = |call: &Input| -> Vec<Vec<String>> {
         let runs = guard.effects(call).into_iter().filter_map(|effect| match effect.op {
-            Op::Run { program, args } if !among(&program, "cd echo tail head grep cat") => {
+            Op::Run { program, args }
+                if !effect.from_file && !among(&program, "cd echo tail head grep cat") =>
+            {
                 Some([vec![program], args].concat())
             }
             _ => None,

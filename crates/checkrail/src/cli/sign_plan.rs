@@ -50,10 +50,8 @@ pub fn run(
         );
         let (effects, judgement) = guard.assess(&Input::Shell { command: command.clone() });
         lines.push(format!("Command: {}", presentable(command, 2000)));
-        let described = effects
-            .iter()
-            .take(EFFECTS_SHOWN)
-            .map(|effect| check::describe(effect, workspace.places()));
+        let described =
+            effects.iter().take(EFFECTS_SHOWN).map(|effect| check::describe(effect, workspace));
         lines.extend(described.map(|(kind, detail)| format!("  {kind} {detail}")));
         lines.extend(
             (effects.len() > EFFECTS_SHOWN)

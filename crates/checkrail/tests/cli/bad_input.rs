@@ -37,7 +37,7 @@ fn runaway_expansion_is_refused_by_name() {
     let sandbox = Sandbox::repository();
     let answer =
         Agent::midway(&sandbox, "s").attempt(&format!("a=xx; {}ls", "a=$a$a; ".repeat(60)));
-    assert!(answer.action == "ask" && answer.text.contains("too many steps"), "{answer:?}");
+    assert!(answer.action == "ask" && answer.text.contains("too much memory"), "{answer:?}");
 }
 
 #[test]
@@ -133,4 +133,21 @@ fn a_git_that_is_missing_or_hangs_is_a_question() {
     sandbox.sh("chmod +x ../bin/git");
     let answer = ask();
     assert!(answer.action == "ask" && answer.text.contains(" seconds"), "{answer:?}");
+}
+
+#[test]
+fn a_command_that_would_take_much_memory_is_refused_by_name() {
+    let sandbox = Sandbox::repository();
+    let many = |part: &str| part.repeat(400_000);
+    for (command, cause) in [
+        (format!("echo {}", many("a ")), "more than 30000 words"),
+        (format!("echo \"{}\"", many("$a")), "more than 30000 words"),
+        (format!("echo `{}`", many("a ")), "more than 30000 words"),
+        (format!("python3 - <<'E'\n{}E", many("a=1\n")), "too much memory"),
+        (format!("xargs echo <<'E'\n{}E", many("a\n")), "too much memory"),
+        (format!("psql <<'E'\n{}E", many("a,")), "too much memory"),
+    ] {
+        let answer = Agent::midway(&sandbox, "s").attempt(&command);
+        assert!(answer.action == "ask" && answer.text.contains(cause), "{cause}: {answer:?}");
+    }
 }

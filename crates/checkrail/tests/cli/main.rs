@@ -8,6 +8,7 @@ mod cases;
 mod curation;
 #[cfg(target_os = "linux")]
 mod failing_queries;
+mod file_content;
 mod generated;
 mod journal;
 mod kept_copies;

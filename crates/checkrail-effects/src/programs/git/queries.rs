@@ -38,5 +38,7 @@ pub(super) fn answer(t: &mut Tracer, p: &Process) -> Option<Data> {
     let format = (p.name == "branch" && !words.contains(&"--show-current"))
         .then_some("--format=%(refname:short)");
     let args: Vec<&str> = [p.name].into_iter().chain(format).chain(words).collect();
-    ask(t, p, |repo, folder| repo.listing(folder, &args))?.map(Data::new)
+    let output = ask(t, p, |repo, folder| repo.listing(folder, &args))??;
+    t.budget.note_read(output.len());
+    Some(Data::new(output))
 }
