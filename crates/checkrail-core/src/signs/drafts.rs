@@ -34,31 +34,43 @@ struct Tally {
     error: String,
     times: usize,
     sessions: usize,
-    fix: Option<String>,
+    fix: Option<Fix>,
 }
 
-/// `sessions` are oldest first. What a Sign in `known` already covers is left out.
-pub fn draft(sessions: &[Vec<Step>], threshold: usize, known: &[&Sign], today: &str) -> Vec<Draft> {
-    let mut tallies: BTreeMap<String, Tally> = BTreeMap::new();
-    for steps in sessions {
+/// What worked after a failure.
+struct Fix {
+    instruction: String,
+    /// Every command that had a part in it.
+    commands: Vec<String>,
+}
+
+/// The failures of any number of sessions, which are added one at a time, oldest first.
+#[derive(Default)]
+pub struct Failures {
+    commands: BTreeMap<String, Tally>,
+    /// How often each validator has turned work back, and its first finding.
+    validators: BTreeMap<String, (usize, Finding)>,
+}
+
+impl Failures {
+    pub fn add_session(&mut self, steps: &[Step]) {
         // For each failure of this session, whether a file has been edited since it last came.
         let mut edited_since: BTreeMap<String, bool> = BTreeMap::new();
         for (at, step) in steps.iter().enumerate() {
-            if step.edits && step.error.is_none() {
-                edited_since.values_mut().for_each(|edited| *edited = true);
-            }
-            let Some(error) = step
-                .error
-                .filter(|it| {
-                    step.is_shell && !is_waiting(it) && !it.contains("checkrail validate failed")
-                })
-                .and_then(telling_line)
-            else {
+            let Some(output) = step.error else {
+                if step.edits {
+                    edited_since.values_mut().for_each(|edited| *edited = true);
+                }
                 continue;
             };
+            if !step.is_shell || is_waiting(output) || output.contains("checkrail validate failed")
+            {
+                continue;
+            }
+            let Some(error) = telling_line(output) else { continue };
             let (program, error) = (inert(&program_of(step.command), 40), inert(error, 120));
             let key = without_numbers(&trigger(&program, &error));
-            let tally = tallies.entry(key.clone()).or_insert_with(|| Tally {
+            let tally = self.commands.entry(key.clone()).or_insert_with(|| Tally {
                 program,
                 error,
                 ..Tally::default()
@@ -70,55 +82,61 @@ pub fn draft(sessions: &[Vec<Step>], threshold: usize, known: &[&Sign], today: &
             tally.fix = fix(step, &steps[at + 1..]).or(tally.fix.take());
         }
     }
-    let is_known = |key: &String| {
-        known
-            .iter()
-            .filter_map(|sign| sign.trigger.as_deref())
-            .any(|it| without_numbers(&one_line(it)) == *key)
-    };
-    tallies.retain(|key, tally| tally.times >= threshold && !is_known(key));
-    let mut drafts: Vec<Draft> =
-        tallies.into_values().map(|tally| tally.into_draft(today)).collect();
-    drafts.sort_by_key(|draft| std::cmp::Reverse(draft.times));
-    drafts
-}
 
-/// `rejections` has the findings of each commit or call that validators turned back.
-pub fn draft_for_validators(
-    rejections: &[&[Finding]],
-    threshold: usize,
-    known: &[&Sign],
-    today: &str,
-) -> Vec<Draft> {
-    let mut tallies: BTreeMap<&str, (usize, &Finding)> = BTreeMap::new();
-    for findings in rejections {
+    /// Takes the findings of one commit or call.
+    pub fn add_findings(&mut self, findings: &[Finding]) {
         let failed = findings.iter().filter(|it| it.action.stops());
         let by_name: BTreeMap<_, _> =
             failed.filter_map(|it| Some((it.rule.strip_prefix("validate.")?, it))).collect();
         for (name, finding) in by_name {
-            tallies.entry(name).or_insert((0, finding)).0 += 1;
+            self.validators.entry(name.to_owned()).or_insert_with(|| (0, finding.clone())).0 += 1;
         }
     }
-    let draft =
-        |(name, (times, example)): (&str, (usize, &Finding))| {
-            let sign = Sign {
-                title: Some(format!("`{name}` keeps failing")),
-                trigger: Some(format!("Work that the validator `{name}` checks")),
-                instruction: format!(
-                    "{} Run `checkrail validate` before committing.",
-                    inert(example.safer.as_deref().unwrap_or_default(), 200)
-                ),
-                reason: Some(format!(
-                    "It has turned work back {times} times, first with: {}",
-                    inert(&example.message, 160)
-                )),
-                provenance: Some(format!("Drafted by checkrail, {today}")),
-                ..Sign::default()
-            };
-            (times >= threshold && known.iter().all(|it| it.trigger != sign.trigger))
-                .then_some(Draft { sign, times, has_fix: true })
-        };
-    tallies.into_iter().filter_map(draft).collect()
+
+    /// What a Sign in `known` already covers is left out, and so is a fix with a command that
+    /// `may_teach` refuses.
+    pub fn into_drafts(
+        self,
+        threshold: usize,
+        known: &[&Sign],
+        today: &str,
+        may_teach: impl Fn(&str) -> bool,
+    ) -> Vec<Draft> {
+        let triggers = known.iter().filter_map(|sign| sign.trigger.as_deref());
+        let triggers: Vec<String> = triggers.map(|it| without_numbers(&one_line(it))).collect();
+        let mut drafts = Vec::new();
+        for (key, mut tally) in self.commands {
+            if tally.times >= threshold && !triggers.contains(&key) {
+                tally.fix.take_if(|fix| !fix.commands.iter().all(|command| may_teach(command)));
+                drafts.push(tally.into_draft(today));
+            }
+        }
+        drafts.sort_by_key(|draft| std::cmp::Reverse(draft.times));
+        for (name, (times, example)) in self.validators {
+            let sign = validator_sign(&name, times, &example, today);
+            if times >= threshold && known.iter().all(|it| it.trigger != sign.trigger) {
+                drafts.push(Draft { sign, times, has_fix: true });
+            }
+        }
+        drafts
+    }
+}
+
+fn validator_sign(name: &str, times: usize, example: &Finding, today: &str) -> Sign {
+    Sign {
+        title: Some(format!("`{name}` keeps failing")),
+        trigger: Some(format!("Work that the validator `{name}` checks")),
+        instruction: format!(
+            "{} Run `checkrail validate` before committing.",
+            inert(example.safer.as_deref().unwrap_or_default(), 200)
+        ),
+        reason: Some(format!(
+            "It has turned work back {times} times, first with: {}",
+            inert(&example.message, 160)
+        )),
+        provenance: Some(format!("Drafted by checkrail, {today}")),
+        ..Sign::default()
+    }
 }
 
 impl Tally {
@@ -131,9 +149,10 @@ impl Tally {
         let sign = Sign {
             title: Some(format!("`{}` keeps failing", self.program)),
             trigger: Some(trigger(&self.program, &self.error)),
-            instruction: self.fix.clone().unwrap_or_else(|| {
-                "Do not run it again unchanged. Find the cause, or ask.".to_owned()
-            }),
+            instruction: match &self.fix {
+                Some(fix) => fix.instruction.clone(),
+                None => "Do not run it again unchanged. Find the cause, or ask.".to_owned(),
+            },
             reason: Some(format!("It failed this way {} times, in {sessions}.", self.times)),
             provenance: Some(format!("Drafted by checkrail, {today}")),
             ..Sign::default()
@@ -165,7 +184,7 @@ pub fn program_of(command: &str) -> String {
     [program, verb, script].into_iter().flatten().collect::<Vec<_>>().join(" ")
 }
 
-fn fix(failed: &Step, later: &[Step]) -> Option<String> {
+fn fix(failed: &Step, later: &[Step]) -> Option<Fix> {
     let words = |command: &str| command.split_whitespace().map(str::to_owned).collect::<Vec<_>>();
     let own = words(failed.command);
     let only_looks = |step: &&Step| {
@@ -175,6 +194,7 @@ fn fix(failed: &Step, later: &[Step]) -> Option<String> {
         )
     };
     let mut between = None;
+    let mut commands = Vec::new();
     for step in later
         .iter()
         .take(FIX_WITHIN)
@@ -187,10 +207,11 @@ fn fix(failed: &Step, later: &[Step]) -> Option<String> {
         let shared = own.iter().filter(|word| theirs.contains(word)).count();
         if theirs == own {
             let first: &Step = between.filter(|it: &&Step| it.is_shell)?;
-            return Some(format!(
-                "Run `{}` first. That is what made it work.",
-                inert(first.command, 120)
-            ));
+            let instruction = format!("Run `{}` first. That is what made it work.", whole(first)?);
+            return Some(Fix { instruction, commands });
+        }
+        if step.is_shell {
+            commands.push(step.command.to_owned());
         }
         let is_variant = step.is_shell
             && (shared * 2 >= own.len()
@@ -204,14 +225,18 @@ fn fix(failed: &Step, later: &[Step]) -> Option<String> {
                 .take(FIX_WITHIN)
                 .any(|it| it.error.is_none() && it.command == failed.command)
         {
-            return Some(format!(
-                "Use `{}` instead. That is what worked.",
-                inert(step.command, 120)
-            ));
+            let instruction = format!("Use `{}` instead. That is what worked.", whole(step)?);
+            return Some(Fix { instruction, commands });
         }
         between = Some(step);
     }
     None
+}
+
+/// A step's command, unless quoting it would change it. Part of a command is another command.
+fn whole<'a>(step: &Step<'a>) -> Option<&'a str> {
+    let command = step.command.trim();
+    (inert(command, 120) == command).then_some(command)
 }
 
 /// Whether `new` gets past what stopped `old` by forcing, skipping or checking less.
@@ -219,7 +244,7 @@ fn evades(old: &[String], new: &[String]) -> bool {
     let added = || new.iter().filter(|word| !old.contains(word));
     let silences = |word: &String| {
         let word = word.to_lowercase();
-        among(&word, "|| sudo -f -k -h -n --help --version --dry-run husky=0")
+        among(&word, "|| sudo -f -k -h -n -u --help --version --dry-run husky=0")
             || ["force", "skip", "ignore", "insecure", "unsafe", "verify", "break-system"]
                 .iter()
                 .any(|it| word.contains(it) && (word.starts_with('-') || word.contains('=')))

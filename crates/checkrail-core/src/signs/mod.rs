@@ -7,7 +7,9 @@ pub mod edit;
 mod lines;
 mod orders;
 mod parse;
+mod scope;
 pub mod starter;
+pub mod teachable;
 
 use std::collections::HashSet;
 use std::ops::Range;

@@ -1,10 +1,10 @@
 //! The lines that are enforced: `Enforce:`, `Forbidden:`, `Allowed:` and the limits on calls.
 //! Each has a fixed form. Nothing is ever guessed from prose.
 
-use checkrail_effects::text::among;
+use checkrail_effects::text::{among, clip};
 
 use super::lines::{Field, Kind, Line, name_and_value, without_marker};
-use super::{Sign, one_line};
+use super::{Sign, one_line, scope};
 use crate::config::Limit;
 use crate::finding::Action;
 use crate::rules::{List, Rule};
@@ -57,9 +57,13 @@ pub(super) fn find(lines: &[Line], signs: &[Sign]) -> Vec<Directive> {
     let mut found = Vec::new();
     // Whether the list that follows a bare `Forbidden:` or `Allowed:` forbids, and that line.
     let mut open_list: Option<(bool, &Line)> = None;
-    for line in lines.iter().filter(|line| !matches!(line.kind, Kind::Blank | Kind::Comment)) {
+    for (at, line) in lines.iter().enumerate() {
+        if matches!(line.kind, Kind::Blank | Kind::Comment) {
+            continue;
+        }
+        let own_sign = || signs.iter().position(|sign| sign.span.contains(&line.span.start));
         let mut add = |text: &str, orders, is_explicit| {
-            let sign = signs.iter().position(|sign| sign.span.contains(&line.span.start));
+            let sign = own_sign();
             found.push(Directive {
                 line: line.number,
                 text: one_line(text),
@@ -75,6 +79,13 @@ pub(super) fn find(lines: &[Line], signs: &[Sign]) -> Vec<Directive> {
         if let Some(label) = enforce {
             add(label.value, parse_enforcement(label.value).map(|order| vec![order]), true);
         } else if let Some(limits) = call_limits(line) {
+            let limits = match scope::confining(own_sign().map(|it| &signs[it]), &lines[..at]) {
+                Some(prose) => Err(format!(
+                    "it is only about \"{}\", which is prose; name those calls in an `Enforce: limit` line",
+                    clip(&one_line(prose), 60)
+                )),
+                None => limits,
+            };
             add(statement(line), limits, false);
         } else if let Some((forbids, list)) =
             boundary(line).or(open_list.map(|(forbids, _)| (forbids, without_marker(line.text))))
@@ -181,20 +192,17 @@ fn call_limits(line: &Line) -> Option<Result<Vec<Order>, String>> {
             _ => return None,
         }))
     };
-    let is_narrower = |clause: &str| {
-        clause
-            .replace("in a row", "")
-            .split_whitespace()
-            .any(|word| among(word, "for from on to with in against api"))
-    };
     let mut clauses = text.split([',', ';', '.', '(', '—']);
     let first = clauses.next()?;
-    if is_narrower(first) && (first.contains("calls per") || limit(first).is_some()) {
+    // What is in brackets after a limit may say what it is for.
+    let mut remarks = text.split('(').skip(1);
+    let is_narrower = scope::is_qualified(first) || remarks.any(scope::names_a_subject);
+    if is_narrower && (first.contains("calls per") || limit(first).is_some()) {
         return Some(Err(
             "it is about some calls only; name them in an `Enforce: limit` line".to_owned()
         ));
     }
-    let others = clauses.filter(|it| !is_narrower(it)).filter_map(limit);
+    let others = clauses.filter(|it| !scope::is_qualified(it)).filter_map(limit);
     Some(Ok([limit(first)?].into_iter().chain(others).collect()))
 }
 

@@ -3,8 +3,10 @@
 use std::collections::HashMap;
 
 use checkrail_core::event::{Event, Kind};
-use checkrail_core::signs::drafts::{self, Draft, Step};
+use checkrail_core::signs::drafts::{Draft, Failures, Step};
+use checkrail_core::signs::teachable::is_teachable;
 use checkrail_core::{Action, Facts, Finding, Verdict};
+use checkrail_effects::Input;
 
 use super::Guard;
 use crate::store::Record;
@@ -19,23 +21,34 @@ impl Guard<'_> {
         let in_project = |records: &Vec<Record>| {
             records.last().is_some_and(|it| it.project == self.workspace.places().project)
         };
-        let mut sessions: Vec<_> =
-            self.workspace.store.sessions().take(SESSIONS_SEARCHED).filter(in_project).collect();
-        sessions.reverse();
-        self.drafts_from(&sessions, self.settings.policy.signs.threshold())
+        let sessions = self.workspace.store.latest_sessions(SESSIONS_SEARCHED).filter(in_project);
+        self.drafts_from(sessions, self.settings.policy.signs.threshold())
     }
 
-    pub(super) fn drafts_from(&self, sessions: &[Vec<Record>], threshold: usize) -> Vec<Draft> {
+    /// `sessions` are oldest first.
+    pub(super) fn drafts_from(
+        &self,
+        sessions: impl IntoIterator<Item = Vec<Record>>,
+        threshold: usize,
+    ) -> Vec<Draft> {
+        let mut failures = Failures::default();
+        for records in sessions {
+            failures.add_session(&steps(&records));
+            // A survey of every file finds the same old faults each time.
+            for record in records.iter().filter(|it| it.tool.as_deref() != Some("files")) {
+                failures.add_findings(&record.findings);
+            }
+        }
         let known: Vec<_> =
             self.settings.policy.documents.iter().flat_map(|document| &document.signs).collect();
-        let (threshold, today) = (threshold.max(1), crate::environment::today());
-        let all_steps: Vec<_> = sessions.iter().map(|records| steps(records)).collect();
-        // A survey of every file finds the same old faults each time.
-        let attempts = sessions.iter().flatten().filter(|it| it.tool.as_deref() != Some("files"));
-        let rejections: Vec<_> = attempts.map(|record| &record.findings[..]).collect();
-        let mut all = drafts::draft(&all_steps, threshold, &known, &today);
-        all.extend(drafts::draft_for_validators(&rejections, threshold, &known, &today));
-        all
+        let today = crate::environment::today();
+        failures.into_drafts(threshold.max(1), &known, &today, |command| self.may_teach(command))
+    }
+
+    fn may_teach(&self, command: &str) -> bool {
+        let input = Input::Shell { command: command.to_owned() };
+        is_teachable(command, &self.effects(&input))
+            && self.assess(&input).1.findings.iter().all(|it| it.action <= Action::Note)
     }
 
     /// A draft without a fix waits for the end of the turn, because the fix may still come.

@@ -80,7 +80,7 @@ impl Guard<'_> {
                 && (environment::run_id().is_some() || !is_from_before(&it.path))
         });
         let files: Vec<String> = changed.map(|file| places.show(&file.path)).collect();
-        let learned = self.drafts_from(&[self.workspace.store.records_of(&event.session)], 1);
+        let learned = self.drafts_from([self.workspace.store.records_of(&event.session)], 1);
         let learned = learned.iter().filter(|it| it.has_fix).map(|it| {
             format!(
                 "When {}: {}",

@@ -9,10 +9,11 @@ use checkrail_core::event::Call;
 use checkrail_core::history::History;
 use checkrail_core::judge::possible_losses;
 use checkrail_core::progress::Attempt;
+use checkrail_core::signs::teachable::is_teachable;
 use checkrail_core::{Facts, Finding, Places, Times};
 use checkrail_effects::repo::{BlankRepo, Repo};
 use checkrail_effects::text::{is_exact, to_path};
-use checkrail_effects::{Change, Disk, FileKind, Op, Place, Unchecked, effects_of, path};
+use checkrail_effects::{Change, Disk, FileKind, Input, Op, Place, Unchecked, effects_of, path};
 
 use crate::guard;
 use crate::workspace::{Settings, Site};
@@ -96,6 +97,12 @@ impl Policies {
 }
 
 impl Loaded {
+    pub fn may_teach(&self, command: &str) -> bool {
+        let project = &self.past.places.project;
+        let input = Input::Shell { command: command.to_owned() };
+        is_teachable(command, &effects_of(&input, Place { cwd: project, project }, &self.past))
+    }
+
     pub fn judge(&self, call: &Call, cwd: &str, branch: Option<&str>) -> Judged {
         self.past.repo.branch.replace(branch.map(str::to_owned));
         let (past, places) = (&self.past, &self.past.places);

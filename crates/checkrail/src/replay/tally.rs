@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use checkrail_core::signs::drafts::{self, Draft, Step};
+use checkrail_core::signs::drafts::{Draft, Failures, Step};
 use checkrail_core::{Action, Finding};
 use jiff::Timestamp;
 use serde::Serialize;
@@ -144,7 +144,7 @@ impl Tally {
 
     /// Each with its project, the most frequent first.
     pub fn drafts(&self, policies: &Policies) -> Vec<(&str, Draft)> {
-        let mut by_project: BTreeMap<&str, Vec<Vec<Step>>> = BTreeMap::new();
+        let mut by_project: BTreeMap<&str, Failures> = BTreeMap::new();
         for (project, calls) in self.failures.iter().rev() {
             let steps = calls.iter().map(|it| Step {
                 command: &it.command,
@@ -153,19 +153,17 @@ impl Tally {
                 flagged: it.flagged,
                 error: it.error.as_deref(),
             });
-            by_project.entry(project).or_default().push(steps.collect());
+            by_project.entry(project).or_default().add_session(&steps.collect::<Vec<_>>());
         }
         let mut all = Vec::new();
-        for (project, sessions) in by_project {
-            let policy = &policies.of(project).policy;
+        for (project, failures) in by_project {
+            let loaded = policies.of(project);
+            let policy = &loaded.policy;
             let known: Vec<_> =
                 policy.documents.iter().flat_map(|document| &document.signs).collect();
-            let drafted = drafts::draft(
-                &sessions,
-                policy.signs.threshold(),
-                &known,
-                &crate::environment::today(),
-            );
+            let today = crate::environment::today();
+            let may_teach = |command: &str| loaded.may_teach(command);
+            let drafted = failures.into_drafts(policy.signs.threshold(), &known, &today, may_teach);
             all.extend(drafted.into_iter().map(|draft| (project, draft)));
         }
         all.sort_by_key(|(_, draft)| std::cmp::Reverse(draft.times));

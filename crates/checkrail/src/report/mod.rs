@@ -1,5 +1,6 @@
 //! What the journal says over time: the protocol's three measures, stops, lessons, work and sessions.
 
+mod advice;
 mod outline;
 mod page;
 
@@ -110,6 +111,7 @@ impl Report {
             report.sessions.iter().flat_map(|it| &it.stops).filter(|it| it.time >= since),
             &undone,
             &guard,
+            workspace,
         );
         report
     }
@@ -169,6 +171,7 @@ fn rules<'a>(
     stops: impl Iterator<Item = &'a Stop>,
     undone: &HashSet<String>,
     guard: &Guard,
+    workspace: &Workspace,
 ) -> Vec<RuleUse> {
     let mut by_rule: BTreeMap<&str, Vec<&Stop>> = BTreeMap::new();
     stops.for_each(|stop| {
@@ -181,50 +184,11 @@ fn rules<'a>(
         );
         let was_undone =
             stops.iter().any(|it| it.saved.as_ref().is_some_and(|id| undone.contains(id)));
-        let exception = (asked >= NAG && approved == asked && !was_undone)
-            .then(|| exception(rule, &stops, guard));
+        let is_nag = asked >= NAG && approved == asked && !was_undone;
+        let exception = if is_nag { advice::for_nag(rule, &stops, guard, workspace) } else { None };
         RuleUse { rule: rule.to_owned(), refused: stops.len() - asked, asked, approved, exception }
     };
     let mut all: Vec<RuleUse> = by_rule.into_iter().map(tally).collect();
     all.sort_by_key(|it| std::cmp::Reverse(it.refused + it.asked));
     all
-}
-
-/// The narrowest exception, if a few cover what was approved, and otherwise a weaker action.
-fn exception(rule: &str, stops: &[&Stop], guard: &Guard) -> String {
-    match rule.split('.').next() {
-        Some("loop") => return "# Raise `ask` and `rotate` under [loops].".to_owned(),
-        Some("limit") => return "# Raise the limit.".to_owned(),
-        Some("review" | "screen" | "sandbox" | "validate") => {
-            return "# Narrow it where it is set up, or give it `action = \"warn\"`.".to_owned();
-        }
-        _ => {}
-    }
-    let (mut lines, mut tried) = (BTreeMap::<String, Vec<String>>::new(), HashSet::new());
-    let distinct: Vec<_> = stops
-        .iter()
-        .filter(|it| it.is_approved && tried.insert(format!("{:?}", it.input)))
-        .take(NAG + 1)
-        .collect();
-    let narrowest = |stop: &&&Stop| {
-        let all = guard.assess(stop.input.as_ref()?).1.exceptions?;
-        Some(all.into_iter().filter(|it| it.rule == rule).collect::<Vec<_>>())
-            .filter(|own| !own.is_empty())
-            // The journal has lost what such a pattern would have to match.
-            .filter(|own| own.iter().all(|it| !it.pattern.contains("[redacted]")))
-    };
-    let found: Option<Vec<_>> = distinct.iter().map(narrowest).collect();
-    for exception in found.filter(|all| all.len() <= NAG).into_iter().flatten().flatten() {
-        let patterns = lines.entry(exception.key).or_default();
-        patterns.extend((!patterns.contains(&exception.pattern)).then_some(exception.pattern));
-    }
-    let lines: Vec<String> = lines
-        .into_iter()
-        .map(|(key, patterns)| format!("{key} = {}", toml::Value::from(patterns)))
-        .collect();
-    format!(
-        "[override.{}]\n{}",
-        serde_json::json!(rule),
-        if lines.is_empty() { "action = \"warn\"".to_owned() } else { lines.join("\n") }
-    )
 }

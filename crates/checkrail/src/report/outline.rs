@@ -51,7 +51,10 @@ pub struct Stop {
     pub is_approved: bool,
     /// A hash of the rules and the program.
     pub situation: u32,
+    pub project: String,
     pub input: Option<Input>,
+    /// The paths or commands that the person was asked about.
+    pub evidence: Vec<String>,
     /// The id of the copies that were made before it.
     pub saved: Option<String>,
 }
@@ -91,7 +94,9 @@ impl Stop {
             is_asked,
             is_approved: false,
             situation,
+            project: record.project.clone(),
             input,
+            evidence: record.findings.iter().flat_map(|it| it.evidence.clone()).collect(),
             saved: record.saved.clone(),
         })
     }

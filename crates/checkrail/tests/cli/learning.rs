@@ -103,3 +103,35 @@ fn getting_round_a_check_is_never_taught() {
         assert_eq!(taught, is_taught, "{worked}");
     }
 }
+
+#[test]
+fn what_discards_deletes_or_turns_a_check_off_is_never_taught() {
+    for (between, is_taught) in [
+        (&["git reset --hard"][..], false),
+        (&["git reset --hard", "git fetch"], false),
+        (&["git checkout -- ."], false),
+        (&["git stash"], false),
+        (&["git merge --abort"], false),
+        (&["rm -rf node_modules"], false),
+        (&["python3 -c \"import os; os.unlink('dist/a')\""], false),
+        (&["truncate -s 0 dist/bundle.js"], false),
+        (&["docker system prune"], false),
+        (&["export HUSKY=0"], false),
+        (&["git config http.sslVerify false"], false),
+        (&["git fetch origin"], true),
+        (&["mkdir -p dist/logs"], true),
+    ] {
+        let sandbox = Sandbox::repository();
+        // With nothing to lose, no rule objects to any of them.
+        sandbox.sh("git add . && git commit -qm More");
+        sandbox.write("../.config/checkrail/config.toml", "[signs]\ntrigger_threshold = 1\n");
+        let agent = Agent::midway(&sandbox, "s");
+        agent.fail("git merge topic", "error: Your local changes would be overwritten");
+        for command in between {
+            assert!(!agent.succeed(command).0.stops(), "{command}");
+        }
+        agent.succeed("git merge topic");
+        let instruction = drafts(&sandbox)[0]["instruction"].to_string();
+        assert_eq!(instruction.contains('`'), is_taught, "{between:?}: {instruction}");
+    }
+}

@@ -97,3 +97,26 @@ fn errors_in_a_row_from_one_tool_stop_that_tool() {
     );
     assert_eq!(passed(&agent, 1), 1);
 }
+
+#[test]
+fn a_limit_whose_scope_is_prose_is_not_enforced_and_lint_says_so() {
+    let limit = "Max 2 calls per iteration";
+    for (text, is_enforced) in [
+        (format!("## SIGN #1\n**Trigger:** External API calls\n**Instruction:** {limit}\n"), false),
+        (
+            format!("## SIGN #1\n**Trigger:** Deploying\n**Instruction:** Go slowly.\n- {limit}\n"),
+            false,
+        ),
+        (format!("## External APIs\n- {limit}\n"), false),
+        (format!("When calling Stripe:\n- {limit}\n"), false),
+        (format!("{limit} when deploying\n"), false),
+        (format!("{limit} (Stripe API)\n"), false),
+        (format!("## SIGN #1\n**Trigger:** Every tool call\n**Instruction:** {limit}\n"), true),
+        (format!("# Orders API\n## Rate limits\n- {limit}\n"), true),
+    ] {
+        let sandbox = with("GUARDRAILS.md", &text);
+        assert_eq!(passed(&Agent::start(&sandbox), 3), if is_enforced { 2 } else { 3 }, "{text}");
+        let lint = sandbox.checkrail(&["sign", "lint"]).stdout;
+        assert_eq!(lint.contains("`Enforce: limit` line"), !is_enforced, "{lint}");
+    }
+}
