@@ -13,24 +13,23 @@ pub(crate) const PER_PIECE: usize = 128;
 
 /// Nothing is given back when memory is freed, so this errs on the side of using less.
 pub(crate) struct Budget {
-    left: Option<usize>,
+    left: usize,
 }
 
 impl Budget {
     pub fn for_call(size: usize) -> Self {
-        Self { left: Some(BASE + size * PER_BYTE_OF_CALL) }
+        Self { left: BASE + size * PER_BYTE_OF_CALL }
     }
 
     pub fn note_read(&mut self, bytes: usize) {
-        if let Some(left) = &mut self.left {
-            *left += bytes * PER_BYTE_FROM_DISK;
-        }
+        self.left += bytes * PER_BYTE_FROM_DISK;
     }
 
-    /// False if there was too little, now or at any time before.
+    /// False if there is too little left.
     pub fn spend(&mut self, bytes: usize) -> bool {
-        self.left = self.left.and_then(|left| left.checked_sub(bytes));
-        self.left.is_some()
+        let Some(left) = self.left.checked_sub(bytes) else { return false };
+        self.left = left;
+        true
     }
 }
 

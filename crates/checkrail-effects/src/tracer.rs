@@ -9,10 +9,12 @@ use crate::effect::{Change, Effect, Flow, Op, Target};
 use crate::overlay::{Made, Overlay};
 use crate::path;
 use crate::state::{Site, State};
-use crate::text::{UNKNOWN, among, is_exact};
+use crate::text::{UNKNOWN, UNKNOWN_TEXT, among, is_exact};
 
 /// Scripts, lists and SQL files are read up to this size.
 pub(crate) const MAX_FILE: usize = 4 << 20;
+/// No system takes a longer path, so nothing is known of what a longer name refers to.
+const MAX_NAME: usize = 16 << 10;
 const MAX_STEPS: usize = 400_000;
 /// Expanded text counts as one step for each this many bytes.
 const BYTES_PER_STEP: usize = 1024;
@@ -45,6 +47,8 @@ pub(crate) struct Tracer<'a> {
     skipped_detail: bool,
     needs_detail: bool,
     steps: usize,
+    /// Time or memory is spent, and the last effect says so.
+    pub has_given_up: bool,
     entries_left: usize,
     depth: usize,
 }
@@ -66,6 +70,7 @@ impl<'a> Tracer<'a> {
             skipped_detail: false,
             needs_detail: false,
             steps: 0,
+            has_given_up: false,
             entries_left: if look == Look::Quick { 5_000 } else { 500_000 },
             depth: 0,
         }
@@ -118,18 +123,24 @@ impl<'a> Tracer<'a> {
     pub fn work(&mut self, bytes: usize) -> bool {
         self.steps += 1 + bytes / BYTES_PER_STEP;
         if self.steps > MAX_STEPS {
-            self.unreadable("it takes too many steps to follow");
+            self.give_up("it takes too many steps to follow");
         }
-        self.steps <= MAX_STEPS
+        !self.has_given_up
     }
 
     /// Accounts for memory that is about to be taken. False if it must not be.
     pub fn hold(&mut self, bytes: usize) -> bool {
-        let fits = self.budget.spend(bytes);
-        if !fits {
-            self.unreadable("it takes too much memory to follow");
+        if !self.budget.spend(bytes) {
+            self.give_up("it takes too much memory to follow");
         }
-        fits
+        !self.has_given_up
+    }
+
+    fn give_up(&mut self, cause: &str) {
+        if !self.has_given_up {
+            self.unreadable(cause);
+            self.has_given_up = true;
+        }
     }
 
     /// The same for splitting `text` at each `separator`, into values of their own.
@@ -226,6 +237,7 @@ impl<'a> Tracer<'a> {
     ///
     /// A symlink at the end is followed if `follow` is set or the name ends in a slash.
     pub fn target(&self, state: &State, name: &str, follow: bool) -> Option<Target> {
+        let name = if name.len() > MAX_NAME { UNKNOWN_TEXT } else { name };
         let full =
             if name.starts_with(UNKNOWN) { name.to_owned() } else { path::join(&state.cwd, name) };
         let named = path::normalise(&full);

@@ -48,7 +48,10 @@ impl<'a> Setting<'a> {
 pub(crate) fn run(t: &mut Tracer, language: Language, code: &Data, setting: &Setting) -> Data {
     t.execute(code);
     t.needs(code);
-    if !t.work(code.len() * 8) || !t.hold(code.len()) {
+    // Each of these may split a string in two, before any token is counted.
+    let interpolates =
+        |character| character == '{' || character == '$' && language == Language::Perl;
+    if !t.work(code.len() * 8) || !t.hold(code.len()) || !t.hold_pieces(code, interpolates) {
         return Data::unknown();
     }
     reader::Reader::new(t, language, *setting).run(code)

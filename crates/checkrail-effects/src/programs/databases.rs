@@ -80,6 +80,9 @@ pub(super) fn mongo(t: &mut Tracer, p: &Process) -> Option<Data> {
 pub(super) fn redis(t: &mut Tracer, p: &Process) -> Option<Data> {
     let stdin = p.stdin?;
     t.needs(stdin);
+    if !t.hold_pieces(stdin, char::is_whitespace) {
+        return None;
+    }
     for line in stdin.lines() {
         let args = line.split_whitespace().map(str::to_owned).collect();
         t.emit(p.state, Op::Run { program: p.name.to_owned(), args });

@@ -27,6 +27,9 @@ pub(super) fn interpreter(t: &mut Tracer, p: &Process) -> Option<Data> {
         let fetched = t.produce(p.state, Op::Fetch { from: code.text.clone() });
         t.execute(&fetched);
     }
+    if !t.hold_pieces(&code, char::is_whitespace) {
+        return None;
+    }
     for statement in code.replace('\\', "/").split([';', '&', '|', '\n']) {
         let words: Vec<Data> =
             shlex::split(statement).unwrap_or_default().into_iter().map(Data::new).collect();

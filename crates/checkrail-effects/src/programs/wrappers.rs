@@ -79,7 +79,11 @@ pub(super) fn env(t: &mut Tracer, p: &Process) -> Option<Data> {
     if let Some(folder) = options.value("-C --chdir") {
         state.cwd = path::join(&state.cwd, folder).into();
     }
-    let split = options.value("-S --split-string").and_then(|text| shlex::split(text));
+    let line = options.value("-S --split-string");
+    if line.is_some_and(|line| !t.hold_pieces(line, char::is_whitespace)) {
+        return None;
+    }
+    let split = line.and_then(|line| shlex::split(line));
     let mut words: Vec<Data> = split.into_iter().flatten().map(Data::new).collect();
     words.extend(options.operands.iter().skip_while(|word| word.text == "-").cloned());
     match take_assignments(&mut state, &words) {
@@ -154,6 +158,9 @@ pub(super) fn parallel(t: &mut Tracer, p: &Process) -> Option<Data> {
     let mut template = Data::join(groups.next()?, " ");
     let mut items: Vec<String> = groups.flatten().map(|item| item.text.clone()).collect();
     if items.is_empty() {
+        if !t.hold_pieces(p.stdin?, |character| matches!(character, '\n' | '\0')) {
+            return None;
+        }
         items = p.stdin?.split_terminator(['\n', '\0']).map(str::to_owned).collect();
     }
     let runs_items = template.is_empty();
@@ -162,6 +169,9 @@ pub(super) fn parallel(t: &mut Tracer, p: &Process) -> Option<Data> {
     }
     let mut output = Data::default();
     for item in &items {
+        if !t.step(template.len()) {
+            break;
+        }
         let quoted = if runs_items { item.into() } else { shlex::try_quote(item).ok()? };
         let code = template.with_text(template.replace("{}", &quoted));
         output.push(&shell::run(t, &code, p.state.child(), None));

@@ -81,7 +81,7 @@ pub(super) fn run(
         }
         "mapfile" | "readarray" => {
             let (read, stdin) = (Read::new(&[]), io.stdin.cloned().unwrap_or_else(Data::unknown));
-            state.variable_mut(args.last()?).values = read.records(&stdin).collect();
+            state.variable_mut(args.last()?).values = read.all_records(t, &stdin);
         }
         "getopts" => {
             state.set(args.get(1)?, Data::unknown());
@@ -250,6 +250,13 @@ impl Read {
 
     pub fn records<'a>(&self, input: &'a Data) -> impl Iterator<Item = Data> + use<'a> {
         input.split_terminator(self.delimiter).map(|record| input.with_text(record))
+    }
+
+    pub fn all_records(&self, t: &mut Tracer, input: &Data) -> Vec<Data> {
+        if !t.hold_pieces(input, |character| character == self.delimiter) {
+            return vec![input.blurred()];
+        }
+        self.records(input).collect()
     }
 
     pub fn assign(&self, state: &mut State, record: &Data) {

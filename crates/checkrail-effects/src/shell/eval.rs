@@ -179,7 +179,7 @@ fn while_loop(
     io: &mut Io,
 ) -> Outcome {
     if let (Some(stdin), Some(read)) = (io.stdin, builtins::Read::in_condition(test)) {
-        let lines: Vec<Data> = read.records(stdin).collect();
+        let lines = read.all_records(t, stdin);
         return repeat(t, &lines, body, state, io, |state, line| read.assign(state, line));
     }
     // Two rounds, so that the second sees what the first one set.

@@ -15,6 +15,9 @@ pub(crate) const SOME_NUMBER: &str = "1000000";
 pub(super) fn words(t: &mut Tracer, state: &mut State, words: &[String]) -> Vec<Data> {
     let mut arguments = Vec::with_capacity(words.len());
     for word in words {
+        if t.has_given_up {
+            break;
+        }
         let mut expander = Expander::new(t, state, true);
         if word.contains('{') {
             for word in braces::expand(word) {
@@ -133,6 +136,9 @@ impl<'a, 'b> Expander<'a, 'b> {
             if index > 0 {
                 self.end_field();
             }
+            if self.t.has_given_up {
+                break;
+            }
             self.field.data.absorb(value);
             self.push(piece, false);
         }
@@ -178,7 +184,7 @@ impl<'a, 'b> Expander<'a, 'b> {
         let special: &[char] =
             if quoted { &['\\', '$', '`'] } else { &['\\', '$', '`', '\'', '"', '<', '>'] };
         let mut rest = text;
-        while !rest.is_empty() {
+        while !rest.is_empty() && !self.t.has_given_up {
             let plain = rest.find(special).unwrap_or(rest.len());
             if plain > 0 {
                 self.push(&rest[..plain], quoted);

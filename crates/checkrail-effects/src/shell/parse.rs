@@ -155,24 +155,39 @@ impl Lowering {
         }
     }
 
-    /// rable nests lists by precedence, so each has at most two items.
+    /// rable nests lists by precedence and to the left, so each has at most two items. Going down
+    /// that side in a loop keeps a long list off the stack.
     fn list(&mut self, items: Vec<rable::ListItem>) -> Command {
+        let mut right_sides = Vec::new();
         let mut items = items.into_iter();
-        let Some(first) = items.next() else { return Command::NOTHING };
-        let left = self.command(first.command);
-        let right = items.next().map_or(Command::NOTHING, |item| self.command(item.command));
-        let mut commands = match (first.operator, left) {
-            (Some(ListOperator::And), left) => return Command::And(left.into(), right.into()),
-            (Some(ListOperator::Or), left) => return Command::Or(left.into(), right.into()),
-            (Some(ListOperator::Background), left) => vec![Command::Background(left.into())],
-            (_, Command::Sequence(commands)) => commands,
-            (_, left) => vec![left],
+        let mut joined = loop {
+            let Some(first) = items.next() else { break Command::NOTHING };
+            right_sides.push((first.operator, items.next()));
+            match first.command.kind {
+                NodeKind::List { items: inner } => items = inner.into_iter(),
+                _ => break self.command(first.command),
+            }
         };
-        if right != Command::NOTHING {
-            commands.push(right);
+        for (operator, item) in right_sides.into_iter().rev() {
+            let right = item.map_or(Command::NOTHING, |item| self.command(item.command));
+            joined = join(joined, operator, right);
         }
-        Command::Sequence(commands)
+        joined
     }
+}
+
+fn join(left: Command, operator: Option<ListOperator>, right: Command) -> Command {
+    let mut commands = match (operator, left) {
+        (Some(ListOperator::And), left) => return Command::And(left.into(), right.into()),
+        (Some(ListOperator::Or), left) => return Command::Or(left.into(), right.into()),
+        (Some(ListOperator::Background), left) => vec![Command::Background(left.into())],
+        (_, Command::Sequence(commands)) => commands,
+        (_, left) => vec![left],
+    };
+    if right != Command::NOTHING {
+        commands.push(right);
+    }
+    Command::Sequence(commands)
 }
 
 fn word(node: Node) -> String {

@@ -9,6 +9,8 @@ use crate::text::among;
 pub const MAX_NESTING: usize = 40;
 /// Commands and operators in one piece of shell code. Quoted text and heredocs do not count.
 pub const MAX_COMMANDS: usize = 25_000;
+/// Commands in one chain of `&&`, `||` or `|`. Each is one level deeper than the next.
+const MAX_CHAINED: usize = 1000;
 /// Words, quotations and expansions in one piece of shell code. The parser takes up to a kilobyte
 /// for each. What is inside single quotes or a heredoc does not count.
 pub const MAX_WORDS: usize = 30_000;
@@ -21,6 +23,8 @@ pub(super) enum Limit {
     Commands,
     #[error("it has more than {MAX_WORDS} words")]
     Words,
+    #[error("it chains more than {MAX_CHAINED} commands")]
+    Chain,
 }
 
 pub(super) fn check_limits(source: &str) -> Result<(), Limit> {
@@ -85,10 +89,10 @@ impl<'a> Scanner<'a> {
 
     /// Skips one escape, quote or substitution, or else one byte.
     fn item(&mut self, in_quotes: bool) -> Result<(), Limit> {
-        if let [b'$' | b'"' | b'\'' | b'`' | b'{', ..] = self.rest()
-            && (!in_quotes || self.rest()[0] == b'$')
-        {
-            self.words += 1;
+        match self.rest() {
+            [b'$', ..] => self.words += 1,
+            [b'"' | b'\'' | b'\\' | b'{', ..] if !in_quotes => self.words += 1,
+            _ => {}
         }
         match self.rest() {
             [b'\\', ..] => self.position += 2,
@@ -151,7 +155,14 @@ impl<'a> Scanner<'a> {
         let mut pending = Vec::new();
         let mut open_cases = 0_usize;
         let mut starts_command = true;
+        let mut chained = 0;
         while let Some(&byte) = self.rest().first() {
+            match byte {
+                b'&' | b'|' if !starts_command => chained += 1,
+                b'\n' | b';' if !starts_command => chained = 0,
+                b'<' | b'>' => self.words += 1,
+                _ => {}
+            }
             match byte {
                 b'#' if !arithmetic => self.skip_to(b'\n'),
                 b'(' => {
@@ -177,6 +188,9 @@ impl<'a> Scanner<'a> {
                 }
                 _ => {
                     let word = str::from_utf8(self.word()?).unwrap_or_default();
+                    if arithmetic {
+                        self.words += word.bytes().filter(u8::is_ascii_punctuation).count();
+                    }
                     match word {
                         "case" if starts_command => open_cases += 1,
                         "esac" if starts_command => open_cases = open_cases.saturating_sub(1),
@@ -188,6 +202,9 @@ impl<'a> Scanner<'a> {
             }
             if self.commands > MAX_COMMANDS {
                 return Err(Limit::Commands);
+            }
+            if chained > MAX_CHAINED {
+                return Err(Limit::Chain);
             }
             if self.words > MAX_WORDS {
                 return Err(Limit::Words);
