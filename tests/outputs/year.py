@@ -48,6 +48,7 @@ def session(chance, number, time, age, project, versions):
         if chance.random() < 0.004 + 0.02 * age:
             link["subject"], rule, action, yes = chance.choice(STOPS)
             finding = {"rule": rule, "action": action, "message": "This would lose something."}
+            finding["evidence"] = link["subject"].split()[-1:]
             add("call", action, findings=[finding], **link)
             if chance.random() >= yes:
                 continue

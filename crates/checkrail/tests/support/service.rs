@@ -26,11 +26,12 @@ impl Service {
         BufReader::new(service.process.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
         line.trim().split_once("http://").unwrap().1.clone_into(&mut service.address);
         let home = command.get_envs().find(|(name, _)| *name == "HOME").unwrap().1.unwrap();
-        service.headers = "host: localhost".to_owned();
-        if let Ok(token) = fs::read_to_string(Path::new(home).join(".local/state/checkrail/token"))
-        {
-            service.headers = format!("host: localhost\r\nauthorization: Bearer {}", token.trim());
-        }
+        let token = fs::read_to_string(Path::new(home).join(".local/state/checkrail/token"));
+        service.headers = match token {
+            Ok(token) => format!("host: localhost\r\nauthorization: Bearer {}", token.trim()),
+            // The test has given it a token of its own.
+            Err(_) => "host: localhost".to_owned(),
+        };
         service
     }
 
