@@ -163,7 +163,7 @@ fn trap(t: &mut Tracer, args: &[Data], state: &mut State, io: &mut Io) {
 
 fn alias(t: &mut Tracer, definition: &str, state: &mut State) {
     if let Some((name, code)) = definition.split_once('=') {
-        let (body, _) = super::parse::parse(&format!("{code} \"$@\""));
+        let (body, _) = super::parse::parse(&format!("{code} \"$@\""), super::scan::Origin::Call);
         Rc::make_mut(&mut state.functions).insert(name.to_owned(), Rc::new(body));
         // A tool's shell does not expand aliases in later calls.
         t.called.push(name.to_owned());

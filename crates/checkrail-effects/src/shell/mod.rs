@@ -24,9 +24,10 @@ pub(crate) use syntax::Command;
 
 use crate::data::Data;
 use crate::state::State;
-use crate::tracer::Tracer;
+use crate::tracer::{MAX_FILE, Tracer};
 use eval::Io;
 use outcome::Outcome;
+use scan::Origin;
 
 /// Runs the text of a shell tool call, and returns what it prints.
 pub(crate) fn run_call(t: &mut Tracer, command: &str, state: State) -> Data {
@@ -66,7 +67,9 @@ fn run_here(t: &mut Tracer, code: &Data, mut state: State, io: &mut Io) -> Outco
         if !t.step(2 * code.len()) {
             return Outcome::default();
         }
-        let (command, error) = parse::parse(code);
+        let is_on_disk = state.script.is_some() && code.len() <= MAX_FILE;
+        let origin = if is_on_disk { Origin::ScriptOnDisk } else { Origin::Call };
+        let (command, error) = parse::parse(code, origin);
         let script = state.script.clone();
         let outcome = eval::run(t, &command, state, io);
         if let Some(cause) = error {

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use rable::{ListOperator, Node, NodeKind};
 
-use super::scan;
+use super::scan::{self, Origin};
 use super::syntax::{Arm, Command, Redirect};
 
 /// How many shorter prefixes are tried to find the lines that run before a syntax error.
@@ -26,8 +26,8 @@ impl Unread {
 }
 
 /// The commands that would run, and why the rest could not be read, if there is a rest.
-pub(super) fn parse(source: &str) -> (Command, Option<Unread>) {
-    if let Err(limit) = scan::check_limits(source) {
+pub(super) fn parse(source: &str, origin: Origin) -> (Command, Option<Unread>) {
+    if let Err(limit) = scan::check_limits(source, origin) {
         return (Command::NOTHING, Some(Unread { summary: limit.to_string(), detail: None }));
     }
     let error = match parse_whole(source) {

@@ -27,8 +27,16 @@ pub(super) enum Limit {
     Chain,
 }
 
-pub(super) fn check_limits(source: &str) -> Result<(), Limit> {
-    Scanner::at(source, 0).commands(None, false)
+/// Where shell code comes from.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Origin {
+    Call,
+    /// Its size is limited already, and a generated one such as `configure` is long.
+    ScriptOnDisk,
+}
+
+pub(super) fn check_limits(source: &str, origin: Origin) -> Result<(), Limit> {
+    Scanner { origin, ..Scanner::at(source, 0) }.commands(None, false)
 }
 
 /// The offset just past the escape, quote or substitution that starts at `start`, or past the one
@@ -49,6 +57,7 @@ struct Scanner<'a> {
     depth: usize,
     commands: usize,
     words: usize,
+    origin: Origin,
 }
 
 struct HereDocument {
@@ -58,7 +67,14 @@ struct HereDocument {
 
 impl<'a> Scanner<'a> {
     fn at(source: &'a str, position: usize) -> Self {
-        Self { source: source.as_bytes(), position, depth: 0, commands: 0, words: 0 }
+        Self {
+            source: source.as_bytes(),
+            position,
+            depth: 0,
+            commands: 0,
+            words: 0,
+            origin: Origin::Call,
+        }
     }
 
     fn rest(&self) -> &'a [u8] {
@@ -200,6 +216,9 @@ impl<'a> Scanner<'a> {
                     self.commands += usize::from(starts_command || word == "!");
                 }
             }
+            if self.origin == Origin::ScriptOnDisk {
+                continue;
+            }
             if self.commands > MAX_COMMANDS {
                 return Err(Limit::Commands);
             }
@@ -257,7 +276,8 @@ mod tests {
     #[test]
     fn brackets_in_text_are_not_nesting() {
         let brackets = "$(".repeat(500);
-        assert_eq!(check_limits(&brackets), Err(Limit::Nesting));
-        assert_eq!(check_limits(&format!("cat <<'E'\n{brackets}\nE\necho '{brackets}'")), Ok(()));
+        assert_eq!(check_limits(&brackets, Origin::Call), Err(Limit::Nesting));
+        let quoted = format!("cat <<'E'\n{brackets}\nE\necho '{brackets}'");
+        assert_eq!(check_limits(&quoted, Origin::Call), Ok(()));
     }
 }

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use super::eval::{self, Io};
 use super::outcome::{Jump, Outcome};
+use super::scan::Origin;
 use super::syntax::Command;
 use super::{builtins, expand, parameter, parse};
 use crate::data::Data;
@@ -157,7 +158,7 @@ fn array_words(list: &str) -> Vec<String> {
     let lines = list.lines().map(|line| line.split(" #").next().unwrap_or(line));
     let joined: Vec<&str> = lines.filter(|line| !line.trim_start().starts_with('#')).collect();
     if let (Command::Sequence(mut commands), None) =
-        parse::parse(&format!("for _ in {}; do :; done", joined.join(" ")))
+        parse::parse(&format!("for _ in {}; do :; done", joined.join(" ")), Origin::Call)
         && let Some(Command::For { words, .. }) = commands.pop()
     {
         return words;

@@ -1,6 +1,7 @@
 //! Commands as they are written, for the few checks that are about the writing.
 
 use super::parse;
+use super::scan::Origin;
 use super::syntax::{Command, Redirect};
 
 /// A simple command whose words keep their quotes.
@@ -17,7 +18,7 @@ pub struct Spelled {
 pub fn spelling(source: &str) -> Vec<Spelled> {
     crate::call::on_large_stack(|| {
         let mut found = Vec::new();
-        collect(&parse::parse(source).0, &mut found);
+        collect(&parse::parse(source, Origin::Call).0, &mut found);
         found
     })
 }

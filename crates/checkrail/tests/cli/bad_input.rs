@@ -154,3 +154,11 @@ fn a_command_that_would_take_much_memory_is_refused_by_name() {
         assert!(answer.action == "ask" && answer.text.contains(cause), "{cause}: {answer:?}");
     }
 }
+
+#[test]
+fn a_long_script_or_a_long_list_of_files_is_still_followed() {
+    let sandbox = Sandbox::repository();
+    sandbox.write("configure", "echo checking for a feature \"$1\" >&2\n".repeat(10_000));
+    sandbox.sh("cd dist && seq 20000 | xargs touch");
+    sandbox.expect(&[("sh configure", "pass"), ("find dist -type f | xargs rm", "pass")]);
+}
