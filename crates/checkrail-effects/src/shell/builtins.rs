@@ -163,7 +163,13 @@ fn trap(t: &mut Tracer, args: &[Data], state: &mut State, io: &mut Io) {
 
 fn alias(t: &mut Tracer, definition: &str, state: &mut State) {
     if let Some((name, code)) = definition.split_once('=') {
-        let (body, _) = super::parse::parse(&format!("{code} \"$@\""), super::scan::Origin::Call);
+        let code = format!("{code} \"$@\"");
+        let (mut body, error) = super::parse::parse(&code, super::scan::Origin::Call);
+        if error.is_some() {
+            // `eval` reports what cannot be read, if the alias is ever used.
+            let words = vec!["eval".to_owned(), format!("'{}'", code.replace('\'', r"'\''"))];
+            body = Command::Simple { assignments: Vec::new(), words };
+        }
         Rc::make_mut(&mut state.functions).insert(name.to_owned(), Rc::new(body));
         // A tool's shell does not expand aliases in later calls.
         t.called.push(name.to_owned());

@@ -12,12 +12,13 @@ use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use outline::{Outline, Stop};
-pub use page::page;
+pub use page::write_page;
 use rayon::prelude::*;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use crate::curation::Curation;
 use crate::guard::Guard;
+use crate::store::{JournalFile, Store};
 use crate::work::history;
 use crate::workspace::Workspace;
 
@@ -60,8 +61,29 @@ pub struct Report {
     pub days: BTreeMap<Date, Measures>,
     pub rules: Vec<RuleUse>,
     pub lessons: Vec<Standing>,
-    /// The latest first.
-    pub sessions: Vec<Outline>,
+    sessions: Sessions,
+}
+
+/// The latest first. Their timelines are read again one at a time as they are written out.
+struct Sessions {
+    store: Store,
+    project: Option<String>,
+    outlines: Vec<(Outline, JournalFile)>,
+}
+
+impl Sessions {
+    fn iter(&self) -> impl Iterator<Item = &Outline> {
+        self.outlines.iter().map(|(outline, _)| outline)
+    }
+}
+
+impl Serialize for Sessions {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.outlines.iter().enumerate().filter_map(|(at, (_, file))| {
+            let records = self.store.records_in(file);
+            Outline::of(&records, self.project.as_deref(), at < SESSIONS_IN_FULL)
+        }))
+    }
 }
 
 impl Report {
@@ -70,16 +92,14 @@ impl Report {
         let project = Some(workspace.places().project.as_str()).filter(|_| !all_projects);
         let mut files = store.journal_files();
         files.sort_by_key(|file| std::cmp::Reverse(file.changed));
-        let read = files.par_iter().filter_map(|file| {
-            Outline::of(&store.records_in(file), project, false).map(|it| (it, file))
+        let read = files.into_par_iter().filter_map(|file| {
+            let mut outline = Outline::of(&store.records_in(&file), project, false)?;
+            outline.timeline = Vec::new();
+            outline.call_times.shrink_to_fit();
+            Some((outline, file))
         });
-        let mut sessions: Vec<_> = read.collect();
-        sessions.sort_by_key(|(session, _)| std::cmp::Reverse(session.started));
-        sessions.par_iter_mut().take(SESSIONS_IN_FULL).for_each(|(session, file)| {
-            Outline::of(&store.records_in(file), project, true)
-                .into_iter()
-                .for_each(|full| *session = full)
-        });
+        let mut outlines: Vec<_> = read.collect();
+        outlines.sort_by_key(|(session, _)| std::cmp::Reverse(session.started));
         let library = &guard.settings.library;
         let lessons = (!library.lessons.is_empty())
             .then(|| Curation { workspace, library }.report().standings);
@@ -90,7 +110,11 @@ impl Report {
             days: BTreeMap::new(),
             rules: Vec::new(),
             lessons: lessons.unwrap_or_default(),
-            sessions: sessions.into_iter().map(|(session, _)| session).collect(),
+            sessions: Sessions {
+                store: store.clone(),
+                project: project.map(str::to_owned),
+                outlines,
+            },
         };
         report.measure(since);
         for turn in history(workspace, project, since, &guard.settings.policy.next) {
@@ -99,7 +123,7 @@ impl Report {
                 *it.categories.entry(turn.category.clone()).or_default() += 1
             });
         }
-        report.sessions.retain(|session| session.ended >= since);
+        report.sessions.outlines.retain(|(session, _)| session.ended >= since);
         // Saves that cannot be listed only leave calls unmarked; `undo` names the cause.
         let (saves, _) = store.saves(&workspace.places().project).unwrap_or_default();
         let undone = saves
@@ -122,7 +146,7 @@ impl Report {
             count(&mut self.days, &mut self.total, (time, since), add)
         };
         let (mut errors, mut asked) = (Vec::new(), Vec::new());
-        for session in &self.sessions {
+        for session in self.sessions.iter() {
             count(session.started.max(since.min(session.ended)), &|it| {
                 it.sessions += usize::from(session.calls > 0)
             });

@@ -32,7 +32,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 pub use session::{Pending, Session};
 use sha2::{Digest, Sha256};
-pub use summaries::IDLE;
+pub use summaries::{IDLE, JournalFile};
 
 use crate::workspace::is_absence;
 

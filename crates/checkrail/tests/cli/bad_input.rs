@@ -146,6 +146,7 @@ fn a_command_that_would_take_much_memory_is_refused_by_name() {
         (format!("echo $(({}1))", many("1+")), "more than 30000 words"),
         (format!("{}a", "a && ".repeat(2000)), "chains more than 1000 commands"),
         (format!("echo {}", "{1..4000} ".repeat(500)), "too much memory"),
+        (format!("alias a='echo {}'\na", many("a ")), "more than 30000 words"),
         (format!("python3 - <<'E'\n{}E", many("a=1\n")), "too much memory"),
         (format!("xargs echo <<'E'\n{}E", many("a\n")), "too much memory"),
         (format!("psql <<'E'\n{}E", many("a,")), "too much memory"),
