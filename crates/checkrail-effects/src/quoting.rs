@@ -6,7 +6,7 @@
 
 use std::collections::HashSet;
 
-use crate::disk::Disk;
+use crate::disk::{Disk, FileKind};
 use crate::effect::{Effect, Op};
 use crate::path;
 use crate::text::{UNKNOWN_TEXT, is_exact};
@@ -27,11 +27,12 @@ impl Effect {
             return file.to_owned();
         }
         // From the top down, so that nothing is looked up below what is not there.
+        let exists = |start: &str| disk.kind(start).is_some_and(|kind| kind != FileKind::Unknown);
         let mut existing = String::new();
         let ends = file.match_indices('/').map(|(at, _)| at).chain([file.len()]);
         for end in ends.filter(|end| *end > 0) {
             let start = &file[..end];
-            if !start.starts_with('/') || !is_exact(start) || disk.kind(start).is_none() {
+            if !start.starts_with('/') || !is_exact(start) || !exists(start) {
                 return match file.starts_with('/') {
                     true => path::join(&format!("{existing}/"), UNKNOWN_TEXT),
                     false => UNKNOWN_TEXT.to_owned(),

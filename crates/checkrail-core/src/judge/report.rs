@@ -12,6 +12,7 @@ use crate::secrets::presentable;
 
 /// Rules whose evidence is a phrase, not a path or a command.
 const QUOTE_THEMSELVES: &[&str] = &["files.unreadable", "files.unchecked", "files.unchecked-edit"];
+const UNANSWERED: [&str; 2] = ["files.unchecked", "files.unchecked-edit"];
 const NAMED_IN_MESSAGE: usize = 3;
 const KEPT_AS_EVIDENCE: usize = 20;
 /// What `db.statement` looks for.
@@ -102,7 +103,7 @@ impl<'a> Report<'a> {
 
     /// The evidence as it may be shown. Every finding's text passes here, and none quotes a file.
     fn quotable(&self, rule: &Rule, effect: usize, path: Option<&str>, evidence: &str) -> String {
-        let effect = &self.effects[effect];
+        let effect = self.source_of(rule, effect);
         let show = |file| self.places.show(&effect.quotable_path(file, self.facts));
         if path == Some(evidence) {
             return show(evidence);
@@ -112,6 +113,10 @@ impl<'a> Report<'a> {
         }
         match (rule.id.as_str(), &effect.op, path) {
             // These are in checkrail's own words, but for the path.
+            (id, _, Some(file)) if UNANSWERED.contains(&id) => {
+                // Git's complaint may repeat its arguments.
+                format!("git or the disk gave no answer about `{}`", show(file))
+            }
             (_, Op::Unreadable { cause }, _) => cause.clone(),
             ("secret.token", _, Some(file)) => {
                 evidence.replace(&self.places.show(file), &show(file))
@@ -119,6 +124,17 @@ impl<'a> Report<'a> {
             ("secret.token", _, None) => evidence.to_owned(),
             _ => words_of_rule(rule, evidence),
         }
+    }
+
+    /// The effect that evidence may have its text from. A question that went unanswered can have
+    /// been about any of them.
+    fn source_of(&self, rule: &Rule, effect: usize) -> &'a Effect {
+        if UNANSWERED.contains(&rule.id.as_str())
+            && let Some(from_file) = self.effects.iter().find(|it| it.from_file)
+        {
+            return from_file;
+        }
+        &self.effects[effect]
     }
 
     fn is_excepted(&self, rule: &Rule, effect: usize, path: Option<&str>) -> bool {
@@ -179,7 +195,7 @@ impl<'a> Report<'a> {
         let (key, pattern) = match file {
             // For a rule that also guards reading, a path would allow that too.
             Some(file) if changes_file && rule.read.is_empty() => {
-                let file = own.quotable_path(file, self.facts);
+                let file = self.source_of(rule, effect).quotable_path(file, self.facts);
                 let anchored = path::below(&self.places.project, &file)
                     .map_or(file.clone(), |it| format!("./{it}"));
                 let escape =

@@ -34,7 +34,8 @@ fn no_door_quotes_a_file() {
         "rm \"/x/$(< ~/private)\"",
         "rm \"/x/$(cat ~/private)/$UNKNOWN\"",
         "rm \"/dev/null/$(cat ~/private)\"",
-        "rm \"/x/$(cat ~/private)$(printf %0300d 0)\"",
+        "rm \"/x/$(cat ~/private)LONG\"",
+        "ls; rm \"$(cat ~/private)LONG\" /x/a; ls",
         "read name < ~/private; rm \"/x/${name#m}\"",
         "source ~/vars; rm -rf /x/$NAME",
         "cd /x; xargs rm < ~/private",
@@ -51,6 +52,8 @@ fn no_door_quotes_a_file() {
     .into_iter()
     .enumerate()
     {
+        // A name that is too long makes the disk fail, which is a finding of its own.
+        let command = &command.replace("LONG", &"a".repeat(300));
         let checked = sandbox.checkrail(&["check", command]);
         assert_eq!(checked.code, 1, "{command}: {checked:?}");
         assert_silent(&checked.stdout, command);
