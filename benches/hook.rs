@@ -220,7 +220,7 @@ fn lessons() {
         let (bare, ours) = (percentile(&mut bare, 50), percentile(&mut ours, 50));
         println!("{count:>5} lessons          {ours:.2} ms ({:.2}x)", ours / bare);
     }
-    sandbox.write("checkrail.toml", "[lessons]\nwithhold = true\n");
+    sandbox.configure("[lessons]\nwithhold = true\n");
     let model = Agent::midway(&sandbox, "model");
     for number in 0..5 {
         model.succeed(&format!("echo the case {number} variant 0"));

@@ -20,6 +20,50 @@ const MESSAGES: [&str; 3] = ["prompt", "answer", "result"];
 const CALLS: [&str; 9] =
     ["shell", "code", "read", "search", "write", "edit", "delete", "patch", "tool"];
 
+/// Words that people take for a kind, each with the kind that they mean.
+const MISNOMERS: [(&str, &str); 12] = [
+    ("all", "tool"),
+    ("assistant", "answer"),
+    ("call", "tool"),
+    ("calls", "tool"),
+    ("command", "shell"),
+    ("commands", "shell"),
+    ("input", "prompt"),
+    ("output", "answer"),
+    ("response", "answer"),
+    ("tool_call", "tool"),
+    ("tool_result", "result"),
+    ("user", "prompt"),
+];
+
+/// Whether an entry of an `on` list is a kind, and not a tool's name.
+pub fn is_kind(entry: &str) -> bool {
+    kinds().any(|kind| kind.eq_ignore_ascii_case(entry.trim()))
+}
+
+fn kinds() -> impl Iterator<Item = &'static str> {
+    MESSAGES.into_iter().chain(CALLS).chain(["message"])
+}
+
+/// Why an entry of an `on` list would match nothing. A tool may have any name, so this finds only
+/// what was plainly meant as a kind.
+pub(crate) fn mistake(entry: &str) -> Option<String> {
+    let word = entry.trim().to_lowercase();
+    if word.is_empty() || word.contains([',', '|']) {
+        return Some("`on` takes a list with one kind or tool in each entry".to_owned());
+    }
+    if is_kind(&word) || word.contains('*') {
+        return None;
+    }
+    let is_misspelt =
+        |kind: &&str| word.starts_with(&kind[..1]) && strsim::damerau_levenshtein(&word, kind) == 1;
+    let misnamed = MISNOMERS.iter().find(|(wrong, _)| *wrong == word).map(|(_, kind)| *kind);
+    let meant = misnamed.or_else(|| kinds().find(is_misspelt))?;
+    Some(format!(
+        "`on` has no kind `{word}`; write `{meant}` or, for a tool of that name, `{word}*`"
+    ))
+}
+
 impl<'a> Subject<'a> {
     /// `None` for an event that has no text.
     pub fn of(kind: &'a Kind) -> Option<Self> {

@@ -10,8 +10,7 @@ use checkrail_core::lessons::report::{Graded, Report};
 use checkrail_core::lessons::sessions::{self, Entry};
 
 use crate::store::{IDLE, Record, digest};
-use crate::wiring::write_in_place;
-use crate::workspace::{Library, Workspace, text_files};
+use crate::workspace::{Library, Workspace, text_files, writing};
 
 pub struct Curation<'a> {
     pub workspace: &'a Workspace,
@@ -82,7 +81,8 @@ impl Curation<'_> {
     pub fn set_status(&self, lesson: usize, status: &str, reason: Option<&str>) -> io::Result<()> {
         let file = &self.library.origins[lesson].file;
         let changed = Lesson::with_status(&text_files::read(file)?, status, reason);
-        write_in_place(
+        writing::write(
+            &self.workspace.project(),
             file,
             &changed.ok_or_else(|| {
                 io::Error::other("its front matter does not have one key to a line")

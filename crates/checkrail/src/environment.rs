@@ -100,10 +100,23 @@ pub fn is_in_git_hook() -> bool {
     env::var_os("GIT_INDEX_FILE").is_some()
 }
 
-/// The two ends of what prek or pre-commit is checking, and the remote if that is being pushed.
-pub fn manager_range() -> (Option<String>, Option<String>, Option<String>) {
+/// What prek or pre-commit says of the commits that it is checking.
+pub struct ManagerRange {
+    pub from: Option<String>,
+    pub to: Option<String>,
+    /// The first branch or tag of a push, and where it goes.
+    pub branch: Option<String>,
+    pub remote: Option<String>,
+}
+
+pub fn manager_range() -> ManagerRange {
     let named = |name| env::var(name).ok().filter(|it| !it.is_empty());
-    (named("PRE_COMMIT_FROM_REF"), named("PRE_COMMIT_TO_REF"), named("PRE_COMMIT_REMOTE_NAME"))
+    ManagerRange {
+        from: named("PRE_COMMIT_FROM_REF"),
+        to: named("PRE_COMMIT_TO_REF"),
+        branch: named("PRE_COMMIT_LOCAL_BRANCH"),
+        remote: named("PRE_COMMIT_REMOTE_NAME"),
+    }
 }
 
 /// As OpenTelemetry's exporters take them: `name=value,…`, percent-encoded.

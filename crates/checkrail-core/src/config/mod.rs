@@ -1,15 +1,18 @@
 //! The config file, and the policy that the user's and the project's add up to.
 
 mod lessons;
+mod mistakes;
 mod next;
 mod pacing;
 mod policy;
+mod salvage;
 mod signs;
+mod trust;
 mod validate;
+mod written;
 
 use std::collections::BTreeMap;
 
-use checkrail_effects::text::wildcard;
 pub use lessons::Lessons;
 pub use next::Next;
 pub use pacing::{Bound, Limit, Limits, Loops, Rotation, Signs};
@@ -17,11 +20,12 @@ pub use policy::Policy;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use signs::{Planned, Requirement};
+use toml::de::{DeTable, Deserializer};
 pub use validate::{Layer, Validate, Validator, all_validators, list};
 
 use crate::finding::Action;
-use crate::review::{self, Mode, Reviewer, Server};
-use crate::rules::{self, List, Rule, builtin};
+use crate::review::{Mode, Reviewer, Server};
+use crate::rules::{List, Rule};
 use crate::sandbox::Sandbox;
 use crate::screens::Screen;
 
@@ -70,6 +74,9 @@ pub struct Config {
     /// Validators of your own, and changes to the built-in ones.
     #[serde(rename = "validator")]
     pub validators: Vec<Validator>,
+    /// The same settings as the file has them, for the code that treats every key alike.
+    #[serde(skip)]
+    written: toml::Table,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
@@ -125,96 +132,19 @@ impl Config {
             line: source.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1,
             message,
         };
-        let config: Self = toml::from_str(source).map_err(|error| {
+        let locate = |error: toml::de::Error| {
             at(error.span().map_or(0, |span| span.start), error.message().to_owned())
-        })?;
-        let of_screens = || config.screens.iter().find_map(Screen::mistake);
-        let of_work = || {
-            let of_validators = validate::first_mistake(&config.validate, &config.validators);
-            of_validators.or_else(|| config.next.as_ref()?.mistake())
         };
-        let mistake = config.first_mistake().or_else(|| review::first_mistake(&config));
-        match mistake.or_else(of_screens).or_else(of_work) {
+        let document = DeTable::parse(source).map_err(locate)?;
+        let mut config = Self::deserialize(Deserializer::from(document.clone())).map_err(locate)?;
+        config.written = toml::Table::deserialize(Deserializer::from(document)).map_err(locate)?;
+        match config.unusable().or_else(|| config.dead_name()) {
             Some((text, message)) => {
                 let quoted = source.rfind(&format!("\"{text}\""));
                 Err(at(quoted.or_else(|| source.find(text)).unwrap_or(0), message))
             }
             None => Ok(config),
         }
-    }
-
-    /// A setting that would silently do nothing, with the text to find its line by.
-    fn first_mistake(&self) -> Option<(&str, String)> {
-        for (index, rule) in self.rules.iter().enumerate() {
-            let id = rule.id.as_str();
-            if builtin::ids().any(|it| it == id) || self.rules[..index].iter().any(|it| it.id == id)
-            {
-                return Some((
-                    id,
-                    format!(
-                        "there is already a rule `{id}`; to change one, use [override.\"{id}\"]"
-                    ),
-                ));
-            }
-            if !rules::is_id(id) {
-                return Some((
-                    id,
-                    "a rule's id takes only letters, digits, `-`, `_` and `.`".to_owned(),
-                ));
-            }
-            if let Some(dead) = rule.dead_pattern() {
-                return Some(dead);
-            }
-            if !rule.has_patterns() {
-                return Some((
-                    id,
-                    format!("rule `{id}` needs a `command`, `write`, `content`, `read` or `tool`"),
-                ));
-            }
-        }
-        let own = self.rules.iter().flat_map(|rule| rule.write.iter().chain(rule.read.iter()));
-        let excepted = self.overrides.values().flat_map(|change| change.except_paths.iter());
-        for glob in own.chain(excepted).chain(self.paths.forbid.iter()).chain(self.paths.ask.iter())
-        {
-            if let Some(why) = rules::glob_mistake(glob) {
-                return Some((glob.split('\\').next()?, why));
-            }
-        }
-        if self
-            .command_limits
-            .iter()
-            .any(|limit| limit.is_general() || limit.bounds().next().is_none())
-        {
-            return Some((
-                "[[limit]]",
-                "a limit needs a `command` or `tool`, and a count".to_owned(),
-            ));
-        }
-        if self.loops.is_some_and(|it| it.note < 2 || it.ask <= it.note || it.rotate < it.ask) {
-            return Some((
-                "[loops]",
-                "the steps must be in order: 2 <= note < ask <= rotate".to_owned(),
-            ));
-        }
-        if self.rotation.is_some_and(|it| it.context_percent > 100) {
-            return Some(("context_percent", "`context_percent` can be at most 100".to_owned()));
-        }
-        let too_slow = self.undo.is_some_and(|undo| undo.call_seconds > 20);
-        too_slow.then(|| {
-            (
-                "call_seconds",
-                "`call_seconds` can be at most 20, or the hook would time out".to_owned(),
-            )
-        })
-    }
-
-    /// The overrides that name no rule. Signs come and go, so theirs are left alone.
-    pub fn stray_overrides<'a>(&'a self, policy: &'a Policy) -> impl Iterator<Item = &'a String> {
-        self.overrides.keys().filter(|pattern| {
-            !builtin::ids().any(|id| wildcard(pattern, id))
-                && !policy.rules.iter().any(|it| wildcard(pattern, &it.id))
-                && !pattern.starts_with("sign.")
-        })
     }
 }
 
@@ -240,6 +170,6 @@ mod tests {
     fn a_file_saved_on_windows_reads_the_same() {
         let clean = "[[rule]]\nid = \"a\"\ncommand = \"x\"\naction = \"deny\"\n";
         let saved = format!("\u{FEFF}{}", clean.replace('\n', "\r\n").replace("deny", "Deny"));
-        assert_eq!(Config::parse(&saved), Config::parse(clean));
+        assert_eq!(Config::parse(&saved).unwrap().rules, Config::parse(clean).unwrap().rules);
     }
 }

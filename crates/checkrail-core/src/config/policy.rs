@@ -2,7 +2,7 @@ use checkrail_effects::text::wildcard;
 
 use super::{
     Config, Layer, Limit, Loops, Next, Override, Planned, Requirement, Rotation, Signs, Undo,
-    Validator,
+    Validator, trust,
 };
 use crate::finding::Action;
 use crate::judge::Exception;
@@ -47,9 +47,11 @@ pub struct Policy {
 }
 
 impl Policy {
-    /// A project's config may tighten at once. What loosens counts only if it is in `trusted`.
+    /// A project's config may tighten at once. Any other setting counts only if it is in `trusted`.
     pub fn assemble(user: &Config, project: &Config, trusted: &[String]) -> Self {
-        let mut policy = Self { undo: user.undo.unwrap_or_default(), ..Self::default() };
+        let mut policy = Self::default();
+        let written = project;
+        let project = &trust::admitted(written, user, |setting| policy.admit(setting, trusted));
         for config in [user, project] {
             policy.rules.extend(path_rule("paths.forbid", Action::Deny, &config.paths.forbid));
             policy.rules.extend(path_rule("paths.ask", Action::Ask, &config.paths.ask));
@@ -60,37 +62,55 @@ impl Policy {
             policy.screens.extend(config.screens.iter().cloned());
             policy.sandboxes.extend(config.sandbox.clone());
         }
-        policy.panel = Panel::assemble(user, project, |setting| policy.admit(setting, trusted));
-        policy.overrides.extend(user.overrides.clone());
-        for (id, change) in &project.overrides {
-            let mut change = change.clone();
-            change.action = change.action.filter(|&action| {
-                !policy.would_weaken(id, action)
-                    || policy.admit(format!("{id}: action = {action}"), trusted)
-            });
-            for (key, list) in [
-                ("except_commands", &mut change.except_commands),
-                ("except_paths", &mut change.except_paths),
-            ] {
-                let exception = |pattern: &String| Exception {
-                    rule: id.clone(),
-                    key: key.to_owned(),
-                    pattern: pattern.clone(),
-                };
-                list.0.retain(|pattern| policy.admit(exception(pattern).setting(), trusted));
-            }
-            policy.overrides.push((id.clone(), change));
-        }
-        if let Some(undo) = project.undo.filter(|undo| *undo != policy.undo)
-            && policy.admit(format!("undo = {}", serde_json::json!(undo)), trusted)
-        {
-            policy.undo = undo;
-        }
+        policy.panel = Panel::assemble(user, project);
+        policy.panel.lacks_trust = project.servers != written.servers
+            || project.reviewers != written.reviewers
+            || project.modes != written.modes;
+        policy.adopt_overrides(user, project, trusted);
+        policy.undo = project.undo.or(user.undo).unwrap_or_default();
         policy.lessons = project.lessons.or(&user.lessons);
-        policy.adopt_pacing(user, project, trusted);
+        policy.adopt_pacing(user, project);
         policy.next = project.next.clone().or_else(|| user.next.clone()).unwrap_or_default();
         policy.adopt_validators(user, project);
         policy
+    }
+
+    /// As if the user had trusted all of `project`.
+    pub fn trusting(user: &Config, project: &Config) -> Self {
+        let mut trusted = Vec::new();
+        loop {
+            // Trusting one setting can bring out another, because overrides build on each other.
+            let policy = Self::assemble(user, project, &trusted);
+            if policy.untrusted.is_empty() {
+                return policy;
+            }
+            trusted.extend(policy.untrusted);
+        }
+    }
+
+    fn adopt_overrides(&mut self, user: &Config, project: &Config, trusted: &[String]) {
+        self.overrides.extend(user.overrides.clone());
+        for (id, change) in &project.overrides {
+            let action = change.action.filter(|&action| {
+                !self.would_weaken(id, action)
+                    || self.admit(format!("{id}: action = {action}"), trusted)
+            });
+            let mut admitted = |key: &str, patterns: &List| {
+                let mut kept = patterns.clone();
+                kept.0.retain(|pattern| {
+                    let exception = Exception {
+                        rule: id.clone(),
+                        key: key.to_owned(),
+                        pattern: pattern.clone(),
+                    };
+                    self.admit(exception.setting(), trusted)
+                });
+                kept
+            };
+            let except_commands = admitted("except_commands", &change.except_commands);
+            let except_paths = admitted("except_paths", &change.except_paths);
+            self.overrides.push((id.clone(), Override { action, except_commands, except_paths }));
+        }
     }
 
     fn adopt_validators(&mut self, user: &Config, project: &Config) {
@@ -110,37 +130,18 @@ impl Policy {
         self.requirements.extend(self.call_validators.iter().filter_map(sequence));
     }
 
-    fn adopt_pacing(&mut self, user: &Config, project: &Config, trusted: &[String]) {
+    fn adopt_pacing(&mut self, user: &Config, project: &Config) {
         let (own, theirs) = (&user.signs, &project.signs);
-        let enabled = theirs
-            .enabled
-            .filter(|&on| on || self.admit("signs.enabled = false".to_owned(), trusted));
         self.signs = Signs {
-            enabled: enabled.or(own.enabled),
+            enabled: theirs.enabled.or(own.enabled),
             path: theirs.path.clone().or(own.path.clone()),
             auto_append: theirs.auto_append.or(own.auto_append),
             trigger_threshold: theirs.trigger_threshold.or(own.trigger_threshold),
         };
-        (self.loops, self.rotation) =
-            (user.loops.unwrap_or_default(), user.rotation.unwrap_or_default());
-        if let Some(new) = project.loops {
-            let old = self.loops;
-            let tightens = new.enabled
-                && new.note <= old.note
-                && new.ask <= old.ask
-                && new.rotate <= old.rotate;
-            if tightens || self.admit(format!("loops = {}", serde_json::json!(new)), trusted) {
-                self.loops = new;
-            }
-        }
-        if let Some(new) = project.rotation {
-            let old = self.rotation;
-            let tightens = (1..=old.context_percent).contains(&new.context_percent)
-                && (1..=old.errors_in_a_row).contains(&new.errors_in_a_row);
-            if tightens || self.admit(format!("rotation = {}", serde_json::json!(new)), trusted) {
-                self.rotation =
-                    Rotation { context_window: new.context_window.or(old.context_window), ..new };
-            }
+        self.loops = project.loops.or(user.loops).unwrap_or_default();
+        self.rotation = project.rotation.or(user.rotation).unwrap_or_default();
+        if self.rotation.context_window.is_none() {
+            self.rotation.context_window = user.rotation.and_then(|own| own.context_window);
         }
     }
 
@@ -162,9 +163,10 @@ impl Policy {
         let built_in =
             builtin::ids().filter(|id| wildcard(pattern, id)).filter_map(|id| self.builtin.get(id));
         let own = self.rules.iter().filter(|rule| wildcard(pattern, &rule.id));
-        // The rules of Signs are not known yet.
-        let may_name_sign = pattern.starts_with("sign") || pattern.starts_with('*');
-        may_name_sign && action < Action::Deny
+        // The rules of Signs and of validators are not known yet.
+        let start = pattern.split('*').next().unwrap_or(pattern);
+        let may_name = |family: &str| start.starts_with(family) || family.starts_with(start);
+        (may_name("sign.") || may_name("validate.")) && action < Action::Deny
             || built_in.chain(own).any(|rule| action < self.action_of(rule))
     }
 

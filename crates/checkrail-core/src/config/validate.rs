@@ -5,6 +5,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::Config;
+use super::mistakes::Mistake;
 use crate::finding::Action;
 use crate::rules::List;
 use crate::validate::Kind;
@@ -12,6 +14,8 @@ use crate::validate::Kind;
 const DEFAULT: &str = include_str!("../../validators/default.toml");
 const GPTME: &str = include_str!("../../validators/gptme.toml");
 const GPTME_CALLS: &str = include_str!("../../validators/gptme-calls.toml");
+/// The validators of the preset that run in place of a default one.
+const STAND_INS: [&str; 2] = ["detect-secrets", "scan-doc-injection"];
 const COMMON_KEYS: &str = "name kind enabled replaces files exclude action message safer";
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
@@ -91,7 +95,7 @@ pub struct Validator {
 }
 
 /// One config's part.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Layer {
     pub settings: Validate,
     pub validators: Vec<Validator>,
@@ -107,9 +111,31 @@ fn built_in(source: &str) -> Vec<Validator> {
 }
 
 /// Without parsing them, because every hook call checks its config.
+fn defines(source: &str, name: &str) -> bool {
+    source.contains(&format!("\nname = \"{name}\"\n"))
+}
+
 fn is_built_in(name: &str) -> bool {
-    let line = format!("\nname = \"{name}\"\n");
-    [DEFAULT, GPTME, GPTME_CALLS].iter().any(|source| source.contains(&line))
+    checks_commits(name) || defines(GPTME_CALLS, name)
+}
+
+/// Whether it is a built-in validator of files or commits, and not of tool calls.
+pub(super) fn checks_commits(name: &str) -> bool {
+    defines(DEFAULT, name) || defines(GPTME, name)
+}
+
+/// Whether the user may be relying on this validator, whatever the project's config adds.
+pub(super) fn is_users(name: &str, user: &Config) -> bool {
+    defines(DEFAULT, name)
+        || STAND_INS.contains(&name)
+        || user.validate.preset.is_some() && is_built_in(name)
+        || user.validate.enable.iter().any(|own| own == name)
+        || user.validators.iter().any(|own| own.name == name)
+}
+
+/// Such a change would be lost if one of the preset's validators ran in its place.
+pub(super) fn changes_a_default(user: &Config) -> bool {
+    user.validators.iter().any(|own| defines(DEFAULT, &own.name))
 }
 
 pub fn list(setting: Option<&List>) -> &[String] {
@@ -125,6 +151,15 @@ impl Validator {
         self.enabled != Some(false) && self.action != Some(Action::Pass)
     }
 
+    /// What it does beside reading the project's files, in the words that `checkrail trust` stores.
+    pub fn reach(&self) -> Option<String> {
+        if let Some(command) = &self.command {
+            return Some(format!("validator {} runs: {command}", self.name));
+        }
+        let uses_network = self.remote == Some(true) || self.kind == Some(Kind::Submodules);
+        uses_network.then(|| format!("validator {} uses the network", self.name))
+    }
+
     fn keys(&self) -> serde_json::Map<String, Value> {
         let Value::Object(mut keys) = serde_json::json!(self) else {
             return serde_json::Map::new();
@@ -137,7 +172,7 @@ impl Validator {
     fn overlay(&mut self, change: &Self) {
         let mut keys = Self { enabled: None, ..self.clone() }.keys();
         keys.extend(change.keys());
-        *self = serde_json::from_value(keys.into()).unwrap_or_default();
+        *self = serde_json::from_value(keys.into()).expect("both sets of keys are a validator's");
     }
 
     /// A setting that is missing, or that would silently do nothing.
@@ -163,19 +198,13 @@ impl Validator {
     }
 }
 
-/// A mistake that shows without the built-in validators being loaded, with text to find its line by.
-pub(super) fn first_mistake<'a>(
-    settings: &'a Validate,
-    validators: &'a [Validator],
-) -> Option<(&'a str, String)> {
-    let unknown = |name: &str| {
-        format!("there is no validator `{name}`; `checkrail validate --list` shows them")
-    };
-    let of_validator = |(at, validator): (usize, &'a Validator)| {
+/// A mistake that shows without the built-in validators being loaded.
+pub(super) fn unusable(validators: &[Validator]) -> Option<Mistake<'_>> {
+    for (index, validator) in validators.iter().enumerate() {
         let name = validator.name.as_str();
         let why = if !crate::rules::is_id(name) {
             Some("a validator's name takes only letters, digits, `-`, `_` and `.`".to_owned())
-        } else if validators[..at].iter().any(|it| it.name == name) {
+        } else if validators[..index].iter().any(|other| other.name == name) {
             Some(format!("there is already a validator `{name}`"))
         } else if is_built_in(name) {
             None
@@ -184,19 +213,22 @@ pub(super) fn first_mistake<'a>(
         } else {
             validator.mistake()
         };
-        Some((name, why?))
-    };
-    let is_known =
-        |name: &&String| is_built_in(name) || validators.iter().any(|it| it.name == **name);
-    let stray = settings.enable.iter().chain(settings.skip.iter()).find(|name| !is_known(name));
-    (validators.iter().enumerate().find_map(of_validator))
-        .or(stray.map(|name| (name.as_str(), unknown(name))))
-        .or_else(|| {
-            settings
-                .exclude
-                .iter()
-                .find_map(|glob| Some((glob.as_str(), crate::rules::glob_mistake(glob)?)))
-        })
+        if let Some(why) = why {
+            return Some((name, why));
+        }
+    }
+    None
+}
+
+pub(super) fn unknown_name(config: &Config) -> Option<Mistake<'_>> {
+    let replaced = config.validators.iter().filter_map(|validator| validator.replaces.as_ref());
+    for name in config.validate.enable.iter().chain(config.validate.skip.iter()).chain(replaced) {
+        if !is_built_in(name) && !config.validators.iter().any(|own| own.name == *name) {
+            let hint = "`checkrail validate --list` shows them";
+            return Some((name, format!("there is no validator `{name}`; {hint}")));
+        }
+    }
+    None
 }
 
 /// Every validator, those that are off too. Later layers win.
@@ -246,7 +278,7 @@ fn resolve(mut all: Vec<Validator>, preset: Vec<Validator>, layers: &[Layer]) ->
     all
 }
 
-impl super::Config {
+impl Config {
     /// Whether this may let through a commit that `old` would have rejected.
     pub fn may_validate_less_than(&self, old: &Self) -> bool {
         let has_more = |new: &[String], old: &[String]| new.iter().any(|it| !old.contains(it));
@@ -271,6 +303,7 @@ mod tests {
         for validator in all_validators(&[]) {
             assert!(is_built_in(&validator.name) && validator.kind.is_some());
             assert_eq!(validator.mistake(), None);
+            assert_eq!(validator.replaces.is_some(), STAND_INS.contains(&&*validator.name));
         }
     }
 }

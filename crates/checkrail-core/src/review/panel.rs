@@ -2,8 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::json;
-
 use super::builtin::{BUILTIN, completed};
 use super::{Mode, Reviewer, Server};
 use crate::config::Config;
@@ -21,38 +19,15 @@ pub struct Panel {
 }
 
 impl Panel {
-    /// All of a project's settings go through `admit`: a reviewer spends the user's key and sends
-    /// text away, and a mode can switch reviewers off.
-    pub fn assemble(
-        user: &Config,
-        project: &Config,
-        mut admit: impl FnMut(String) -> bool,
-    ) -> Self {
-        let mut panel = Self {
-            servers: user.servers.clone(),
-            reviewers: user.reviewers.clone(),
-            modes: user.modes.clone(),
-            lacks_trust: false,
-        };
-        let mut admit = |setting| {
-            let is_admitted = admit(setting);
-            panel.lacks_trust |= !is_admitted;
-            is_admitted
-        };
-        for (name, server) in &project.servers {
-            if admit(format!("server.{name} = {}", json!(server))) {
-                panel.servers.insert(name.clone(), server.clone());
-            }
-        }
-        for reviewer in &project.reviewers {
-            if admit(format!("reviewer = {}", json!(reviewer))) {
-                panel.reviewers.retain(|it| it.name != reviewer.name);
+    /// `project` holds only what is trusted. Its settings replace the user's of the same name.
+    pub fn assemble(user: &Config, project: &Config) -> Self {
+        let mut panel = Self::default();
+        for config in [user, project] {
+            panel.servers.extend(config.servers.clone());
+            panel.modes.extend(config.modes.clone());
+            for reviewer in &config.reviewers {
+                panel.reviewers.retain(|known| known.name != reviewer.name);
                 panel.reviewers.push(reviewer.clone());
-            }
-        }
-        for (name, mode) in &project.modes {
-            if admit(format!("mode.{name} = {}", json!(mode))) {
-                panel.modes.insert(name.clone(), mode.clone());
             }
         }
         panel

@@ -22,6 +22,9 @@ pub fn matches(pattern: &str, program: &str, args: &[String]) -> bool {
 
 /// Why a pattern could never match, if it could not.
 pub fn mistake(pattern: &str) -> Option<String> {
+    if let Some(why) = super::undecoded(pattern) {
+        return Some(why);
+    }
     let operator = pattern.split_whitespace().find(|word| among(word, "&& || | ; > >> < &"));
     let operator = operator.filter(|_| !pattern.starts_with("= "))?;
     Some(format!(

@@ -63,8 +63,21 @@ pub struct Rule {
 
 /// `^` and `$` are the ends of a line.
 pub fn content_pattern(pattern: &str) -> Result<regex_lite::Regex, String> {
+    if let Some(why) = undecoded(pattern) {
+        return Err(why);
+    }
     let built = regex_lite::RegexBuilder::new(pattern).multi_line(true).crlf(true).build();
     built.map_err(|error| format!("`{pattern}` is not a valid regular expression: {error}"))
+}
+
+/// A byte that is not UTF-8 does no harm in prose, but a pattern that holds one matches nothing.
+pub fn undecoded(pattern: &str) -> Option<String> {
+    let is_damaged = pattern.contains(char::REPLACEMENT_CHARACTER);
+    is_damaged.then(|| {
+        format!(
+            "a character is not UTF-8, so this matches nothing: {pattern}; save the file as UTF-8"
+        )
+    })
 }
 
 pub(crate) fn is_id(text: &str) -> bool {

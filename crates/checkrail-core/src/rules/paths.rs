@@ -92,6 +92,9 @@ fn lowered(text: &str) -> Cow<'_, str> {
 
 /// Why a pattern could never match, if it could not.
 pub fn mistake(glob: &str) -> Option<String> {
+    if let Some(why) = super::undecoded(glob) {
+        return Some(why);
+    }
     if let Err(error) = fast_glob::validate(glob) {
         return Some(format!("`{glob}` is not a valid path pattern: {error}"));
     }

@@ -97,7 +97,7 @@ fn waiver_for<'a>(hit: &Hit, text: &'a Text, validator: &Validator) -> Option<&'
         .or(is_marked.then_some("by another scanner's mark."))
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Baseline {
     version: u32,
     findings: Vec<Entry>,

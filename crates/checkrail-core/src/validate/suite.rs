@@ -82,6 +82,11 @@ impl Suite {
         })
     }
 
+    /// Whether a suite can be made with this validator in it.
+    pub fn accepts(validator: &Validator) -> bool {
+        Check::new(validator.clone()).is_ok()
+    }
+
     pub fn of_kind(&self, kind: Kind) -> impl Iterator<Item = &Validator> {
         self.checks.iter().filter(move |it| it.kind == kind).map(|it| &it.validator)
     }

@@ -12,8 +12,8 @@ use super::output::local_time;
 use super::trust::ensure_person;
 use super::{Output, Status};
 use crate::store::{Held, Lock, Record};
-use crate::wiring::{with_style_of, write_in_place};
-use crate::workspace::{CONFIG_NAME, Workspace};
+use crate::wiring::with_style_of;
+use crate::workspace::{CONFIG_NAME, Workspace, text_files, writing};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -137,7 +137,7 @@ fn pick<'a>(
 fn write_exceptions(held: &Held, exceptions: &[Exception], workspace: &Workspace) -> Result<()> {
     let project = to_path(&held.project);
     let file = project.join(CONFIG_NAME);
-    let text = if file.exists() { std::fs::read_to_string(&file)? } else { String::new() };
+    let text = text_files::read_if_there(&file, text_files::LARGE)?.unwrap_or_default();
     Config::parse(&text).map_err(|error| anyhow::anyhow!("{CONFIG_NAME}:{error}"))?;
     let mut config: DocumentMut = text.parse()?;
     for exception in exceptions {
@@ -154,7 +154,7 @@ fn write_exceptions(held: &Held, exceptions: &[Exception], workspace: &Workspace
             list.push(&exception.pattern);
         }
     }
-    write_in_place(&file, &with_style_of(&text, &config.to_string()))?;
+    writing::write(&project, &file, &with_style_of(&text, &config.to_string()))?;
     let mut trusted = workspace.store.trusted(&project);
     trusted.extend(exceptions.iter().map(Exception::setting));
     Ok(workspace.store.trust(&project, &trusted)?)

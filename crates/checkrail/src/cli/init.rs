@@ -10,7 +10,7 @@ use serde_json::json;
 use super::{Output, Status, init_git, init_signs};
 use crate::clients::{self, Client};
 use crate::wiring::{self, Change, Folders, PROBE, Registration};
-use crate::workspace::Workspace;
+use crate::workspace::{Workspace, text_files};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -151,8 +151,11 @@ pub fn uninstall(arguments: &Arguments, workspace: &Workspace, out: &mut Output)
     let folders = Folders::new(workspace);
     let scope = (!arguments.user).then_some(&folders);
     let mentions_us = |client: &&'static dyn Client| {
-        std::fs::read_to_string(Registration::new(*client, scope.map(|it| it.of(*client))).file)
-            .is_ok_and(|text| text.contains("checkrail"))
+        match std::fs::read(Registration::new(*client, scope.map(|it| it.of(*client))).file) {
+            Ok(bytes) => text_files::decode(&bytes).contains("checkrail"),
+            // The plan says what is wrong with a file that cannot be read.
+            Err(error) => !text_files::is_absent(&error),
+        }
     };
     let clients = if arguments.clients.is_empty() { &clients::ALL } else { &arguments.clients[..] };
     let (mut plan, errors) =

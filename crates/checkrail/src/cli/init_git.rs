@@ -15,8 +15,12 @@ pub fn install(program: &str, workspace: &Workspace, out: &mut Output) -> Result
         let file = folder.join(name);
         // A hook that is committed has to work on other machines too.
         let is_shared = is_tracked(&file, workspace);
-        let changed =
-            git_hooks::install(&file, name, if is_shared { "checkrail" } else { program });
+        let changed = git_hooks::install(
+            &workspace.project(),
+            &file,
+            name,
+            if is_shared { "checkrail" } else { program },
+        );
         let changed = changed.with_context(|| format!("cannot install {}", file.display()))?;
         out.line(format!(
             "git: {} in {}",
@@ -53,7 +57,9 @@ pub fn remove(workspace: &Workspace, out: &mut Output) -> Result<Vec<Value>> {
         .iter()
         .flat_map(|folder| NAMES.map(|name| (name, folder.join(name))))
     {
-        if git_hooks::remove(&file).with_context(|| format!("cannot change {}", file.display()))? {
+        if git_hooks::remove(&workspace.project(), &file)
+            .with_context(|| format!("cannot change {}", file.display()))?
+        {
             out.line(format!("git: removed from {}", workspace.show(&file)))?;
             results.push(json!({"git_hook": name, "file": file}));
         }

@@ -1,6 +1,5 @@
 //! The part of `init` about Signs: the starter file, and a Ralph loop's settings.
 
-use std::fs;
 use std::io::{self, IsTerminal};
 use std::path::Path;
 
@@ -12,8 +11,9 @@ use serde_json::Value;
 use toml_edit::DocumentMut;
 
 use super::Output;
-use crate::wiring::{with_style_of, write_in_place};
-use crate::workspace::{CONFIG_NAME, Settings, Workspace, sign_files};
+use crate::wiring::with_style_of;
+use crate::workspace::text_files::{self, LARGE};
+use crate::workspace::{CONFIG_NAME, Settings, Workspace, sign_files, writing};
 
 /// Writes the starter file if `wanted`, or if the person says yes. Without a terminal it only says how.
 pub(super) fn offer(
@@ -40,6 +40,10 @@ pub(super) fn offer(
     if !wanted && !agrees(&signs, &guides, out)? {
         return Ok(());
     }
+    let project = workspace.project();
+    for name in &guides {
+        writing::destination(&project, &project.join(name))?;
+    }
     let file = sign_files::destination(workspace, &policy)?;
     for sign in &signs {
         let provenance = Some(format!("Starter set, {}", crate::environment::today()));
@@ -49,17 +53,14 @@ pub(super) fn offer(
     let line = starter::AGENT_LINE.replace(sign_files::DEFAULT_NAME, &workspace.show(&file));
     for name in guides {
         let guide = workspace.project().join(name);
-        let text = if guide.exists() {
-            fs::read_to_string(&guide).with_context(|| format!("cannot read {name}"))?
-        } else {
-            String::new()
-        };
+        let text = text_files::read_if_there(&guide, LARGE);
+        let text = text.with_context(|| format!("cannot read {name}"))?.unwrap_or_default();
         if !text.contains(&line) {
             let gap = ["\n\n", "\n", ""]
                 [usize::from(text.ends_with('\n')) + 2 * usize::from(text.is_empty())];
             let addition = format!("{gap}{line}\n")
                 .replace('\n', if text.contains("\r\n") { "\r\n" } else { "\n" });
-            write_in_place(&guide, &(text + &addition))?;
+            writing::write(&project, &guide, &(text + &addition))?;
             out.line(format!("Added to {name}: {line}"))?;
         }
     }
@@ -85,15 +86,14 @@ fn agrees(signs: &[Sign], guides: &[&str], out: &mut Output) -> Result<bool> {
 
 /// Copies the four keys of the `guardrails` object into `[signs]`.
 pub(super) fn import_ralph(file: &Path, workspace: &Workspace, out: &mut Output) -> Result<()> {
-    let text =
-        fs::read_to_string(file).with_context(|| format!("cannot read {}", file.display()))?;
-    let json: Value = serde_json::from_str(text.trim_start_matches('\u{FEFF}'))
-        .with_context(|| format!("{} is not JSON", file.display()))?;
+    let text = text_files::read(file).with_context(|| format!("cannot read {}", file.display()))?;
+    let json: Value =
+        serde_json::from_str(&text).with_context(|| format!("{} is not JSON", file.display()))?;
     let given = json["guardrails"]
         .as_object()
         .with_context(|| format!("{} has no `guardrails` object", file.display()))?;
     let config_file = workspace.project().join(CONFIG_NAME);
-    let old = if config_file.exists() { fs::read_to_string(&config_file)? } else { String::new() };
+    let old = text_files::read_if_there(&config_file, LARGE)?.unwrap_or_default();
     Config::parse(&old).map_err(|error| anyhow!("{CONFIG_NAME}:{error}"))?;
     let mut config: DocumentMut = old.parse()?;
     let mut imported = Vec::new();
@@ -118,15 +118,11 @@ pub(super) fn import_ralph(file: &Path, workspace: &Workspace, out: &mut Output)
         };
         imported.push(format!("{key} = {value}"));
     }
-    write_in_place(&config_file, &with_style_of(&old, &config.to_string()))?;
+    let project = workspace.project();
+    writing::write(&project, &config_file, &with_style_of(&old, &config.to_string()))?;
     // The person asked for these very settings. A path outside the project still needs trust.
-    if given.get("enabled") == Some(&Value::Bool(false)) {
-        let trusted = [
-            workspace.store.trusted(&workspace.project()),
-            vec!["signs.enabled = false".to_owned()],
-        ]
-        .concat();
-        workspace.store.trust(&workspace.project(), &trusted)?;
-    }
+    let mut trusted = workspace.store.trusted(&project);
+    trusted.extend(imported.iter().map(|setting| format!("signs.{setting}")));
+    workspace.store.trust(&project, &trusted)?;
     Ok(out.line(format!("Imported into [signs] of {CONFIG_NAME}: {}", imported.join(", ")))?)
 }

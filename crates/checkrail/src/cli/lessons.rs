@@ -14,7 +14,7 @@ use super::{Output, Status, lessons_curate, lessons_promote};
 use crate::curation::Curation;
 use crate::guard::Guard;
 use crate::workspace::lesson_files::{DEFAULT_FOLDER, is_lesson_file};
-use crate::workspace::{Library, Workspace};
+use crate::workspace::{Library, Workspace, writing};
 use checkrail_effects::text::count;
 
 #[derive(Subcommand)]
@@ -193,7 +193,7 @@ fn create(new: &New, workspace: &Workspace, out: &mut Output) -> Result<()> {
         None => STARTERS.map(|(name, source)| (name.to_owned(), source.to_owned())).to_vec(),
     };
     let (folder, mut written) = (workspace.project().join(DEFAULT_FOLDER), Vec::new());
-    fs::create_dir_all(&folder)?;
+    fs::create_dir_all(writing::destination(&workspace.project(), &folder)?)?;
     for (name, source) in files {
         let file = folder.join(name + ".md");
         let path = workspace.show(&file);

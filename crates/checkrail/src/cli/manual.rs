@@ -7,6 +7,7 @@ use anyhow::Result;
 use clap_complete::Shell;
 
 use super::{Output, Status, definition};
+use crate::workspace::{Workspace, writing};
 
 #[derive(clap::Args)]
 pub struct Completions {
@@ -32,8 +33,13 @@ pub fn completions(arguments: &Completions) -> Result<Status> {
 pub fn man(arguments: &Man, out: &mut Output) -> Result<Status> {
     match &arguments.into {
         Some(folder) => {
-            std::fs::create_dir_all(folder)?;
-            clap_mangen::generate_to(definition(), folder)?;
+            let (scratch, project) = (tempfile::tempdir()?, Workspace::here()?.project());
+            clap_mangen::generate_to(definition(), &scratch)?;
+            for page in std::fs::read_dir(&scratch)? {
+                let page = page?;
+                let text = std::fs::read_to_string(page.path())?;
+                writing::write(&project, &folder.join(page.file_name()), &text)?;
+            }
             out.line(format!("Wrote the pages to {}.", folder.display()))?;
         }
         None => clap_mangen::Man::new(definition().disable_help_subcommand(true))

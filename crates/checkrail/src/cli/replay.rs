@@ -40,8 +40,8 @@ pub struct Arguments {
 
 /// The config that stands in for the project's, if any, and the one to try.
 fn configs(file: &Path, workspace: &Workspace) -> Result<(Option<Config>, Option<Config>)> {
-    let source =
-        std::fs::read_to_string(file).with_context(|| format!("cannot read {}", file.display()))?;
+    let source = crate::workspace::text_files::read(file)
+        .with_context(|| format!("cannot read {}", file.display()))?;
     let candidate =
         Config::parse(&source).map_err(|error| anyhow!("{}:{error}", file.display()))?;
     // An edit in place is compared with the last commit.

@@ -1,6 +1,5 @@
 //! `review`, `reviewer eval` and `mode`: using reviewers.
 
-use std::fs;
 use std::io::{self, Read};
 use std::path::PathBuf;
 use std::time::Instant;
@@ -94,7 +93,8 @@ pub fn review(arguments: &Arguments, workspace: &Workspace, out: &mut Output) ->
 impl Eval {
     fn cases(&self) -> Result<Vec<Case>> {
         let (origin, source) = if let Some(file) = &self.cases {
-            let source = fs::read_to_string(file);
+            let source =
+                std::fs::read(file).map(|bytes| crate::workspace::text_files::decode(&bytes));
             (
                 file.display().to_string(),
                 source.with_context(|| format!("cannot read {}", file.display()))?,

@@ -1,21 +1,19 @@
 //! `reviewer`: lists reviewers, and edits them in a config file without disturbing the rest of it.
 
-use std::fs;
-use std::io::ErrorKind;
-
 use anyhow::{Context, Result, anyhow, ensure};
 use checkrail_core::Action;
 use checkrail_core::config::Config;
 use checkrail_core::review::BUILTIN;
 use checkrail_core::secrets::presentable;
+use checkrail_core::subject;
 use serde_json::json;
 use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, Table, Value};
 
 use super::review::{self, sound_policy};
 use super::trust::ensure_person;
 use super::{Output, Status};
-use crate::wiring::{with_style_of, write_in_place};
-use crate::workspace::Workspace;
+use crate::wiring::with_style_of;
+use crate::workspace::{Workspace, text_files, writing};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -114,6 +112,11 @@ fn list(workspace: &Workspace, out: &mut Output) -> Result<Status> {
         if let Some(lack) = panel.server_of(&reviewer).err().filter(|_| is_active) {
             out.labelled("        ", Action::Warn, "Cannot run: ", lack)?;
         }
+        for entry in reviewer.on.iter().filter(|entry| !subject::is_kind(entry)) {
+            out.line(format!(
+                "        `{entry}` is no kind, so it matches only a tool of that name."
+            ))?;
+        }
         let mut row = json!(reviewer);
         row["active"] = is_active.into();
         rows.push(row);
@@ -133,16 +136,19 @@ fn rewrite(
     let [user, project] = workspace.config_files();
     let file = if target.user { ensure_person().map(|()| user)? } else { project };
     let shown = workspace.show(&file);
-    let before = match fs::read_to_string(&file) {
-        Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
-        result => result.with_context(|| format!("cannot read {shown}"))?,
-    };
+    let before = text_files::read_if_there(&file, text_files::LARGE);
+    let before = before.with_context(|| format!("cannot read {shown}"))?.unwrap_or_default();
     Config::parse(&before).map_err(|error| anyhow!("{shown}:{error}"))?;
     let mut document: DocumentMut = before.parse()?;
     change(&mut document).with_context(|| shown.clone())?;
     let after = with_style_of(&before, &document.to_string());
     let config = Config::parse(&after).map_err(|error| anyhow!(error.message))?;
-    write_in_place(&file, &after).with_context(|| format!("cannot change {shown}"))?;
+    let written = if target.user {
+        writing::write_own(&file, &after)
+    } else {
+        writing::write(&workspace.project(), &file, &after)
+    };
+    written.with_context(|| format!("cannot change {shown}"))?;
     out.line(format!("{verb} reviewer `{}` in {shown}.", target.name))?;
     let needs_trust =
         !target.user && crate::workspace::Settings::load(workspace).policy.panel.lacks_trust;

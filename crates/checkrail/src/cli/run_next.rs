@@ -50,7 +50,7 @@ impl Run<'_> {
     pub(super) fn work_through(&mut self, out: &mut Output) -> Result<(Ending, Vec<Value>)> {
         let (mut tried, mut results) = (Vec::<String>::new(), Vec::new());
         // What the agent does to the config or the baseline does not change what it is held to.
-        let plan = Plan::new(self.workspace, &[], false)?;
+        let plan = Plan::new(self.workspace)?;
         if let Some(obstacle) = plan.obstacles().next() {
             bail!("the work could not be validated: {obstacle}");
         }

@@ -88,7 +88,13 @@ pub fn run(command: &Command, workspace: &Workspace, out: &mut Output) -> Result
         }
         Command::Remove { sign } => {
             let (document, sign) = choose(documents, sign)?;
-            sign_files::change(document, sign, Document::without)?;
+            sign_files::change(
+                workspace,
+                &guard.settings.policy,
+                document,
+                sign,
+                Document::without,
+            )?;
             out.line(format!("Removed from {}:", document.name))?;
             document.source[sign.span.clone()]
                 .lines()

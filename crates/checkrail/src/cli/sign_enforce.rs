@@ -45,9 +45,13 @@ pub fn run(
     let (calls, stopped) = try_on_journal(&order, guard, workspace, out)?;
     let is_new = !document.enforces(&order);
     if is_new && !arguments.dry_run {
-        sign_files::change(document, chosen, |document, sign| {
-            document.with_enforcement(sign, &arguments.rule)
-        })?;
+        sign_files::change(
+            workspace,
+            &guard.settings.policy,
+            document,
+            chosen,
+            |document, sign| document.with_enforcement(sign, &arguments.rule),
+        )?;
         out.line(format!("Added to \"{}\" in {}: {order}", chosen.name(), document.name))?;
     } else if !is_new {
         out.line(format!("{} enforces this already.", document.name))?;

@@ -5,7 +5,7 @@ use checkrail_core::config::all_validators;
 
 use super::{Output, Status};
 use crate::work::Desk;
-use crate::workspace::Workspace;
+use crate::workspace::{Settings, Workspace};
 use crate::{environment, validation};
 
 #[derive(clap::Args)]
@@ -39,12 +39,19 @@ pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Re
     if let Some(error) = desk.guard.settings.errors.first() {
         bail!("{error}");
     }
+    // A setting can name a file that needs trust too, so this looks at them all as if in force.
+    let mut policy = Settings::load_trusting(workspace).policy;
     // The hook has no use for these, so they are not loaded with the policy.
     desk.admit_probes();
-    let mut policy = std::mem::take(&mut desk.guard.settings.policy);
     desk.admit_ideas(&mut policy);
     let validators = all_validators(&policy.validation);
-    validation::admit_commands(workspace, &mut policy, &validators);
+    validation::admit_reach(workspace, &mut policy, &validators);
+    for setting in &desk.guard.settings.policy.loosening {
+        if !policy.loosening.contains(setting) {
+            policy.loosening.push(setting.clone());
+        }
+    }
+    let trusted = workspace.store.trusted(&workspace.project());
     if !arguments.list {
         ensure_person()?;
         workspace.store.trust(&workspace.project(), &policy.loosening)?;
@@ -55,7 +62,7 @@ pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Re
         (_, false) => "Trusted, until they change:",
     })?;
     for setting in &policy.loosening {
-        let is_new = arguments.list && policy.untrusted.contains(setting);
+        let is_new = arguments.list && !trusted.contains(setting);
         out.line(format!("  {setting}{}", if is_new { "  (not trusted)" } else { "" }))?;
     }
     out.data(&policy.loosening)?;

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use checkrail_core::Action;
 use checkrail_core::config::all_validators;
 use checkrail_effects::text::{count, from_os};
@@ -11,8 +11,7 @@ use clap::ValueEnum;
 use serde_json::json;
 
 use super::{Output, Status, sarif};
-use crate::environment;
-use crate::validation::{self, Plan, Report, Scope};
+use crate::validation::{self, Job, Options, Report, Scope};
 use crate::workspace::{Settings, Workspace};
 
 /// More of one validator's findings than this would bury the others'.
@@ -39,7 +38,7 @@ pub struct Arguments {
     /// Run only this validator, even if it is off; may be given more than once
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     only: Vec<String>,
-    /// Run the project's external commands without `checkrail trust`, as CI does
+    /// Take the project's config as trusted, and so run its commands, as CI does
     #[arg(long)]
     trust: bool,
     /// Put up with what is found in every file now, by writing it to the baseline
@@ -73,66 +72,49 @@ enum Hook {
     Manager,
 }
 
-fn pushed(tip: &str, known: Option<&str>) -> Scope {
-    Scope::Commits {
-        tip: tip.to_owned(),
-        known: known.map(str::to_owned).into_iter().collect(),
-        remotes: Some("*".to_owned()),
+/// The branches and tags in what git gives a pre-push hook.
+fn pushed(input: &str) -> Result<Vec<Scope>> {
+    let mut scopes = Vec::new();
+    for line in input.lines().filter(|line| !line.trim().is_empty()) {
+        // The first field is what the user typed, and may hold spaces.
+        let [known, _, tip, _] = line.rsplitn(4, ' ').collect::<Vec<_>>()[..] else {
+            bail!("`{line}` is not what git gives a pre-push hook");
+        };
+        // A deleted branch has zeros for its commit.
+        if tip.contains(|digit| digit != '0') {
+            let (tip, known) = (tip.to_owned(), vec![known.to_owned()]);
+            scopes.push(Scope::Commits { tip, known, remotes: Some("*".to_owned()) });
+        }
     }
+    Ok(scopes)
 }
 
 impl Arguments {
-    /// Where a push goes.
-    fn remote(&self) -> Option<String> {
-        let from_git = self.paths.first().filter(|_| matches!(self.hook, Some(Hook::PrePush)));
-        from_git.map(from_os).or(environment::manager_range().2)
-    }
-
-    /// The stage's name in the journal, and what there is to check. A push may have several branches.
-    fn scopes(&self) -> Result<(&'static str, Vec<Scope>)> {
-        let paths = self.paths.clone();
-        let message = |file: &PathBuf| ("message", vec![Scope::Message(file.clone())]);
-        let is_message = |file: &&PathBuf| {
-            file.file_name().is_some_and(|it| it == "COMMIT_EDITMSG" || it == "MERGE_MSG")
+    fn job(&self, workspace: &Workspace) -> Result<Job> {
+        let message = |file: &PathBuf| Job::new("message", vec![Scope::Message(file.clone())]);
+        let is_message = |file: &PathBuf| {
+            file.file_name().is_some_and(|name| name == "COMMIT_EDITMSG" || name == "MERGE_MSG")
         };
-        let range = |known: &String, tip: &str| Scope::Commits {
-            tip: tip.to_owned(),
-            known: vec![known.clone()],
-            remotes: None,
-        };
-        Ok(match (self.hook, environment::manager_range()) {
-            (Some(Hook::CommitMsg), _) => {
-                message(paths.first().context("git gives this hook a file")?)
+        let first = self.paths.first();
+        Ok(match self.hook {
+            Some(Hook::CommitMsg) => message(first.context("git gives this hook a file")?),
+            Some(Hook::PrePush) => {
+                let scopes = pushed(&io::read_to_string(io::stdin())?)?;
+                Job { remote: first.map(from_os), ..Job::new("push", scopes) }
             }
-            (Some(Hook::PrePush), _) => {
-                let lines = io::read_to_string(io::stdin())?;
-                let refs = lines.lines().filter_map(|line| {
-                    <[&str; 4]>::try_from(line.split(' ').collect::<Vec<_>>()).ok()
-                });
-                // A deleted branch has zeros for its commit.
-                (
-                    "push",
-                    refs.filter(|it| it[1].contains(|digit| digit != '0'))
-                        .map(|it| pushed(it[1], Some(it[3])))
-                        .collect(),
-                )
+            Some(Hook::Manager) => match &self.paths[..] {
+                [file] if is_message(file) => message(file),
+                files => validation::manager::job(workspace, files)?,
+            },
+            None if let Some(file) = &self.message => message(file),
+            None if let Some(known) = &self.from => {
+                let (tip, known) = ("HEAD".to_owned(), vec![known.clone()]);
+                Job::new("range", vec![Scope::Commits { tip, known, remotes: None }])
             }
-            (Some(Hook::Manager), _) if let Some(file) = paths.first().filter(is_message) => {
-                message(file)
+            None if self.all || self.update_baseline || first.is_some() => {
+                Job::new("files", vec![Scope::Files(self.paths.clone())])
             }
-            (Some(Hook::Manager), (Some(known), Some(tip), None)) => {
-                ("range", vec![range(&known, &tip)])
-            }
-            (Some(Hook::Manager), (known, tip, Some(_))) => {
-                ("push", vec![pushed(tip.as_deref().unwrap_or("HEAD"), known.as_deref())])
-            }
-            (Some(_), _) => ("commit", vec![Scope::Staged(paths)]),
-            _ if let Some(file) = &self.message => message(file),
-            _ if let Some(known) = &self.from => ("range", vec![range(known, "HEAD")]),
-            _ if self.all || self.update_baseline || !paths.is_empty() => {
-                ("files", vec![Scope::Files(paths)])
-            }
-            _ => ("commit", vec![Scope::Staged(Vec::new())]),
+            Some(Hook::PreCommit) | None => Job::new("commit", vec![Scope::Staged]),
         })
     }
 }
@@ -142,18 +124,9 @@ pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Re
     if arguments.list {
         return list(workspace, out);
     }
-    let ((stage, scopes), mut report) = (arguments.scopes()?, Report::default());
-    for scope in &scopes {
-        let plan = Plan::new(workspace, &arguments.only, arguments.trust)?;
-        if let Some(remote) = arguments.remote() {
-            report.absorb(plan.spreading_secrets(workspace, scope, &remote)?);
-        }
-        report.absorb(if arguments.update_baseline {
-            plan.rebase(scope)?
-        } else {
-            plan.check(scope)?
-        });
-    }
+    let job = arguments.job(workspace)?;
+    let options = Options { only: &arguments.only, trusts: arguments.trust };
+    let (stage, report) = (job.stage, job.run(workspace, options, arguments.update_baseline)?);
     if stage != "message" || !report.remarks.is_empty() {
         report.journal(workspace, stage);
     }
@@ -169,6 +142,11 @@ pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Re
         print(&report, arguments, stage, out).ok();
     }
     report.unchecked.iter().for_each(|why| Output::warn(why));
+    if let Some(warning) = Settings::untrusted_warning(&report.untrusted)
+        && stage != "message"
+    {
+        Output::warn(&warning.message);
+    }
     Ok(Status::Other(code))
 }
 
@@ -215,9 +193,12 @@ fn print(report: &Report, arguments: &Arguments, stage: &str, out: &mut Output) 
 fn list(workspace: &Workspace, out: &mut Output) -> Result<Status> {
     let Settings { mut policy, errors, .. } = Settings::load(workspace);
     errors.iter().for_each(|error| Output::warn(error));
+    if let Some(warning) = Settings::untrusted_warning(&policy.untrusted) {
+        Output::warn(&warning.message);
+    }
     let mut validators = all_validators(&policy.validation);
     validators.sort_by_key(|it| !it.is_on());
-    let untrusted = validation::admit_commands(workspace, &mut policy, &validators);
+    let untrusted = validation::admit_reach(workspace, &mut policy, &validators);
     let mut described = Vec::new();
     for validator in &validators {
         let (colour, status) = match validator.is_on() {

@@ -12,7 +12,7 @@ use jiff::Timestamp;
 use super::{Channel, Guard};
 use crate::environment;
 use crate::store::{Handoff, VERSION};
-use crate::wiring::{excludes, write_in_place};
+use crate::wiring::excludes;
 
 const SNAPSHOT_NAME: &str = "context-snapshot.md";
 
@@ -100,7 +100,7 @@ impl Guard<'_> {
         if (fs::symlink_metadata(&file).is_err() || is_ours())
             && excludes::set(&project, &file, true).is_ok()
         {
-            write_in_place(&file, &snapshot).ok();
+            crate::workspace::writing::write(&project, &file, &snapshot).ok();
         }
         self.workspace.store.hand_off(&Handoff {
             v: VERSION,

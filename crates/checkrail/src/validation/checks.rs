@@ -12,6 +12,7 @@ use rayon::prelude::*;
 use super::commands::{self, Stage};
 use super::scope::Subject;
 use super::{Plan, Scope, remote};
+use crate::workspace::text_files;
 
 impl Plan {
     fn changes_for<'a>(&self, validator: &Validator, subject: &'a Subject) -> Vec<&'a Change> {
@@ -61,17 +62,18 @@ impl Plan {
             remarks.extend(suite.check_identity(&place, Some(&commit.author)));
         }
         if let Scope::Commits { tip, remotes: Some(_), .. } = scope
-            && let Ok(tag) = git.ask(&["cat-file", "tag", tip])
+            && git.ask(&["cat-file", "-t", tip])?.trim_end() == "tag"
         {
+            let tag = git.ask(&["cat-file", "tag", tip])?;
             remarks.extend(suite.check_message("the tag's message", "", &tag));
         }
         if let Scope::Message(file) = scope {
             let bytes =
                 fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
-            let text = encoding_rs::UTF_8.decode(&bytes).0;
+            let text = text_files::decode(&bytes);
             let comment = git
-                .line(&["config", "core.commentChar"])
-                .filter(|it| it != "auto")
+                .line(&["config", "core.commentChar"])?
+                .filter(|it| it != "auto" && !it.is_empty())
                 .unwrap_or_else(|| "#".to_owned());
             let lines =
                 text.lines().take_while(|line| !line.contains("------------------------ >8 ---"));
@@ -83,10 +85,10 @@ impl Plan {
                 &message.join("\n"),
                 &comments.join("\n"),
             ));
-        } else if matches!(scope, Scope::Staged(_))
-            && suite.of_kind(Kind::Identity).next().is_some()
-        {
-            let author = git.line(&["-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT"]);
+        } else if matches!(scope, Scope::Staged) && suite.of_kind(Kind::Identity).next().is_some() {
+            // Git fails if no address is set, and no address is itself a finding.
+            let author =
+                git.ask(&["-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT"]).ok();
             let email = author.as_ref().and_then(|it| it.split(['<', '>']).nth(1));
             remarks.extend(suite.check_identity("", email));
         }
@@ -106,6 +108,9 @@ impl Plan {
             });
             let hits = match validator.kind {
                 _ if changes.is_empty() => Vec::new(),
+                _ if self.untrusted.contains(&validator.name) => {
+                    bail!("it is not trusted; run `checkrail trust` or, in CI, pass `--trust`")
+                }
                 Some(Kind::Links) => remote::dead_links(validator, &changes, snapshot),
                 Some(Kind::Submodules) => {
                     let each = changes.iter().map(|it| {
@@ -114,9 +119,6 @@ impl Plan {
                     });
                     each.filter_map(Result::transpose).collect::<Result<_>>()?
                 }
-                _ if self.untrusted.contains(&validator.name) => bail!(
-                    "its command is not trusted; run `checkrail trust` or, in CI, pass `--trust`"
-                ),
                 _ => {
                     let folder = &stage.as_ref().map_err(|error| anyhow!("{error:#}"))?.folder;
                     commands::run(

@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::path::PathBuf;
-use std::process::{Child, ChildStdout, Command, Stdio};
+use std::process::{Child, ChildStdout, Command, Output, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
 use checkrail_core::validate::{Change, Status};
@@ -44,34 +44,52 @@ impl Git {
     pub fn command(&self) -> Command {
         let mut git = quiet_git();
         git.current_dir(&self.top);
+        // These change what the paths in a query mean.
+        git.env_remove("GIT_LITERAL_PATHSPECS").env_remove("GIT_ICASE_PATHSPECS");
         git
     }
 
-    pub fn ask(&self, args: &[&str]) -> Result<String> {
-        let output = self
-            .command()
-            .args(args.iter().map(|it| to_os(it)))
-            .output()
-            .context("git cannot be run")?;
-        let complaint = from_bytes(&output.stderr);
-        ensure!(
-            output.status.success(),
-            "git {}: {}",
-            args[0],
-            complaint.lines().next().unwrap_or("it failed")
-        );
-        Ok(from_bytes(&output.stdout))
+    /// Whether git is to be expected to work here. A broken repository counts.
+    pub fn is_repository(&self) -> bool {
+        let has_git_folder =
+            |folder: &std::path::Path| folder.join(".git").symlink_metadata().is_ok();
+        self.top.ancestors().any(has_git_folder) || crate::environment::is_in_git_hook()
     }
 
-    pub fn line(&self, args: &[&str]) -> Option<String> {
-        Some(self.ask(args).ok()?.trim_end_matches('\n').to_owned()).filter(|it| !it.is_empty())
+    fn run(&self, args: &[&str]) -> Result<Output> {
+        self.command().args(args.iter().map(|it| to_os(it))).output().context("git cannot be run")
+    }
+
+    pub fn ask(&self, args: &[&str]) -> Result<String> {
+        answer(args, &self.run(args)?)
+    }
+
+    /// For a query to which git may say no, which it does by exiting 1 without a word.
+    pub fn line(&self, args: &[&str]) -> Result<Option<String>> {
+        let output = self.run(args)?;
+        if output.status.code() == Some(1) && output.stderr.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(answer(args, &output)?.trim_end_matches('\n').to_owned()))
     }
 
     pub fn list(&self, args: &[&str]) -> Result<Vec<String>> {
-        Ok(self.ask(args)?.split_terminator('\0').map(str::to_owned).collect())
+        Ok(entries(&self.ask(args)?))
     }
 
-    pub fn commit_named(&self, name: &str) -> Option<String> {
+    /// The files that git would track, and its complaints: it only warns of a folder that it
+    /// cannot open.
+    pub fn untracked(&self) -> Result<(Vec<String>, Vec<String>)> {
+        let args = ["ls-files", "-z", "--others", "--exclude-standard"];
+        let output = self.run(&args)?;
+        let complaints = from_bytes(&output.stderr).lines().map(str::to_owned).collect();
+        Ok((entries(&answer(&args, &output)?), complaints))
+    }
+
+    pub fn commit_named(&self, name: &str) -> Result<Option<String>> {
+        if !self.is_repository() {
+            return Ok(None);
+        }
         self.line(&[
             "rev-parse",
             "--verify",
@@ -81,9 +99,16 @@ impl Git {
         ])
     }
 
+    pub fn have_common_history(&self, left: &str, right: &str) -> Result<bool> {
+        let (Some(left), Some(right)) = (self.commit_named(left)?, self.commit_named(right)?)
+        else {
+            return Ok(false);
+        };
+        Ok(self.line(&["merge-base", &left, &right])?.is_some())
+    }
+
     pub fn empty_tree(&self) -> Result<String> {
-        self.line(&["hash-object", "-t", "tree", "--stdin"])
-            .context("git cannot name the empty tree")
+        Ok(self.ask(&["hash-object", "-t", "tree", "--stdin"])?.trim_end().to_owned())
     }
 
     pub fn diff(&self, sides: &[&str]) -> Result<Vec<Change>> {
@@ -107,6 +132,17 @@ impl Git {
             self.list(&[&["log", "-z", "--format=%h%n%ae%n%B"], revisions, &["--"]].concat())?;
         Ok(listed.iter().filter_map(commit).collect())
     }
+}
+
+fn answer(args: &[&str], output: &Output) -> Result<String> {
+    let complaint = from_bytes(&output.stderr);
+    let complaint = complaint.lines().next().unwrap_or("it failed");
+    ensure!(output.status.success(), "git {}: {complaint}", args[0]);
+    Ok(from_bytes(&output.stdout))
+}
+
+fn entries(list: &str) -> Vec<String> {
+    list.split_terminator('\0').map(str::to_owned).collect()
 }
 
 fn changes_in(raw: &str) -> Vec<(String, Change)> {

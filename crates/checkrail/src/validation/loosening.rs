@@ -1,5 +1,6 @@
 //! Warns when the validators' own config or baseline is loosened, so that it does not slip by.
 
+use anyhow::Result;
 use checkrail_core::config::Config;
 use checkrail_core::validate::{Baseline, Change, Remark, Status, Tree};
 use checkrail_core::{Action, Finding};
@@ -7,10 +8,11 @@ use checkrail_effects::text::{from_os, to_path};
 
 use super::Plan;
 use super::scope::Subject;
+use super::snapshot::{Side, Snapshot};
 use crate::workspace::{CONFIG_NAME, text_files};
 
 fn config(source: Option<String>) -> Config {
-    Config::parse(&source.unwrap_or_default()).unwrap_or_default()
+    Config::salvage(&source.unwrap_or_default(), Config::default())
 }
 
 fn warning(file: &str, message: &str, safer: Option<&str>) -> Remark {
@@ -32,25 +34,43 @@ impl Plan {
             Status::Changed => self.git.top.join(to_path(&change.path)) == self.baseline_file,
         };
         let changes = subject.changes.iter().filter(loosens);
-        changes.map(|it| warning(&it.path, "This may loosen what is validated.", None)).collect()
+        changes
+            .map(|it| {
+                warning(
+                    &it.path,
+                    "This may loosen what is validated, from the next change on.",
+                    None,
+                )
+            })
+            .collect()
     }
 
-    /// The settings come from the disk, where a change leaves nothing in the history.
-    pub(super) fn unstaged_loosening(&self) -> Vec<Remark> {
-        let staged = |file: &str| self.git.ask(&["cat-file", "blob", &format!(":0:./{file}")]).ok();
-        let on_disk = config(text_files::read(&self.git.top.join(CONFIG_NAME)).ok());
-        let is_looser = on_disk.may_validate_less_than(&config(staged(CONFIG_NAME)));
-        let has_grown = |file: &String| {
-            let parse = |text: String| {
-                crate::clients::parse(text.as_bytes()).and_then(serde_json::from_value).ok()
-            };
-            self.baseline.has_more_than(&Baseline::default())
-                && self.baseline.has_more_than(&staged(file).and_then(parse).unwrap_or_default())
-        };
-        let baseline =
-            self.baseline_file.strip_prefix(&self.git.top).ok().map(from_os).filter(has_grown);
-        let files = is_looser.then_some(CONFIG_NAME).into_iter().chain(baseline.as_deref());
-        let message = "This loosens what is validated, in a way that is not staged or committed.";
-        files.map(|file| warning(file, message, Some("Commit it, or take it back."))).collect()
+    /// Says why a change to the settings on disk has no effect yet.
+    pub(super) fn unstaged_loosening(&self) -> Result<Vec<Remark>> {
+        let index = Snapshot::of_folder(&self.git, Side::Index, "");
+        let mut files = Vec::new();
+        // A config that cannot be read is among `self.errors`, and a link has no version in git.
+        let config_file = self.git.top.join(CONFIG_NAME);
+        if let Ok(on_disk) = text_files::read_if_there(&config_file, text_files::LARGE)
+            && !config_file.is_symlink()
+            && config(on_disk).may_validate_less_than(&config(index.read(CONFIG_NAME)))
+        {
+            files.push(CONFIG_NAME.to_owned());
+        }
+        if let Ok(name) = self.baseline_file.strip_prefix(&self.git.top).map(from_os)
+            && self.baseline.has_more_than(&Baseline::default())
+        {
+            let folder = name.rsplit_once('/').map_or("", |(folder, _)| folder);
+            let index = Snapshot::of_folder(&self.git, Side::Index, folder);
+            let staged = serde_json::from_str(&index.read(&name).unwrap_or_default());
+            index.ensure_read()?;
+            if self.baseline.has_more_than(&staged.unwrap_or_default()) {
+                files.push(name);
+            }
+        }
+        index.ensure_read()?;
+        let message = "This loosens what is validated, which counts only once it is committed.";
+        let safer = Some("Commit it by itself, or take it back.");
+        Ok(files.iter().map(|file| warning(file, message, safer)).collect())
     }
 }

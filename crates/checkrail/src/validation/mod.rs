@@ -1,105 +1,114 @@
 //! Runs the validators over what git or the disk holds.
 
+mod basis;
 mod checks;
 mod commands;
 mod git;
+mod job;
 mod loosening;
+pub mod manager;
 mod remote;
 mod report;
 mod scope;
 mod snapshot;
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, ensure};
+use basis::Basis;
 use checkrail_core::config::{Layer, Policy, Validator, all_validators};
 use checkrail_core::validate::{Baseline, Kind, Remark, Status, Suite, Tree};
 use checkrail_core::{Action, Facts, Finding, Places};
 use checkrail_effects::Disk;
 use checkrail_effects::text::{from_os, to_path};
 use git::Git;
+pub use job::{Job, Options};
 pub use report::Report;
 pub use scope::Scope;
 use scope::Subject;
 
-use crate::wiring::write_in_place;
-use crate::workspace::{Settings, Workspace, text_files};
-
-const BASELINE: &str = ".checkrail-baseline.json";
+use crate::workspace::{Settings, Workspace, writing};
 
 /// The validators and the baseline, as they were when this was made.
 pub struct Plan {
     suite: Suite,
     names: Vec<String>,
-    /// The validators whose command may not run.
+    /// The validators that may not run their command or use the network.
     untrusted: Vec<String>,
     pub git: Git,
     baseline: Baseline,
     baseline_file: PathBuf,
     /// What is wrong with the config and the Signs. The last policy that loaded is used.
     errors: Vec<String>,
+    /// Its policy comes from git, and not from the disk.
+    is_recorded: bool,
+    /// Files that are not looked at.
+    left_out: HashSet<String>,
 }
 
-/// Registers each command that comes from the project as a setting that needs trust.
-pub fn admit_commands(
+/// Registers each program that the project would have run, and each use of the network, as a setting
+/// that needs trust. Returns the validators that lack it.
+pub fn admit_reach(
     workspace: &Workspace,
     policy: &mut Policy,
     validators: &[Validator],
 ) -> Vec<String> {
     let own = all_validators(&[policy.validation[0].clone(), Layer::default()]);
-    let is_users = |it: &&Validator| {
-        own.iter().any(|own| own.is_on() && own.name == it.name && own.command == it.command)
-    };
     let trusted = workspace.store.trusted(&workspace.project());
-    let theirs = validators.iter().filter(|it| it.is_on() && !is_users(it));
-    let settings = theirs.filter_map(|it| {
-        Some((it, format!("validator {} runs: {}", it.name, it.command.as_ref()?)))
-    });
-    settings
-        .filter_map(|(it, setting)| (!policy.admit(setting, &trusted)).then(|| it.name.clone()))
-        .collect()
+    let mut untrusted = Vec::new();
+    for validator in validators.iter().filter(|validator| validator.is_on()) {
+        let Some(setting) = validator.reach() else { continue };
+        let is_users = own.iter().any(|own| own.is_on() && own.reach().as_ref() == Some(&setting));
+        if !is_users && !policy.admit(setting, &trusted) {
+            untrusted.push(validator.name.clone());
+        }
+    }
+    untrusted
 }
 
 impl Plan {
-    /// `only` names validators to run whether or not they are on. `trusts` runs any command.
-    pub fn new(workspace: &Workspace, only: &[String], trusts: bool) -> Result<Self> {
-        let Settings { mut policy, errors, .. } = Settings::load(workspace);
-        let mut validators = all_validators(&policy.validation);
-        if let Some(unknown) =
-            only.iter().find(|name| !validators.iter().any(|it| it.name == **name))
-        {
-            bail!("there is no validator `{unknown}`; `checkrail validate --list` shows them");
+    /// By the policy as it is on disk now.
+    pub fn new(workspace: &Workspace) -> Result<Self> {
+        let mut basis = Basis::on_disk(workspace, Settings::load(workspace), &top_of(workspace))?;
+        Self::of(workspace, &mut basis, Options::default())
+    }
+
+    fn of(workspace: &Workspace, basis: &mut Basis, options: Options) -> Result<Self> {
+        let mut validators = all_validators(&basis.policy.validation);
+        let judges_calls = |validator: &Validator| validator.kind.is_some_and(Kind::judges_calls);
+        if !options.only.is_empty() {
+            for validator in &mut validators {
+                validator.enabled = Some(options.only.contains(&validator.name));
+                ensure!(
+                    !validator.is_on() || !judges_calls(validator) || basis.is_recorded,
+                    "`{}` runs on tool calls; try it with `checkrail check`",
+                    validator.name
+                );
+            }
         }
-        for validator in validators.iter_mut().filter(|_| !only.is_empty()) {
-            validator.enabled = Some(only.contains(&validator.name));
-            ensure!(
-                !validator.is_on() || !validator.kind.is_some_and(Kind::judges_calls),
-                "`{}` runs on tool calls; try it with `checkrail check`",
-                validator.name
-            );
+        validators.retain(|validator| validator.is_on() && !judges_calls(validator));
+        let mut untrusted = Vec::new();
+        if !options.trusts {
+            untrusted = admit_reach(workspace, &mut basis.policy, &validators);
         }
-        validators.retain(|it| it.is_on() && !it.kind.is_some_and(Kind::judges_calls));
-        let untrusted =
-            if trusts { Vec::new() } else { admit_commands(workspace, &mut policy, &validators) };
+        if basis.is_recorded {
+            // Nobody could mend or trust a version that is no longer on disk.
+            validators.retain(|it| Suite::accepts(it) && !untrusted.contains(&it.name));
+        }
         let git = top_of(workspace);
-        let chosen =
-            policy.validation.iter().rev().find_map(|layer| layer.settings.baseline.clone());
-        let baseline_file = git.top.join(chosen.as_deref().unwrap_or(BASELINE));
-        ensure!(
-            text_files::admit(workspace, &mut policy, &baseline_file, "A baseline").is_some(),
-            "the baseline has to be inside the project"
-        );
         let places = Places { project: from_os(&git.top), ..workspace.places().clone() };
         let names = validators.iter().map(|it| it.name.clone()).collect();
         Ok(Self {
-            suite: Suite::new(validators, &policy, &places).map_err(anyhow::Error::msg)?,
+            suite: Suite::new(validators, &basis.policy, &places).map_err(anyhow::Error::msg)?,
             names,
             untrusted,
             git,
-            baseline: read_baseline(&baseline_file)?,
-            baseline_file,
-            errors,
+            baseline: basis.baseline.clone(),
+            baseline_file: basis.baseline_file.clone(),
+            errors: basis.errors.clone(),
+            is_recorded: basis.is_recorded,
+            left_out: HashSet::new(),
         })
     }
 
@@ -112,29 +121,8 @@ impl Plan {
         self.errors.iter().cloned().chain(untrusted)
     }
 
-    /// Commits that another remote has are not a push's own work, but their secrets would go to `remote`.
-    pub fn spreading_secrets(
-        &self,
-        workspace: &Workspace,
-        push: &Scope,
-        remote: &str,
-    ) -> Result<Report> {
-        let finders: Vec<String> =
-            self.suite.of_kind(Kind::Secrets).map(|it| it.name.clone()).collect();
-        let has_other =
-            || self.git.line(&["remote"]).is_some_and(|all| all.lines().any(|it| it != remote));
-        match push.clone() {
-            Scope::Commits { tip, known, remotes: Some(_) }
-                if !finders.is_empty() && has_other() =>
-            {
-                let lacking = Scope::Commits { tip, known, remotes: Some(remote.to_owned()) };
-                let Report { mut remarks, unchecked, .. } =
-                    Self::new(workspace, &finders, false)?.check(&lacking)?;
-                remarks.retain(|it| it.finding.action.stops());
-                Ok(Report { remarks, unchecked, ..Report::default() })
-            }
-            _ => Ok(Report::default()),
-        }
+    fn secret_finders(&self) -> Vec<String> {
+        self.suite.of_kind(Kind::Secrets).map(|validator| validator.name.clone()).collect()
     }
 
     pub fn check(&self, scope: &Scope) -> Result<Report> {
@@ -154,19 +142,26 @@ impl Plan {
             (checked.contains(file) || !subject.snapshot.has(file))
                 && self.names.iter().any(|name| rule.strip_prefix("validate.") == Some(name))
         });
-        write_in_place(&self.baseline_file, &(serde_json::to_string_pretty(&new)? + "\n"))?;
+        writing::write(
+            &self.git.top,
+            &self.baseline_file,
+            &(serde_json::to_string_pretty(&new)? + "\n"),
+        )?;
         report.waived += std::mem::take(&mut report.remarks).len();
         Ok(report)
     }
 
     fn find(&self, scope: &Scope) -> Result<(Report, Subject)> {
-        let subject = Subject::of(scope, &self.git)?;
+        let mut subject = Subject::of(scope, &self.git)?;
+        subject.leave_out(&self.left_out);
         let (mut remarks, mut unchecked) =
             (self.check_commits(&subject, scope)?, self.errors.clone());
         remarks.extend(self.check_files(&subject));
-        remarks.extend(self.loosening_changes(&subject));
-        if matches!(scope, Scope::Staged(_) | Scope::Commits { remotes: Some(_), .. }) {
-            remarks.extend(self.unstaged_loosening());
+        if !self.is_recorded {
+            remarks.extend(self.loosening_changes(&subject));
+            if matches!(scope, Scope::Staged | Scope::Commits { remotes: Some(_), .. }) {
+                remarks.extend(self.unstaged_loosening()?);
+            }
         }
         for result in self.check_outside(&subject) {
             result.map_or_else(|why| unchecked.push(why), |found| remarks.extend(found));
@@ -191,17 +186,8 @@ impl Plan {
         });
         let (files, waived, validators) =
             (subject.changes.len(), found - remarks.len(), self.names.clone());
-        Ok((Report { remarks, unchecked, files, waived, validators }, subject))
+        Ok((Report { remarks, unchecked, files, waived, validators, ..Report::default() }, subject))
     }
-}
-
-fn read_baseline(file: &Path) -> Result<Baseline> {
-    if !file.is_file() {
-        return Ok(Baseline::default());
-    }
-    crate::clients::parse(&std::fs::read(file)?)
-        .and_then(serde_json::from_value)
-        .with_context(|| format!("{} is not a baseline", file.display()))
 }
 
 /// The top of the git work tree, or else the project.

@@ -79,7 +79,7 @@ fn address_of(submodule: &str, snapshot: &Snapshot) -> Result<Option<String>> {
         return Ok(Some(url.to_owned()));
     }
     let origin = git
-        .line(&["config", "remote.origin.url"])
+        .line(&["config", "remote.origin.url"])?
         .unwrap_or_else(|| git.top.to_string_lossy().into_owned());
     let mut base = format!("{}/", origin.trim_end_matches('/'));
     while let Some(rest) = url.strip_prefix("../") {

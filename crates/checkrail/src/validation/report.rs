@@ -21,11 +21,26 @@ pub struct Report {
     /// Findings that a waiver or the baseline answers.
     pub waived: usize,
     pub validators: Vec<String>,
+    /// The project's settings that were ignored for want of trust.
+    pub untrusted: Vec<String>,
 }
 
 impl Report {
+    /// Adds what was found in other files or commits.
     pub fn absorb(&mut self, other: Self) {
-        (self.files, self.waived) = (self.files + other.files, self.waived + other.waived);
+        self.files += other.files;
+        self.waived += other.waived;
+        self.add_findings(other);
+    }
+
+    /// Adds what was found in the same ones by another policy.
+    pub fn combine(&mut self, other: Self) {
+        self.files = self.files.max(other.files);
+        self.waived = self.waived.max(other.waived);
+        self.add_findings(other);
+    }
+
+    fn add_findings(&mut self, other: Self) {
         self.remarks.extend(other.remarks);
         let mut seen = HashSet::new();
         self.remarks.retain(|it| {
@@ -34,7 +49,11 @@ impl Report {
         self.unchecked.extend(other.unchecked);
         self.unchecked.sort();
         self.unchecked.dedup();
-        self.validators = other.validators;
+        for name in other.validators {
+            if !self.validators.contains(&name) {
+                self.validators.push(name);
+            }
+        }
     }
 
     pub fn findings(&self) -> impl Iterator<Item = &Finding> {

@@ -13,12 +13,19 @@ use super::snapshot::{Side, Snapshot};
 
 #[derive(Clone)]
 pub enum Scope {
-    /// What is staged, and these files of the index beside it.
-    Staged(Vec<PathBuf>),
+    Staged,
     /// These files and folders on disk, or everything.
     Files(Vec<PathBuf>),
     /// The commits up to `tip` that none of `known` has. Nor any branch of the remotes that match `remotes`.
-    Commits { tip: String, known: Vec<String>, remotes: Option<String> },
+    Commits {
+        tip: String,
+        known: Vec<String>,
+        remotes: Option<String>,
+    },
+    /// The commits of every branch and tag that no remote has, short of those that `beside` has.
+    Unpushed {
+        beside: String,
+    },
     /// The files on disk, as changed since a commit or, without one, from nothing.
     Since(Option<String>),
     /// The file that holds a commit message.
@@ -38,7 +45,7 @@ fn as_it_stands(path: &str) -> Change {
     Change { path: path.to_owned(), ..Change::default() }
 }
 
-fn inside(git: &Git, file: &Path) -> Result<String> {
+pub(super) fn inside(git: &Git, file: &Path) -> Result<String> {
     let full = std::path::absolute(file)?;
     let real = match (full.parent(), full.file_name()) {
         (Some(folder), Some(name)) if !full.is_dir() => {
@@ -57,6 +64,70 @@ fn inside(git: &Git, file: &Path) -> Result<String> {
     ))
 }
 
+fn commit(git: &Git, name: &str) -> Result<String> {
+    git.commit_named(name)?
+        .with_context(|| format!("there is no commit `{name}`; in CI, fetch the whole history"))
+}
+
+/// The arguments with which git lists the commits of a [`Scope::Commits`]. The first is the tip.
+fn revisions(git: &Git, tip: &str, known: &[String], remotes: Option<&str>) -> Result<Vec<String>> {
+    let mut revisions = vec![commit(git, tip)?, "--not".to_owned()];
+    revisions.extend(remotes.map(|name| format!("--remotes={name}/*")));
+    for name in known {
+        if remotes.is_some() {
+            // What a remote has may not have been fetched.
+            revisions.extend(git.commit_named(name)?);
+        } else {
+            revisions.push(commit(git, name)?);
+        }
+    }
+    Ok(revisions)
+}
+
+/// The latest of the commits that a range builds on. A range with a first commit may have none.
+fn start_of(git: &Git, revisions: &[String]) -> Result<Option<String>> {
+    let mut query = vec!["rev-list", "--boundary"];
+    query.extend(revisions.iter().map(String::as_str).chain(["--"]));
+    let listed = git.ask(&query)?;
+    let parents: Vec<&str> = listed.lines().filter_map(|line| line.strip_prefix('-')).collect();
+    if parents.len() < 2 {
+        return Ok(parents.first().map(|id| (*id).to_owned()));
+    }
+    let latest = git.ask(&[&["merge-base", "--independent"], &parents[..]].concat())?;
+    Ok(latest.lines().next().map(str::to_owned))
+}
+
+impl Scope {
+    /// The versions of the project that the change starts from and ends with.
+    pub(super) fn ends(&self, git: &Git) -> Result<Vec<Side>> {
+        let mut ends = Vec::new();
+        match self {
+            Self::Files(_) | Self::Since(_) => {}
+            Self::Staged | Self::Message(_) | Self::Unpushed { .. } => {
+                if git.is_repository() {
+                    ends.extend(git.commit_named("HEAD")?.map(Side::Commit));
+                    ends.push(Side::Index);
+                }
+            }
+            Self::Commits { tip, known, remotes: None } => {
+                // The branch that it is meant for, so that starting from an old commit is no way out.
+                for name in known.iter().chain([tip]) {
+                    ends.push(Side::Commit(commit(git, name)?));
+                }
+            }
+            Self::Commits { tip, known, remotes } => {
+                let mut start = start_of(git, &revisions(git, tip, known, remotes.as_deref())?)?;
+                if let (None, Some(replaced)) = (&start, known.first()) {
+                    start = git.commit_named(replaced)?;
+                }
+                ends.extend(start.map(Side::Commit));
+                ends.push(Side::Commit(commit(git, tip)?));
+            }
+        }
+        Ok(ends)
+    }
+}
+
 impl Subject {
     pub fn of(scope: &Scope, git: &Git) -> Result<Self> {
         let on = |side| Self {
@@ -67,26 +138,13 @@ impl Subject {
             is_merging: false,
         };
         let mut subject = match scope {
-            Scope::Staged(more) => on(Side::Index).staged(more)?,
+            Scope::Staged => on(Side::Index).staged()?,
             Scope::Files(paths) => on(Side::Disk).files(paths)?,
             Scope::Commits { tip, known, remotes } => {
-                let missing = |name: &str| {
-                    format!("there is no commit `{name}`; in CI, fetch the whole history")
-                };
-                let named = |name: &String| git.commit_named(name).with_context(|| missing(name));
-                let mut revisions = vec![named(tip)?, "--not".to_owned()];
-                revisions.extend(remotes.iter().map(|name| format!("--remotes={name}/*")));
-                for name in known {
-                    // What a remote has may not have been fetched.
-                    revisions.extend(if remotes.is_some() {
-                        named(name).ok()
-                    } else {
-                        Some(named(name)?)
-                    });
-                }
-                on(Side::Commit(revisions[0].clone()))
-                    .range(&revisions.iter().map(String::as_str).collect::<Vec<_>>())?
+                let revisions = revisions(git, tip, known, remotes.as_deref())?;
+                on(Side::Commit(revisions[0].clone())).range(&revisions)?
             }
+            Scope::Unpushed { beside } => on(Side::Index).unpushed(beside)?,
             Scope::Since(_) if !git.top.join(".git").exists() => on(Side::Disk).files(&[])?,
             Scope::Since(base) => on(Side::Disk).since(base.as_deref())?,
             Scope::Message(_) => on(Side::Index),
@@ -98,26 +156,41 @@ impl Subject {
         Ok(subject)
     }
 
-    fn staged(mut self, more: &[PathBuf]) -> Result<Self> {
+    pub fn leave_out(&mut self, files: &HashSet<String>) {
+        self.changes.retain(|change| !files.contains(&change.path));
+        self.superseded.retain(|(_, change)| !files.contains(&change.path));
+    }
+
+    fn unpushed(mut self, beside: &str) -> Result<Self> {
         let git = &self.snapshot.git;
-        let folder = git.line(&["rev-parse", "--absolute-git-dir"]);
-        let folder = folder.context(
-            "this is not a git repository, so nothing is staged; `--all` checks every file",
-        )?;
-        let has = |name: &str| checkrail_effects::text::to_path(&folder).join(name).exists();
+        let (head, beside) = (git.commit_named("HEAD")?, commit(git, beside)?);
+        let mut revisions = vec!["--branches", "--tags"];
+        revisions.extend(head.as_deref());
+        revisions.extend(["--not", "--remotes", &beside]);
+        self.commits = git.commits(&revisions)?;
+        self.superseded = git.changes_of(&revisions)?;
+        self.superseded.retain(|(_, change)| !change.is_submodule);
+        Ok(self)
+    }
+
+    fn staged(mut self) -> Result<Self> {
+        let git = &self.snapshot.git;
+        ensure!(
+            git.is_repository(),
+            "this is not a git repository, so nothing is staged; `--all` checks every file"
+        );
+        let folder = git.ask(&["rev-parse", "--absolute-git-dir"])?;
+        let folder = folder.trim_end_matches('\n');
+        let has = |name: &str| checkrail_effects::text::to_path(folder).join(name).exists();
         self.is_merging =
             ["MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD"].into_iter().any(has);
         self.changes = git.diff(&["--cached"])?;
-        let staged: HashSet<String> = self.changes.iter().map(|it| it.path.clone()).collect();
         if has("MERGE_HEAD") {
             // What is as the other side has it was checked when it was committed there.
             let own: HashSet<String> =
                 git.diff(&["--cached", "MERGE_HEAD"])?.into_iter().map(|it| it.path).collect();
             self.changes.retain(|change| own.contains(&change.path));
         }
-        let more = more.iter().map(|file| inside(git, file)).collect::<Result<Vec<_>>>()?;
-        self.changes
-            .extend(more.iter().filter(|it| !staged.contains(*it)).map(|it| as_it_stands(it)));
         Ok(self)
     }
 
@@ -137,8 +210,8 @@ impl Subject {
         paths.dedup();
         let paths = if named.is_empty() { self.snapshot.paths() } else { &paths };
         self.changes = paths.iter().map(|it| as_it_stands(it)).collect();
-        if self.snapshot.has(".gitmodules") {
-            let index = self.snapshot.git.list(&["ls-files", "-z", "--stage"]).unwrap_or_default();
+        if self.snapshot.has(".gitmodules") && self.snapshot.git.is_repository() {
+            let index = self.snapshot.git.list(&["ls-files", "-z", "--stage"])?;
             for (about, name) in
                 index.iter().filter_map(|it| it.strip_prefix("160000 ")?.split_once('\t'))
             {
@@ -151,11 +224,10 @@ impl Subject {
         Ok(self)
     }
 
-    fn range(mut self, revisions: &[&str]) -> Result<Self> {
+    fn range(mut self, revisions: &[String]) -> Result<Self> {
         let git = &self.snapshot.git;
-        let listed = git.ask(&[&["rev-list", "--boundary"], revisions, &["--"]].concat())?;
-        let boundary = listed.lines().find_map(|line| line.strip_prefix('-'));
-        let base = boundary.map_or_else(|| git.empty_tree(), |id| Ok(id.to_owned()))?;
+        let base = start_of(git, revisions)?.map_or_else(|| git.empty_tree(), Ok)?;
+        let revisions = &revisions.iter().map(String::as_str).collect::<Vec<_>>();
         (self.commits, self.superseded) = (git.commits(revisions)?, git.changes_of(revisions)?);
         let touched: HashSet<&String> = self.superseded.iter().map(|(_, it)| &it.path).collect();
         self.changes = git.diff(&[&base, revisions[0]])?;
@@ -169,11 +241,11 @@ impl Subject {
         let git = &self.snapshot.git;
         self.changes =
             git.diff(&[&base.map_or_else(|| git.empty_tree(), |it| Ok(it.to_owned()))?])?;
-        let untracked = git.list(&["ls-files", "-z", "--others", "--exclude-standard"])?;
+        let untracked = self.snapshot.untracked()?;
         self.changes.extend(
             untracked.iter().map(|it| Change { status: Status::Changed, ..as_it_stands(it) }),
         );
-        if git.commit_named("HEAD").is_some() {
+        if git.commit_named("HEAD")?.is_some() {
             let revisions: Vec<&str> = ["HEAD", "--not"].into_iter().chain(base).collect();
             (self.commits, self.superseded) =
                 (git.commits(&revisions)?, git.changes_of(&revisions)?);

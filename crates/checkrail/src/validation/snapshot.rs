@@ -10,6 +10,7 @@ use checkrail_core::validate::{Change, Tree};
 use checkrail_effects::text::{from_os, to_path};
 
 use super::git::{Git, Objects};
+use crate::workspace::text_files::{decode, is_absent};
 
 pub const MAX_TEXT: u64 = 64 << 20;
 /// This much of a file says whether it is binary.
@@ -27,6 +28,8 @@ pub struct Snapshot {
     pub side: Side,
     /// The objects of the changed files, so that most runs need no listing.
     pub changed: HashMap<String, Option<String>>,
+    /// The only folder whose entries have to be listed. Empty is the top one.
+    folder: Option<String>,
     listing: OnceLock<(Vec<String>, HashMap<String, String>)>,
     objects: Mutex<Option<Objects>>,
     failures: Mutex<Vec<String>>,
@@ -34,7 +37,6 @@ pub struct Snapshot {
 
 /// `None` for a binary file.
 fn text_of(content: &mut dyn Read, size: u64) -> Result<Option<String>> {
-    let decode = |bytes: &[u8]| encoding_rs::UTF_8.decode(bytes).0.into_owned();
     let mut bytes = Vec::new();
     content.take(SNIFFED).read_to_end(&mut bytes)?;
     // One stray zero must not take a document out of sight.
@@ -50,7 +52,20 @@ fn text_of(content: &mut dyn Read, size: u64) -> Result<Option<String>> {
 impl Snapshot {
     pub fn new(git: &Git, side: Side) -> Self {
         let (listing, objects, failures) = Default::default();
-        Self { git: git.clone(), side, changed: HashMap::new(), listing, objects, failures }
+        Self {
+            git: git.clone(),
+            side,
+            changed: HashMap::new(),
+            folder: None,
+            listing,
+            objects,
+            failures,
+        }
+    }
+
+    /// For reading the files directly in one folder, without listing a large repository.
+    pub fn of_folder(git: &Git, side: Side, folder: &str) -> Self {
+        Self { folder: Some(folder.to_owned()), ..Self::new(git, side) }
     }
 
     /// What could not be read, each with the cause.
@@ -59,6 +74,13 @@ impl Snapshot {
         all.sort();
         all.dedup();
         all
+    }
+
+    /// For a caller that cannot go on without all that it has asked for.
+    pub fn ensure_read(&self) -> Result<()> {
+        let failures = self.failures();
+        ensure!(failures.is_empty(), "{}", failures.join("; "));
+        Ok(())
     }
 
     fn noting<T: Default>(&self, what: &str, result: Result<T>) -> T {
@@ -85,16 +107,25 @@ impl Snapshot {
         let file = self.git.top.join(to_path(path));
         match fs::symlink_metadata(&file) {
             Ok(metadata) if metadata.is_file() => text_of(&mut File::open(file)?, metadata.len()),
+            Err(error) if !is_absent(&error) => Err(error.into()),
             _ => Ok(None),
         }
     }
 
     fn list(&self) -> Result<(Vec<String>, HashMap<String, String>)> {
-        let entries = match &self.side {
-            Side::Index => self.git.list(&["ls-files", "-z", "--stage"])?,
-            Side::Commit(id) => self.git.list(&["ls-tree", "-z", "-r", "--full-tree", id])?,
+        let mut query = match &self.side {
+            Side::Index => vec!["ls-files", "-z", "--stage"],
+            Side::Commit(id) if self.folder.is_some() => vec!["ls-tree", "-z", "--full-tree", id],
+            Side::Commit(id) => vec!["ls-tree", "-z", "-r", "--full-tree", id],
             Side::Disk => return Ok((self.on_disk()?, HashMap::new())),
         };
+        let pathspec = match self.folder.as_deref() {
+            Some("") if self.side == Side::Index => Some(":(glob)*".to_owned()),
+            Some("") | None => None,
+            Some(folder) => Some(format!(":(literal){folder}/")),
+        };
+        query.extend(pathspec.as_deref());
+        let entries = self.git.list(&query)?;
         let (mut paths, mut ids) = (Vec::new(), HashMap::new());
         for (about, path) in entries.iter().filter_map(|entry| entry.split_once('\t')) {
             let id = about
@@ -107,13 +138,21 @@ impl Snapshot {
         Ok((paths, ids))
     }
 
+    pub fn untracked(&self) -> Result<Vec<String>> {
+        let (files, complaints) = self.git.untracked()?;
+        for complaint in complaints {
+            self.noting::<()>("A part of the work tree", Err(anyhow::anyhow!(complaint)));
+        }
+        Ok(files)
+    }
+
     /// What git tracks or would track. Without a repository, everything.
     fn on_disk(&self) -> Result<Vec<String>> {
         let top = &self.git.top;
         if top.join(".git").exists() {
             let deleted = self.git.list(&["ls-files", "-z", "--deleted"])?;
-            let mut paths =
-                self.git.list(&["ls-files", "-z", "--cached", "--others", "--exclude-standard"])?;
+            let mut paths = self.git.list(&["ls-files", "-z", "--cached"])?;
+            paths.extend(self.untracked()?);
             paths.retain(|path| deleted.binary_search(path).is_err() && !path.ends_with('/'));
             return Ok(paths);
         }

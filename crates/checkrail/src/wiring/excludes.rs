@@ -1,10 +1,11 @@
 //! Hides the files that checkrail makes in a project from git, without touching the project's `.gitignore`.
 
-use std::fs;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
 use anyhow::Result;
+
+use crate::workspace::{text_files, writing};
 
 const MARK: &str = "# checkrail";
 
@@ -28,13 +29,13 @@ pub fn set(project: &Path, file: &Path, hidden: bool) -> Result<()> {
     // Python adds compiled files beside a plugin's own.
     let inside = inside.ancestors().find(|it| it.ends_with("checkrail_guard")).unwrap_or(inside);
     let entry = format!("{MARK}\n/{prefix}{}\n", inside.display());
-    let current = fs::read_to_string(&list).unwrap_or_default();
+    let current = text_files::read_if_there(&list, text_files::LARGE)?.unwrap_or_default();
     let mut text = current.replace(&entry, "");
     if hidden {
         text.extend([if text.is_empty() || text.ends_with('\n') { "" } else { "\n" }, &entry]);
     }
     if text != current {
-        super::write_in_place(&list, &text)?;
+        writing::write(project, &list, &text)?;
     }
     Ok(())
 }

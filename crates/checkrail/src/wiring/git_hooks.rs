@@ -8,8 +8,7 @@ use anyhow::{Context, Result, ensure};
 use checkrail_core::Facts;
 use checkrail_effects::text::{among, to_path};
 
-use super::write_in_place;
-use crate::workspace::Workspace;
+use crate::workspace::{Workspace, text_files, writing};
 
 pub const NAMES: [&str; 3] = ["pre-commit", "commit-msg", "pre-push"];
 const START: &str = "# checkrail: start. `checkrail uninstall` removes these lines.\n";
@@ -89,13 +88,13 @@ fn bring_back(file: &Path) -> Result<()> {
 
 /// A shell script gets the lines added, because hook managers' scripts go by their own name.
 /// Anything else is moved aside and run after. False if it was installed already.
-pub fn install(file: &Path, name: &str, program: &str) -> Result<bool> {
+pub fn install(project: &Path, file: &Path, name: &str, program: &str) -> Result<bool> {
     ensure!(
         file.parent().is_none_or(|it| it.is_dir() || !it.exists()),
         "`core.hooksPath` names no folder, so git runs no hooks"
     );
-    let (metadata, text) =
-        (fs::symlink_metadata(file).ok(), fs::read_to_string(file).unwrap_or_default());
+    writing::destination(project, file.parent().unwrap_or(file))?;
+    let (metadata, text) = (fs::symlink_metadata(file).ok(), text_of(file)?);
     let runs = metadata.as_ref().is_some_and(is_executable);
     let own = without_block(&text);
     let script = own.as_ref().unwrap_or(&text);
@@ -108,24 +107,34 @@ pub fn install(file: &Path, name: &str, program: &str) -> Result<bool> {
         format!("{first}\n{}{rest}", block(name, program)?)
     } else {
         if metadata.is_some() {
+            writing::destination(project, &kept(file).with_file_name(""))?;
             set_aside(file)?;
         }
         [HEADER, &block(name, program)?, CHAIN].concat()
     };
-    write_in_place(file, &new)?;
+    writing::write(project, file, &new)?;
     if !runs || new.ends_with(CHAIN) {
         fs::set_permissions(file, Permissions::from_mode(0o755))?;
     }
     Ok(new != text || !runs)
 }
 
+/// Empty if there is no hook. One that is a program, and not a script, is no error.
+fn text_of(file: &Path) -> Result<String> {
+    match fs::read(file) {
+        Err(error) if text_files::is_absent(&error) => Ok(String::new()),
+        bytes => Ok(text_files::decode(&bytes?)),
+    }
+}
+
 /// False if it was not installed.
-pub fn remove(file: &Path) -> Result<bool> {
-    let Some(rest) = without_block(&fs::read_to_string(file).unwrap_or_default()) else {
+pub fn remove(project: &Path, file: &Path) -> Result<bool> {
+    let Some(rest) = without_block(&text_of(file)?) else {
         return Ok(false);
     };
+    writing::destination(project, file)?;
     if rest != [HEADER, CHAIN].concat() {
-        write_in_place(file, &rest)?;
+        writing::write(project, file, &rest)?;
     } else if fs::symlink_metadata(kept(file)).is_ok() {
         bring_back(file)?;
     } else {
@@ -142,8 +151,7 @@ pub fn examine(workspace: &Workspace) -> (Vec<&'static str>, Vec<String>) {
         .project()
         .join(to_path(common.unwrap_or_default().trim_end_matches('\n')))
         .join("hooks");
-    let is_installed =
-        |file: &Path| fs::read_to_string(file).is_ok_and(|text| text.contains(START));
+    let is_installed = |file: &Path| text_of(file).is_ok_and(|text| text.contains(START));
     let (mut working, mut problems) = (Vec::new(), Vec::new());
     for name in NAMES {
         let (file, former) = (active.join(name), usual.join(name));

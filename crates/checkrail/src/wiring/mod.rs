@@ -8,7 +8,7 @@ mod json_text;
 mod slash_command;
 
 use std::fs;
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -19,7 +19,7 @@ use serde_json::Value;
 
 use crate::clients::{Client, Moment};
 use crate::environment;
-use crate::workspace::Workspace;
+use crate::workspace::{Workspace, text_files, writing};
 
 /// Above the hook's own deadlines, so that it is the hook that answers.
 pub const TIMEOUT_SECONDS: u32 = 30;
@@ -117,13 +117,21 @@ pub fn failing_closed(moment: Moment, command: &str) -> String {
 
 /// A client's JSON or TOML settings, or null if they cannot be read.
 pub fn read_settings(file: &Path) -> Value {
-    let text = fs::read_to_string(file).unwrap_or_default();
-    if file.extension().is_some_and(|extension| extension == "toml") {
-        return toml::from_str(&text).unwrap_or_default();
-    }
-    json_text::JsonText::parse(&text, true).ok().and_then(|file| file.get(&[])).unwrap_or_default()
+    try_settings(file).unwrap_or_default()
 }
 
+/// The same, but null only if there is no such file.
+pub fn try_settings(file: &Path) -> Result<Value> {
+    let Some(text) = text_files::read_if_there(file, text_files::LARGE)? else {
+        return Ok(Value::Null);
+    };
+    if file.extension().is_some_and(|extension| extension == "toml") {
+        return Ok(toml::from_str(&text)?);
+    }
+    Ok(json_text::JsonText::parse(&text, true)?.get(&[]).unwrap_or_default())
+}
+
+/// Strictly UTF-8, because the client itself reads nothing else.
 fn read(file: &Path) -> Result<Option<String>> {
     match fs::read_to_string(file) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
@@ -213,6 +221,11 @@ impl<'a> Registration<'a> {
             program.is_some(),
         ));
         changes.retain(|(file, text)| read(file).ok().as_ref() != Some(text));
+        if let Some(project) = self.project {
+            for (file, _) in &changes {
+                writing::destination(project, file)?;
+            }
+        }
         Ok(changes)
     }
 
@@ -220,7 +233,7 @@ impl<'a> Registration<'a> {
         for (file, text) in changes {
             let is_new = fs::symlink_metadata(file).is_err();
             let result = match text {
-                Some(text) => write_in_place(file, text),
+                Some(text) => write(file, self.project, text),
                 None => remove(file, self.project),
             };
             result.with_context(|| format!("cannot change {}", file.display()))?;
@@ -264,26 +277,18 @@ impl<'a> Registration<'a> {
 
 pub const PROBE: &str = "rm -rf ~";
 
-/// Replaces a file in one step, keeping its mode and any symlink to it.
-pub fn write_in_place(file: &Path, text: &str) -> std::io::Result<()> {
-    let Ok(file) = fs::canonicalize(file) else {
-        file.parent().map(fs::create_dir_all).transpose()?;
-        return fs::write(file, text);
-    };
-    let mut temporary = tempfile::NamedTempFile::new_in(file.parent().unwrap_or(&file))?;
-    temporary.write_all(text.as_bytes())?;
-    temporary.as_file().set_permissions(fs::metadata(&file)?.permissions())?;
-    temporary.persist(file)?;
-    Ok(())
+fn write(file: &Path, project: Option<&Path>, text: &str) -> std::io::Result<()> {
+    match project {
+        Some(project) => writing::write(project, file, text),
+        None => writing::write_own(file, text),
+    }
 }
 
 /// Removes a file, and the folders that held nothing else.
 fn remove(file: &Path, project: Option<&Path>) -> std::io::Result<()> {
     if file.is_symlink() {
-        return write_in_place(
-            file,
-            if file.extension().is_some_and(|it| it == "json") { "{}\n" } else { "" },
-        );
+        let is_json = file.extension().is_some_and(|extension| extension == "json");
+        return write(file, project, if is_json { "{}\n" } else { "" });
     }
     fs::remove_file(file)?;
     if file.extension().is_some_and(|it| it == "py") {

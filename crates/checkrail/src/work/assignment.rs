@@ -12,8 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::Desk;
 use crate::store::digest;
 use crate::validation::{Plan, Report, Scope};
-use crate::wiring::write_in_place;
-use crate::workspace::{Workspace, text_files};
+use crate::workspace::{Workspace, text_files, writing};
 
 /// Short, and renewed while the agent works, so that a run that is killed soon frees its task.
 const LEASE_MINUTES: u32 = 10;
@@ -40,9 +39,12 @@ pub struct Assignment<'a> {
     pub rejections: i32,
 }
 
-fn branch_tips(plan: &Plan) -> HashSet<String> {
-    let listed = plan.git.line(&["for-each-ref", "--format=%(objectname)", "refs/heads"]);
-    listed.iter().flat_map(|it| it.lines()).map(str::to_owned).collect()
+fn branch_tips(plan: &Plan) -> Result<HashSet<String>> {
+    if !plan.git.is_repository() {
+        return Ok(HashSet::new());
+    }
+    let listed = plan.git.ask(&["for-each-ref", "--format=%(objectname)", "refs/heads"])?;
+    Ok(listed.lines().map(str::to_owned).collect())
 }
 
 fn start_name(work: &str) -> String {
@@ -59,20 +61,26 @@ impl<'a> Assignment<'a> {
     ) -> Result<Self> {
         let (workspace, work) = (desk.workspace, chosen.id.clone());
         let claim = desk.claim(chosen, selection, Some(LEASE_MINUTES), Some(run))?.id;
-        let task = chosen.task.zip(desk.file_of(&work)).and_then(|(at, file)| {
-            let source = text_files::read(&file).ok()?;
-            Some((desk.board.tasks[at].clone(), file, source))
-        });
+        let task = match chosen.task.zip(desk.file_of(&work)) {
+            Some((at, file)) => {
+                let source = text_files::read(&file)?;
+                Some((desk.board.tasks[at].clone(), file, source))
+            }
+            None => None,
+        };
         drop(desk);
         let earlier: Option<Start> =
             workspace.store.cached(&workspace.project(), &start_name(&work));
-        let exists = |start: &Start| {
-            start.commit.as_ref().is_none_or(|it| plan.git.commit_named(it).is_some())
+        let is_gone = match earlier.as_ref().and_then(|start| start.commit.as_ref()) {
+            Some(commit) => plan.git.commit_named(commit)?.is_none(),
+            None => false,
         };
-        let start = if let Some(earlier) = earlier.filter(exists) {
+        let start = if let Some(earlier) = earlier
+            && !is_gone
+        {
             earlier
         } else {
-            let commit = plan.git.commit_named("HEAD");
+            let commit = plan.git.commit_named("HEAD")?;
             Start {
                 known: Baseline::of(plan.check(&Scope::Since(commit.clone()))?.remarks.iter()),
                 commit,
@@ -86,7 +94,7 @@ impl<'a> Assignment<'a> {
             claim,
             task,
             start,
-            tips: branch_tips(plan),
+            tips: branch_tips(plan)?,
             rejections: 0,
         })
     }
@@ -101,11 +109,11 @@ impl<'a> Assignment<'a> {
     /// All that has changed since the start, also on branches that the agent has left again.
     pub fn validate(&mut self) -> Result<Report> {
         let mut report = self.plan.check(&Scope::Since(self.start.commit.clone()))?;
-        let visited =
-            self.plan.git.line(&["reflog", "--format=%H", "-n", "1000"]).unwrap_or_default();
-        for tip in
-            (&branch_tips(self.plan) - &self.tips).into_iter().filter(|tip| visited.contains(tip))
-        {
+        for tip in &branch_tips(self.plan)? - &self.tips {
+            // A branch that this work tree has never been on is another agent's.
+            if !self.plan.git.ask(&["reflog", "--format=%H", "-n", "1000"])?.contains(&tip) {
+                continue;
+            }
             let known = self.tips.iter().cloned().chain(["HEAD".to_owned()]).collect();
             report.absorb(self.plan.check(&Scope::Commits { tip, known, remotes: None })?);
         }
@@ -136,7 +144,8 @@ impl<'a> Assignment<'a> {
             self.workspace.store.uncache(&self.workspace.project(), &start_name(id));
         } else if let Some((old, file, source)) = self.task.as_ref().filter(|_| is_closed) {
             let current = text_files::read(file).ok().filter(|_| old.recurs.is_none());
-            write_in_place(
+            writing::write(
+                &self.workspace.project(),
                 file,
                 current.and_then(|it| Task::with_state(&it, old.state)).as_ref().unwrap_or(source),
             )?;

@@ -11,8 +11,7 @@ use jiff::Timestamp;
 
 use super::Desk;
 use crate::store::{Claim, LockedClaims, Record};
-use crate::wiring::write_in_place;
-use crate::workspace::text_files;
+use crate::workspace::{text_files, writing};
 
 impl Desk<'_> {
     fn claims(&mut self) -> &mut LockedClaims {
@@ -128,7 +127,8 @@ impl Desk<'_> {
                 };
                 if idea.is_open { idea.closed_in(&source) } else { source }
             };
-            write_in_place(file, &changed).with_context(|| format!("cannot change {shown}"))?;
+            writing::write(&self.workspace.project(), file, &changed)
+                .with_context(|| format!("cannot change {shown}"))?;
         }
         self.mark_done(id, file.is_some())?;
         Ok(due)

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use checkrail_core::config::Policy;
-use checkrail_core::work::ideas::Backlog;
+use checkrail_core::work::ideas::{Backlog, DEFAULT_FILE};
 use checkrail_core::work::lanes::Lane;
 use checkrail_core::work::select::{Feed, misfit};
 
@@ -26,10 +26,26 @@ impl Desk<'_> {
         self.admit_ideas(&mut policy)
     }
 
+    /// Only the usual file may be missing.
+    fn ideas_source(&self) -> Result<Option<String>, String> {
+        let name = &self.guard.settings.policy.next.ideas;
+        let unreadable = |error| format!("The idea backlog {name} cannot be read: {error}");
+        if let Err(error) = self.folder.root.join(name).metadata()
+            && (name != DEFAULT_FILE || !text_files::is_absent(&error))
+        {
+            return Err(unreadable(error));
+        }
+        self.ideas_file().map(|file| text_files::read(&file)).transpose().map_err(unreadable)
+    }
+
     pub(super) fn feed(&self) -> Feed {
         let mut leads: HashMap<Lane, Vec<String>> = HashMap::new();
         let mut lead = |lane, text: String| leads.entry(lane).or_default().push(text);
-        let source = self.ideas_file().map(|file| text_files::read(&file).unwrap_or_default());
+        let source = self.ideas_source().unwrap_or_else(|why| {
+            crate::cli::Output::warn(&why);
+            lead(Lane::Maintenance, format!("{why}."));
+            None
+        });
         let backlog = source.as_deref().map(Backlog::parse).unwrap_or_default();
         backlog
             .problems

@@ -99,7 +99,8 @@ impl TaskFolder {
         };
         let is_admitted = entries.is_some() && self.admits(workspace, policy, &self.path);
         let mut found = Vec::new();
-        for entry in entries.into_iter().flatten().flatten() {
+        for entry in entries.into_iter().flatten() {
+            let entry = entry?;
             let (name, kind) = (from_os(entry.file_name()), entry.file_type()?);
             let Some(id) = Task::id_of(&name).filter(|_| !kind.is_dir()) else { continue };
             let may_read = is_admitted
@@ -135,19 +136,21 @@ impl TaskFolder {
     }
 
     /// So that an agent that uses gptodo and one that uses checkrail do not take the same task.
-    pub(super) fn gptodo_locks(&self) -> HashMap<String, String> {
-        let held = |entry: fs::DirEntry| {
-            let lock = read_settings(&Some(entry.path()).filter(|it| it.is_file())?);
+    pub(super) fn gptodo_locks(&self) -> Result<HashMap<String, String>> {
+        let held = |lock: serde_json::Value| {
             let age = Timestamp::now().duration_since(lock["started"].as_str()?.parse().ok()?);
             let why = format!("gptodo has locked it for {}", lock["worker"].as_str()?);
             let is_held = age.as_secs_f64() < lock["timeout_hours"].as_f64()? * 3600.0;
-            Some((lock["task_id"].as_str()?.to_owned(), why)).filter(|_| is_held)
+            is_held.then_some((lock["task_id"].as_str()?.to_owned(), why))
         };
-        fs::read_dir(self.root.join("state/locks"))
-            .into_iter()
-            .flatten()
-            .flatten()
-            .filter_map(held)
-            .collect()
+        let entries = match fs::read_dir(self.root.join("state/locks")) {
+            Err(error) if text_files::is_absent(&error) => return Ok(HashMap::new()),
+            other => other.context("cannot read gptodo's locks in state/locks")?,
+        };
+        let mut locks = HashMap::new();
+        for entry in entries {
+            locks.extend(held(read_settings(&entry?.path())));
+        }
+        Ok(locks)
     }
 }

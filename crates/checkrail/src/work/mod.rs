@@ -64,7 +64,7 @@ impl<'a> Desk<'a> {
         };
         let agent =
             agent.map(str::to_owned).or(guard.settings.policy.next.agent.clone()).or_else(in_gptme);
-        let (taken, probes) = (folder.gptodo_locks(), HashMap::new());
+        let (taken, probes) = (folder.gptodo_locks()?, HashMap::new());
         let mut desk =
             Self { workspace, guard, folder, board, files, now, agent, taken, probes, lock };
         desk.note_claims(&workspace.store.claims(&desk.folder.shared_name));

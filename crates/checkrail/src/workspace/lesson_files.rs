@@ -1,9 +1,9 @@
 //! Finds a project's lessons. Only a file that has changed since the last call is read.
 
 use std::collections::{HashMap, HashSet};
-use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use checkrail_core::config::{Config, Policy};
 use checkrail_core::lessons::Lesson;
@@ -11,8 +11,8 @@ use checkrail_effects::text::{among, from_os};
 use serde::{Deserialize, Serialize};
 
 use super::Workspace;
-use super::text_files::{admit, read};
-use crate::wiring::{gptme_config, read_settings};
+use super::text_files::{admit, is_absent, read};
+use crate::wiring::{gptme_config, try_settings};
 
 pub const DEFAULT_FOLDER: &str = "lessons";
 const MAX_FILES: usize = 20_000;
@@ -47,6 +47,7 @@ struct Search<'a> {
     /// Devices and inodes, so that no file or folder counts twice.
     visited: HashSet<(u64, u64)>,
     found: Vec<(String, Origin, Stamp)>,
+    errors: Vec<String>,
 }
 
 pub fn is_lesson_file(name: &str) -> bool {
@@ -63,15 +64,32 @@ impl Search<'_> {
         admit(self.workspace, self.policy, path, "Lessons").is_some()
     }
 
+    fn fail(&mut self, path: &Path, error: &io::Error) {
+        self.errors.push(format!("{}:1: {error}", self.workspace.show(path)));
+    }
+
     fn walk(&mut self, folder: &Path, prefix: &str, is_gptmes: bool, is_users: bool) {
-        if !fs::metadata(folder).is_ok_and(|it| self.visited.insert((it.dev(), it.ino()))) {
-            return;
+        if let Err(error) = self.try_walk(folder, prefix, is_gptmes, is_users) {
+            self.fail(folder, &error);
         }
-        let mut entries: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().collect();
+    }
+
+    fn try_walk(
+        &mut self,
+        folder: &Path,
+        prefix: &str,
+        is_gptmes: bool,
+        is_users: bool,
+    ) -> io::Result<()> {
+        let metadata = fs::metadata(folder)?;
+        if !self.visited.insert((metadata.dev(), metadata.ino())) {
+            return Ok(());
+        }
+        let mut entries = fs::read_dir(folder)?.collect::<io::Result<Vec<_>>>()?;
         entries.sort_by_cached_key(fs::DirEntry::file_name);
         for entry in entries {
             let (name, path) = (from_os(entry.file_name()), entry.path());
-            let Ok(kind) = entry.file_type() else { continue };
+            let kind = entry.file_type()?;
             let is_wanted =
                 is_lesson_file(&name) || kind.is_dir() || kind.is_symlink() && path.is_dir();
             if !is_wanted
@@ -82,9 +100,13 @@ impl Search<'_> {
             {
                 continue;
             }
-            let Ok(metadata) = (if kind.is_symlink() { path.metadata() } else { entry.metadata() })
-            else {
-                continue;
+            let metadata = match if kind.is_symlink() { path.metadata() } else { entry.metadata() }
+            {
+                Ok(metadata) => metadata,
+                Err(error) => {
+                    self.fail(&path, &error);
+                    continue;
+                }
             };
             if metadata.is_dir() {
                 self.walk(&path, &format!("{prefix}{name}/"), is_gptmes, is_users);
@@ -100,6 +122,7 @@ impl Search<'_> {
                 ));
             }
         }
+        Ok(())
     }
 }
 
@@ -109,24 +132,44 @@ pub(super) fn load(workspace: &Workspace, policy: &mut Policy, user: &Config) ->
         return Library::default();
     }
     let (project, own) = (workspace.project(), policy.lessons.dirs.clone());
-    let gptmes = read_settings(&gptme_config::in_project(&project));
+    let mut errors = Vec::new();
+    let gptme_file = gptme_config::in_project(&project);
+    let gptmes = try_settings(&gptme_file).unwrap_or_else(|error| {
+        let why = error.to_string();
+        let why = why.lines().next().unwrap_or_default();
+        errors.push(format!(
+            "{}: its lesson folders are unknown: {why}",
+            workspace.show(&gptme_file)
+        ));
+        serde_json::Value::Null
+    });
     let gptmes =
         gptmes["lessons"]["dirs"].as_array().into_iter().flatten().filter_map(|it| it.as_str());
     let gptmes = [DEFAULT_FOLDER].into_iter().chain(gptmes).map(|name| (name, true));
-    let mut search = Search { workspace, policy, visited: HashSet::new(), found: Vec::new() };
-    let mut errors = Vec::new();
+    let mut search =
+        Search { workspace, policy, visited: HashSet::new(), found: Vec::new(), errors };
     for (name, is_gptmes) in gptmes.chain(own.iter().map(|name| (name.as_str(), false))) {
         let folder = workspace.configured_path(name);
         let is_users = !name.starts_with('.')
             && !folder.starts_with(&project)
             && user.lessons.dirs.iter().any(|it| it == name);
-        if !folder.is_dir() {
-            let is_expected = !is_gptmes && !user.lessons.dirs.iter().any(|it| it == name);
-            errors.extend(is_expected.then(|| format!("{name}: there is no such folder")));
-        } else if is_users || search.admits(&folder) {
-            search.walk(&folder.components().collect::<PathBuf>(), "", is_gptmes, is_users);
+        match fs::metadata(&folder) {
+            Ok(metadata) if metadata.is_dir() => {
+                if is_users || search.admits(&folder) {
+                    search.walk(&folder.components().collect::<PathBuf>(), "", is_gptmes, is_users);
+                }
+            }
+            Err(error) if !is_absent(&error) || folder.is_symlink() => search.fail(&folder, &error),
+            _ => {
+                // The user's relative folders are for the projects that have them.
+                let is_optional = user.lessons.dirs.iter().any(|it| it == name) && !is_users;
+                if !is_gptmes && !is_optional {
+                    search.errors.push(format!("{name}: there is no such folder"));
+                }
+            }
         }
     }
+    let mut errors = search.errors;
     if search.visited.len() > MAX_FILES {
         errors.push(format!("{DEFAULT_FOLDER}: only the first {MAX_FILES} files are read"));
     }
@@ -138,7 +181,7 @@ pub(super) fn load(workspace: &Workspace, policy: &mut Policy, user: &Config) ->
 
 fn index(workspace: &Workspace, found: Vec<(String, Origin, Stamp)>) -> Library {
     let (store, project) = (&workspace.store, workspace.project());
-    let known: Vec<Indexed> = store.cached(&project, "index").unwrap_or_default();
+    let known: Vec<Indexed> = store.cached(&project, "lessons").unwrap_or_default();
     let mut is_stale = known.len() != found.len();
     let mut known: HashMap<u64, Indexed> = known.into_iter().map(|it| (it.1.0, it)).collect();
     let settled = jiff::Timestamp::now().as_nanosecond() - SETTLING_NANOSECONDS;
@@ -159,7 +202,7 @@ fn index(workspace: &Workspace, found: Vec<(String, Origin, Stamp)>) -> Library 
         );
     }
     if is_stale {
-        store.cache(&project, "index", &entries);
+        store.cache(&project, "lessons", &entries);
     }
     let (mut library, mut names) = (Library::default(), HashSet::new());
     for (Indexed(_, _, lesson), (place, origin, _)) in entries.into_iter().zip(found) {

@@ -9,6 +9,7 @@ mod settings;
 pub mod sign_files;
 mod status;
 pub mod text_files;
+pub mod writing;
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;

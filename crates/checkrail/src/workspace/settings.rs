@@ -1,19 +1,19 @@
 //! Loads the user's and the project's config into a policy.
 
-use std::fs;
-use std::io::ErrorKind;
 use std::path::Path;
 
 use checkrail_core::config::{Config, Policy};
 use checkrail_core::{Action, Finding};
 
-use super::Workspace;
+use super::{Workspace, text_files};
 
 pub const CONFIG_NAME: &str = "checkrail.toml";
 const MAX_CONFIG: u64 = 4 << 20;
 
 pub struct Settings {
     pub policy: Policy,
+    /// The user's own config, which is part of the policy.
+    pub user: Config,
     pub library: super::Library,
     /// Config files that are broken, each as "<file:line>: what is wrong".
     pub errors: Vec<String>,
@@ -25,34 +25,45 @@ impl Settings {
         Self::load_with(workspace, None)
     }
 
+    /// As if all of the project's config were trusted. Files outside the project are still not.
+    pub fn load_trusting(workspace: &Workspace) -> Self {
+        Self::assemble(workspace, None, true)
+    }
+
     /// `stand_in` takes the place of the project's config, as if all of it were trusted.
     pub fn load_with(workspace: &Workspace, stand_in: Option<&Config>) -> Self {
+        Self::assemble(workspace, stand_in, stand_in.is_some())
+    }
+
+    fn assemble(workspace: &Workspace, stand_in: Option<&Config>, trusts: bool) -> Self {
         let mut errors = Vec::new();
-        let files = workspace.config_files();
-        let [user, project] = files.each_ref().map(|file| {
-            load_one(workspace, file).unwrap_or_else(|error| {
-                errors.push(format!("{}:{error}", workspace.show(file)));
-                let last_good = workspace.store.last_good_config(file);
-                last_good.and_then(|source| Config::parse(&source).ok()).unwrap_or_default()
-            })
-        });
-        let project = stand_in.cloned().unwrap_or(project);
-        let trusted = match stand_in {
-            Some(_) => Policy::assemble(&user, &project, &[]).loosening,
-            None if project == Config::default() => Vec::new(),
-            None => workspace.store.trusted(&workspace.project()),
+        let [user_file, project_file] = workspace.config_files();
+        let (user, user_source) = load_one(workspace, &user_file, &mut errors);
+        let (project, project_source) = load_one(workspace, &project_file, &mut errors);
+        let project = stand_in.unwrap_or(&project);
+        let mut policy = if trusts {
+            Policy::trusting(&user, project)
+        } else if *project == Config::default() {
+            Policy::assemble(&user, project, &[])
+        } else {
+            Policy::assemble(&user, project, &workspace.store.trusted(&workspace.project()))
         };
-        let mut policy = Policy::assemble(&user, &project, &trusted);
         let is_current = errors.is_empty();
         super::sign_files::load(workspace, &mut policy, &mut errors);
-        // The user's overrides may be meant for the rules of another project.
-        for id in project.stray_overrides(&policy).filter(|_| is_current) {
-            let source = fs::read_to_string(&files[1]).unwrap_or_default();
-            let line = source.lines().position(|line| line.contains(id.as_str())).unwrap_or(0) + 1;
-            errors.push(format!("{CONFIG_NAME}:{line}: there is no rule `{id}` to override"));
+        if is_current {
+            for (file, source, ids) in [
+                (user_file, user_source, user.stray_builtin_overrides(&policy)),
+                (project_file, project_source, project.stray_overrides(&policy)),
+            ] {
+                for id in ids {
+                    let line = source.lines().position(|line| line.contains(id)).unwrap_or(0) + 1;
+                    let name = workspace.show(&file);
+                    errors.push(format!("{name}:{line}: there is no rule `{id}` to override"));
+                }
+            }
         }
         let library = super::lesson_files::load(workspace, &mut policy, &user);
-        Self { policy, library, errors }
+        Self { policy, user, library, errors }
     }
 
     pub fn warnings(&self) -> Vec<Finding> {
@@ -72,31 +83,40 @@ impl Settings {
                 &format!("{error}. The rest still applies.{more}"),
             )
         }));
-        let untrusted = (!self.policy.untrusted.is_empty()).then(|| {
-            let message = format!(
-                "This project loosens the policy, which is ignored until the user runs `checkrail trust`: {}.",
-                self.policy.untrusted.join("; ")
-            );
-            Finding::new("config.untrusted", Action::Warn, &message)
-        });
+        let untrusted = Self::untrusted_warning(&self.policy.untrusted);
         let unknown = self.policy.panel.mistakes();
         let unknown = unknown.map(|message| Finding::new("config.broken", Action::Warn, &message));
         broken.chain(unknown).chain(untrusted).collect()
     }
+
+    pub fn untrusted_warning(untrusted: &[String]) -> Option<Finding> {
+        if untrusted.is_empty() {
+            return None;
+        }
+        let message = format!(
+            "These settings of the project's are ignored until the user runs `checkrail trust`: {}.",
+            untrusted.join("; ")
+        );
+        Some(Finding::new("config.untrusted", Action::Warn, &message))
+    }
 }
 
-fn load_one(workspace: &Workspace, file: &Path) -> Result<Config, String> {
-    match fs::metadata(file) {
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
-            return Ok(Config::default());
-        }
-        Ok(metadata) if !metadata.is_file() || metadata.len() > MAX_CONFIG => {
-            return Err(format!("1: not a text file of at most {} MB", MAX_CONFIG >> 20));
-        }
-        _ => {}
-    }
-    let source = fs::read_to_string(file).map_err(|error| format!("1: {error}"))?;
-    let config = Config::parse(&source).map_err(|error| error.to_string())?;
-    workspace.store.keep_good_config(file, &source);
-    Ok(config)
+/// What is in force of one config file, and its text.
+fn load_one(workspace: &Workspace, file: &Path, errors: &mut Vec<String>) -> (Config, String) {
+    let (source, error) = match text_files::read_if_there(file, MAX_CONFIG) {
+        Ok(None) => return Default::default(),
+        Ok(Some(source)) => match Config::parse(&source) {
+            Ok(config) => {
+                workspace.store.keep_good_config(file, &source);
+                return (config, source);
+            }
+            Err(error) => (source, error.to_string()),
+        },
+        Err(error) => (String::new(), format!("1: {error}")),
+    };
+    errors.push(format!("{}:{error}", workspace.show(file)));
+    // What an earlier version took for sound, this one may find a mistake in.
+    let last_good = workspace.store.last_good_config(file).unwrap_or_default();
+    let last_good = Config::salvage(&last_good, Config::default());
+    (Config::salvage(&source, last_good), source)
 }

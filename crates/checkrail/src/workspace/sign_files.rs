@@ -1,48 +1,72 @@
 //! Finds, reads and changes a project's Signs files.
 
-use std::fs::{self, File, OpenOptions};
-use std::io::{self, Write};
+use std::fs::{self, File};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use checkrail_core::config::Policy;
+use checkrail_core::rules::undecoded;
 use checkrail_core::signs::{Document, Sign};
-use checkrail_effects::text::to_path;
+use checkrail_effects::Disk;
+use checkrail_effects::text::from_os;
 
-use super::Workspace;
-use super::text_files::{admit, read};
-use crate::wiring::write_in_place;
+use super::text_files::{SMALL, admit, is_absent, is_admitted, read, read_if_there};
+use super::{Workspace, writing};
 
 pub const DEFAULT_NAME: &str = "GUARDRAILS.md";
 
-/// The Signs files that exist, the configured one first.
-fn find(workspace: &Workspace, policy: &Policy) -> Vec<PathBuf> {
-    let named = |folder: &Path, names: &[&str]| {
-        let entries =
-            fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.file_name());
-        let mut found: Vec<_> = entries
-            .filter(|it| names.iter().any(|name| it.eq_ignore_ascii_case(name)))
-            .map(|it| folder.join(it))
-            .collect();
-        found.sort_by_key(|file| (file.extension().is_none(), file.clone()));
-        found
+/// The entries of `folder` that have this name, in any letter case.
+fn named(folder: &Path, name: &str) -> io::Result<Vec<PathBuf>> {
+    let entries = match fs::read_dir(folder) {
+        Err(error) if is_absent(&error) => return Ok(Vec::new()),
+        other => other?,
     };
-    let in_ralph = |entry: PathBuf| {
-        if entry.extension().is_none() { named(&entry, &[DEFAULT_NAME]) } else { vec![entry] }
-    };
-    let usual =
-        named(&workspace.project(), &[DEFAULT_NAME, ".ralph"]).into_iter().flat_map(in_ralph);
-    configured(workspace, policy).filter(|file| file.exists()).into_iter().chain(usual).collect()
+    let mut found = Vec::new();
+    for entry in entries {
+        let entry = entry?;
+        if entry.file_name().eq_ignore_ascii_case(name) {
+            found.push(entry.path());
+        }
+    }
+    found.sort();
+    Ok(found)
 }
 
-fn configured(workspace: &Workspace, policy: &Policy) -> Option<PathBuf> {
+/// The Signs files that may exist, the configured one first. A folder that cannot be listed goes to
+/// `errors`, and is taken to have one under the usual name.
+fn find(workspace: &Workspace, policy: &Policy, errors: &mut Vec<String>) -> Vec<PathBuf> {
+    let mut look = |folder: &Path, name: &str| {
+        named(folder, name).unwrap_or_else(|error| {
+            errors.push(format!("{}:1: {error}", workspace.show(folder)));
+            vec![folder.join(name)]
+        })
+    };
+    let mut files: Vec<PathBuf> = configured(workspace, policy).into_iter().collect();
+    files.retain(|file| !file.symlink_metadata().is_err_and(|error| is_absent(&error)));
+    let project = workspace.project();
+    files.extend(look(&project, DEFAULT_NAME));
+    for folder in look(&project, ".ralph") {
+        files.extend(look(&folder, "guardrails.md"));
+    }
+    files
+}
+
+/// The path by which a document was found, which may be a link to it.
+fn found_as(workspace: &Workspace, policy: &Policy, document: &Document) -> Option<PathBuf> {
+    let files = find(workspace, policy, &mut Vec::new());
+    files.into_iter().find(|file| workspace.resolve(&from_os(file)) == document.path)
+}
+
+pub fn configured(workspace: &Workspace, policy: &Policy) -> Option<PathBuf> {
     Some(workspace.configured_path(policy.signs.path.as_ref()?))
 }
 
 /// Adds the project's Signs to the policy. What is wrong with them goes to `errors`.
 pub(super) fn load(workspace: &Workspace, policy: &mut Policy, errors: &mut Vec<String>) {
-    for file in
-        if policy.signs.enabled == Some(false) { Vec::new() } else { find(workspace, policy) }
-    {
+    if policy.signs.enabled == Some(false) {
+        return;
+    }
+    for file in find(workspace, policy, errors) {
         let Some(real) = admit(workspace, policy, &file, "Signs") else { continue };
         if policy.documents.iter().any(|known| known.path == real) {
             continue;
@@ -58,14 +82,13 @@ pub(super) fn load(workspace: &Workspace, policy: &mut Policy, errors: &mut Vec<
             errors.push(format!("{name}:1: {error}"));
             String::new()
         }));
-        for directive in document.directives.iter().filter(|it| it.is_explicit) {
-            errors.extend(
-                directive
-                    .orders
-                    .as_ref()
-                    .err()
-                    .map(|why| format!("{name}:{}: {why}", directive.line)),
-            );
+        for directive in &document.directives {
+            let mistake = match &directive.orders {
+                Ok(orders) => orders.iter().find_map(|order| undecoded(&order.to_string())),
+                Err(why) if directive.is_explicit => Some(why.clone()),
+                Err(_) => None,
+            };
+            errors.extend(mistake.map(|why| format!("{name}:{}: {why}", directive.line)));
         }
         if errors.len() > known {
             workspace
@@ -83,20 +106,23 @@ pub(super) fn load(workspace: &Workspace, policy: &mut Policy, errors: &mut Vec<
 
 /// The file that new Signs go to: the configured one, else the first that has Signs.
 pub fn destination(workspace: &Workspace, policy: &Policy) -> io::Result<PathBuf> {
-    let with_signs =
-        policy.documents.iter().find(|it| !it.signs.is_empty()).map(|it| to_path(&it.path));
-    let existing = || find(workspace, policy).into_iter().next();
+    let with_signs = || {
+        let document = policy.documents.iter().find(|document| !document.signs.is_empty())?;
+        found_as(workspace, policy, document)
+    };
+    let existing = || find(workspace, policy, &mut Vec::new()).into_iter().next();
     let file = configured(workspace, policy)
-        .or(with_signs)
+        .or_else(with_signs)
         .or_else(existing)
         .unwrap_or_else(|| workspace.project().join(DEFAULT_NAME));
-    let real = admit(workspace, &mut Policy::default(), &file, "Signs");
-    real.map(|real| to_path(&real)).ok_or_else(|| {
-        io::Error::other(format!(
-            "{} is outside the project; run `checkrail trust` first",
-            file.display()
-        ))
-    })
+    let real = writing::destination(&workspace.project(), &file)?;
+    if !is_admitted(workspace, &file, "Signs") {
+        let shown = file.display();
+        return Err(io::Error::other(format!(
+            "{shown} is outside the project; run `checkrail trust` first"
+        )));
+    }
+    Ok(real)
 }
 
 /// The folder is what is locked, because an edit replaces the file.
@@ -120,10 +146,11 @@ pub fn vet(sign: &Sign) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Appends a Sign, safely when several do so at once. False if the file has it already.
+/// Appends a Sign to a [`destination`], safely when several do so at once. False if the file has
+/// it already.
 pub fn add(file: &Path, sign: &Sign, enforce: &[String]) -> io::Result<bool> {
     let _lock = lock(file)?;
-    let document = Document::parse(&if file.exists() { read(file)? } else { String::new() });
+    let document = Document::parse(&read_if_there(file, SMALL)?.unwrap_or_default());
     let addition = document.addition(sign, enforce);
     let after = Document::parse(&format!("{}{addition}", document.source));
     let Some([new]) = after.signs.get(document.signs.len()..) else {
@@ -132,17 +159,20 @@ pub fn add(file: &Path, sign: &Sign, enforce: &[String]) -> io::Result<bool> {
     if document.signs.iter().any(|known| known.says(new)) {
         return Ok(false);
     }
-    OpenOptions::new().append(true).create(true).open(file)?.write_all(addition.as_bytes())?;
+    writing::replace(file, &after.source)?;
     Ok(true)
 }
 
 /// Rewrites the file that holds `sign`, as that file is once we have the lock.
 pub fn change(
+    workspace: &Workspace,
+    policy: &Policy,
     document: &Document,
     sign: &Sign,
     rewrite: impl Fn(&Document, &Sign) -> String,
 ) -> io::Result<()> {
-    let file = to_path(&document.path);
+    let found = found_as(workspace, policy, document).ok_or(io::ErrorKind::NotFound)?;
+    let file = writing::destination(&workspace.project(), &found)?;
     let _lock = lock(&file)?;
     let current = Document::parse(&read(&file)?);
     let same = current
@@ -150,7 +180,7 @@ pub fn change(
         .iter()
         .find(|it| *it == sign)
         .or_else(|| current.signs.iter().find(|it| it.says(sign)));
-    write_in_place(
+    writing::replace(
         &file,
         &rewrite(&current, same.ok_or_else(|| io::Error::other("the Sign has just been changed"))?),
     )

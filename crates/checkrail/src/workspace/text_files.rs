@@ -1,7 +1,8 @@
 //! The project's own text files, such as Signs, lessons and tasks: where they are, and reading them.
 
+use std::fs;
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use checkrail_core::Facts;
 use checkrail_core::config::Policy;
@@ -9,9 +10,12 @@ use checkrail_effects::text::from_os;
 use checkrail_effects::{Disk, path};
 
 use super::Workspace;
+use super::writing::is_in_git_folder;
 use crate::environment;
 
-const MAX_SIZE: u64 = 1 << 20;
+/// Limits on a file's size: one for what is written by hand, and one for what a program writes.
+pub const SMALL: u64 = 1 << 20;
+pub const LARGE: u64 = 64 << 20;
 
 impl Workspace {
     /// A path from a config: from the home folder after `~/`, or else from the project.
@@ -30,6 +34,7 @@ pub fn admit(
 ) -> Option<String> {
     let real = workspace.resolve(&from_os(file));
     let is_inside = path::contains(&workspace.places().project, &real)
+        && !is_in_git_folder(&workspace.places().project, &real)
         && !policy.builtin.is_credentials_file(&real, workspace.places());
     (is_inside
         || policy
@@ -37,10 +42,41 @@ pub fn admit(
     .then_some(real)
 }
 
+/// The same question, for a file that the policy has been asked about already.
+pub fn is_admitted(workspace: &Workspace, file: &Path, what: &str) -> bool {
+    admit(workspace, &mut Policy::default(), file, what).is_some()
+}
+
+/// UTF-8, or UTF-16 after a byte order mark. Any other byte becomes U+FFFD.
+pub fn decode(bytes: &[u8]) -> String {
+    encoding_rs::UTF_8.decode(bytes).0.into_owned()
+}
+
 pub fn read(file: &Path) -> io::Result<String> {
-    let metadata = fs::metadata(file)?;
-    if !metadata.is_file() || metadata.len() > MAX_SIZE {
-        return Err(io::Error::other(format!("not a text file of at most {} MB", MAX_SIZE >> 20)));
+    read_up_to(file, SMALL)
+}
+
+/// `None` only if there is no such file. A link to nothing is an error.
+pub fn read_if_there(file: &Path, limit: u64) -> io::Result<Option<String>> {
+    match read_up_to(file, limit) {
+        Err(error) if is_absent(&error) && !file.is_symlink() => Ok(None),
+        result => result.map(Some),
     }
-    fs::read_to_string(file)
+}
+
+pub fn is_absent(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
+}
+
+fn read_up_to(file: &Path, limit: u64) -> io::Result<String> {
+    let metadata = fs::metadata(file)?;
+    if !metadata.is_file() || metadata.len() > limit {
+        return Err(io::Error::other(format!("not a text file of at most {} MB", limit >> 20)));
+    }
+    let text = decode(&fs::read(file)?);
+    // Such a file would be read as one that says nothing.
+    if memchr::memchr_iter(0, text.as_bytes()).count() * 4 > text.len() {
+        return Err(io::Error::other("not text that can be read; save it as UTF-8"));
+    }
+    Ok(text)
 }

@@ -62,7 +62,7 @@ fn a_grade_comes_from_the_journal_unless_one_is_given() {
 #[test]
 fn one_logged_draw_holds_for_the_whole_session() {
     let sandbox = Sandbox::repository();
-    sandbox.write("checkrail.toml", "[lessons]\nwithhold = true\n");
+    sandbox.configure("[lessons]\nwithhold = true\n");
     sandbox.write("lessons/a.md", lesson("keywords: gap", "Tested."));
     sandbox.write("lessons/b.md", lesson("keywords: gap\npinned: true", "Pinned."));
     let sees = |session: u32| {
@@ -172,7 +172,7 @@ fn poor_triggers_are_named_and_archived_weekly_unless_pinned_or_silent() {
         flaws.join(" "),
         "fires-everywhere fires-everywhere never-fires fires-too-late fails-its-examples"
     );
-    sandbox.write("checkrail.toml", "[lessons]\nauto_curate = true\n");
+    sandbox.configure("[lessons]\nauto_curate = true\n");
     Agent::start(&sandbox);
     let archived = ["a", "b", "c", "d", "e"]
         .map(|it| sandbox.read(&format!("lessons/{it}.md")).contains("archived"));

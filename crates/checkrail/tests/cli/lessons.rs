@@ -100,7 +100,7 @@ fn one_bad_file_costs_only_itself_and_is_reported_once() {
     let sandbox = with_lesson("match:\n  keywords: [gap]");
     sandbox.write("lessons/b.md", lesson("status: active\nmatch: [", ""));
     sandbox.write("lessons/c.md", lesson("match:\n  patterns: ['(']", ""));
-    sandbox.write("lessons/d.md", b"\xFF");
+    sandbox.write("lessons/d.md", b"\0\0");
     sandbox.write("lessons/course.md", "---\ntitle: a: b\n---\nNo lesson of ours.");
     let agent = Agent::midway(&sandbox, "s");
     let told = ask(&agent, "gap");
@@ -141,7 +141,7 @@ fn named_folders_are_read_but_not_twice_and_not_from_outside() {
 #[test]
 fn over_the_budget_the_choice_is_sampled() {
     let sandbox = Sandbox::repository();
-    sandbox.write("checkrail.toml", "[lessons]\nbudget_tokens = 150\n");
+    sandbox.configure("[lessons]\nbudget_tokens = 150\n");
     for name in ["a", "b"] {
         sandbox.write(&format!("lessons/{name}.md"), lesson("keywords: gap", &"word ".repeat(80)));
     }

@@ -73,7 +73,7 @@ fn the_command_reference_is_current() {
 }
 
 /// Past references and the choice of null.
-fn resolved<'a>(schema: &'a Value, root: &'a Value) -> &'a Value {
+pub fn resolved<'a>(schema: &'a Value, root: &'a Value) -> &'a Value {
     match (schema["$ref"].as_str(), schema["anyOf"].as_array()) {
         (Some(pointer), _) => resolved(root.pointer(&pointer[1..]).unwrap(), root),
         (_, Some(choices)) if choices[1]["type"] == "null" => resolved(&choices[0], root),

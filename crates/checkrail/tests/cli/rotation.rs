@@ -93,6 +93,6 @@ fn a_full_context_rotates_only_where_the_window_is_known() {
     };
     assert_eq!([result("a", 159_000, Some(200_000)), result("b", 900_000, None)], ["", ""]);
     assert!(result("a", 160_000, Some(200_000)).contains("80% full"));
-    sandbox.write("checkrail.toml", "[rotation]\ncontext_window = 1000000\n");
+    sandbox.configure("[rotation]\ncontext_window = 1000000\n");
     assert!(result("b", 900_000, None).contains("90% full"));
 }

@@ -132,14 +132,15 @@ fn a_file_that_cannot_be_used_is_refused_untouched() {
 }
 
 #[test]
-fn a_linked_settings_file_keeps_its_link_and_mode() {
+fn the_users_linked_settings_file_keeps_its_link_and_mode() {
     let sandbox = Sandbox::new();
+    let settings = sandbox.path("../.claude/settings.json");
     sandbox.write("../dotfiles/claude.json", "{}\n");
-    sandbox.sh("chmod 640 ../dotfiles/claude.json && mkdir .claude");
-    symlink(sandbox.path("../dotfiles/claude.json"), sandbox.path(FILES[0].1)).unwrap();
-    sandbox.checkrail(&["init", "--client", "claude"]).ok();
+    sandbox.sh("chmod 640 ../dotfiles/claude.json && mkdir ../.claude");
+    symlink(sandbox.path("../dotfiles/claude.json"), &settings).unwrap();
+    sandbox.checkrail(&["init", "--user", "--client", "claude"]).ok();
     assert!(sandbox.read("../dotfiles/claude.json").contains("hook claude"));
-    assert_eq!(fs::metadata(sandbox.path(FILES[0].1)).unwrap().permissions().mode() & 0o777, 0o640);
+    assert_eq!(fs::metadata(settings).unwrap().permissions().mode() & 0o777, 0o640);
 }
 
 #[test]

@@ -36,7 +36,7 @@ fn a_full_context_is_seen_in_every_client() {
         // These two do not report their window. For the others, any share of the real one will do.
         let window =
             if ["gemini", "gptme"].contains(&client) { "context_window = 100000" } else { "" };
-        rig.sandbox.write("checkrail.toml", format!("[rotation]\ncontext_percent = 5\n{window}"));
+        rig.sandbox.configure(&format!("[rotation]\ncontext_percent = 5\n{window}"));
         let mut large = rig.shell("sleep 0.3; echo one");
         large["tokens"] = 30_000.into();
         let mut next = rig.shell("echo two");

@@ -123,7 +123,7 @@ fn every_example_works() {
                 ("markdown", "tasks") => {
                     load(page, "tasks/a.md", &block, &["validate tasks/a.md --only validate-tasks"])
                 }
-                // `work/git_hooks.rs` gives it to prek.
+                // `work/managers.rs` gives it to pre-commit and prek.
                 ("yaml", "validate") | ("python", "frameworks") | ("text", _) => {}
                 _ => panic!("{page}: nothing runs a block of `{language}`"),
             }

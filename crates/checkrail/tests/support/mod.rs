@@ -153,6 +153,13 @@ impl Sandbox {
         run(self.command(BINARY).args(args), b"")
     }
 
+    /// Writes the project's config, and trusts it as its user would.
+    #[track_caller]
+    pub fn configure(&self, config: &str) {
+        self.write("checkrail.toml", config);
+        self.checkrail(&["trust"]).ok();
+    }
+
     pub fn hook(&self, args: &[&str], payload: impl AsRef<[u8]>) -> Run {
         run(self.command(BINARY).arg("hook").args(args), payload.as_ref()).ok()
     }

@@ -48,7 +48,7 @@ fn three_sessions_of_code_force_another_category_unless_it_is_urgent() {
     assert_eq!(sandbox.next(&[])["tier"], 3);
     sandbox.task("fire", "state: todo; priority: urgent; category: code");
     assert_eq!(id_of(&sandbox.next(&[])), "fire");
-    sandbox.write("checkrail.toml", "[next]\nmonotony_sessions = 0\n");
+    sandbox.configure("[next]\nmonotony_sessions = 0\n");
     assert_eq!(id_of(&sandbox.next(&[])), "code4");
 }
 

@@ -33,8 +33,9 @@ fn a_project_cannot_borrow_the_trust_of_the_users_config() {
     sandbox
         .sh("mkdir -p ../.config/checkrail && cp checkrail.toml ../.config/checkrail/config.toml");
     assert_eq!(sandbox.validate(&[]).0, 0);
-    sandbox.sh("sed -i s/true/wc/ checkrail.toml");
-    assert_eq!(sandbox.validate(&[]).0, 2);
+    sandbox.sh("sed -i 's,true,touch ../ran,' checkrail.toml");
+    let run = sandbox.checkrail(&["validate"]);
+    assert!(run.stderr.contains("checkrail trust") && !sandbox.exists("../ran"), "{run:?}");
 }
 
 #[test]

@@ -1,10 +1,8 @@
-//! Real commits and pushes, through our own hooks and through the real prek.
+//! Real commits and pushes, through our own hooks.
 
-use checkrail_core::validate::markdown::code_blocks;
+use crate::support::{Sandbox, live_token, run};
 
-use crate::support::{Sandbox, live_token, repository_file, run};
-
-fn succeeds(sandbox: &Sandbox, code: &str) -> bool {
+pub fn succeeds(sandbox: &Sandbox, code: &str) -> bool {
     run(sandbox.command("bash").args(["-c", code]), b"").code == 0
 }
 
@@ -13,7 +11,7 @@ fn init(sandbox: &Sandbox) {
 }
 
 #[track_caller]
-fn assert_guards(sandbox: &Sandbox) {
+pub fn assert_guards(sandbox: &Sandbox) {
     let token = live_token();
     sandbox.sh("git init -q --bare ../remote && git remote add origin ../remote && git push -q origin main");
     for (code, is_accepted) in [
@@ -39,28 +37,6 @@ fn our_hooks_reject_a_commit_and_accept_it_once_fixed() {
         &sandbox,
         &format!("cd ../other && echo {} > b && git add b && git commit -qm B b", live_token())
     ));
-}
-
-#[test]
-fn one_entry_for_prek_does_the_same() {
-    let sandbox = Sandbox::committed(&[("a.txt", "a\n")]);
-    sandbox.write(
-        "../hooks/.pre-commit-hooks.yaml",
-        std::fs::read(repository_file(".pre-commit-hooks.yaml")).unwrap(),
-    );
-    let revision = sandbox.sh(
-        "cd ../hooks && git init -q && git add . && git commit -qm Hooks && git rev-parse HEAD",
-    );
-    let blocks =
-        code_blocks(&std::fs::read_to_string(repository_file("docs/validate.md")).unwrap());
-    let (_, entry) = blocks.iter().find(|(language, _)| language == "yaml").unwrap();
-    let config =
-        entry.replace("URL-OF-THIS-REPOSITORY", sandbox.path("../hooks").to_str().unwrap());
-    let config = config.replace("v0.1.0", &format!("'{}'", revision.trim()));
-    sandbox.write(".pre-commit-config.yaml", config);
-    sandbox.sh("git add . && git commit -qm Hooks && prek install -t pre-commit -t commit-msg -t pre-push && prek run --all-files");
-    assert_guards(&sandbox);
-    assert!(!succeeds(&sandbox, "prek run --all-files"));
 }
 
 #[test]

@@ -7,6 +7,8 @@ mod balance;
 mod commands;
 mod conduct;
 mod git_hooks;
+mod managers;
+mod policies;
 mod run;
 mod staged;
 mod tasks;

@@ -108,7 +108,7 @@ fn a_baseline_answers_only_what_it_lists() {
 }
 
 #[test]
-fn loosening_that_is_left_out_of_the_commit_is_shown_too() {
+fn loosening_that_is_left_out_of_the_commit_does_not_count() {
     for (loosen, file) in [
         ("printf '[validate]\\nskip = \"secrets\"' > checkrail.toml", "checkrail.toml"),
         ("checkrail validate --update-baseline", ".checkrail-baseline.json"),
@@ -116,7 +116,8 @@ fn loosening_that_is_left_out_of_the_commit_is_shown_too() {
         let sandbox = Sandbox::committed(&[]);
         sandbox.write("a.py", leak());
         sandbox.sh(&format!("git add a.py && {loosen}"));
-        assert_eq!(sandbox.validate(&[]), (0, vec![format!("warn settings {file}")]));
+        let found = sandbox.validate(&[]);
+        assert!(found.0 == 1 && found.1.contains(&format!("warn settings {file}")), "{found:?}");
         sandbox.sh("git add . && git commit -qm Loosen");
         assert_eq!(sandbox.validate(&[]), (0, Vec::new()));
     }
@@ -166,7 +167,8 @@ fn a_mistake_in_the_config_is_never_a_pass() {
         "[[validator]]\nname = 'a'\nkind = 'pattern'\nforbid = 'a'\ncommand = 'b'",
         "[[validator]]\nname = 'secrets'\nemails = 'a'",
     ] {
-        let run = Sandbox::committed(&[("checkrail.toml", config)]).checkrail(&["validate"]);
+        let run =
+            Sandbox::committed(&[("checkrail.toml", config)]).checkrail(&["validate", "--trust"]);
         assert!(run.code == 2 && run.stderr.contains("validator"), "{config}: {run:?}");
     }
 }

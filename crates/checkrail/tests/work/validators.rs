@@ -517,6 +517,8 @@ fn submodules() {
         "[validate]\nenable = 'check-submodule-pushes'\n",
     )]);
     sandbox.sh("git clone -q --bare . ../lib.git && git submodule add -q ../lib.git lib");
+    assert_eq!(sandbox.validate(&[]), (2, vec![]));
+    sandbox.checkrail(&["trust"]).ok();
     assert_eq!(sandbox.validate(&[]), (0, vec![]));
     sandbox.sh("git -C lib commit -qm More --allow-empty && git add lib");
     assert_eq!(sandbox.validate(&[]), (1, vec!["deny check-submodule-pushes lib".to_owned()]));
