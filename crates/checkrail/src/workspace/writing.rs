@@ -5,11 +5,9 @@ use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use checkrail_effects::path;
-use checkrail_effects::text::{from_os, to_path};
+use checkrail_effects::text::from_os;
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use similar::{Algorithm, DiffOp};
-
-use super::resolve;
 
 const BYTE_ORDER_MARK: char = '\u{FEFF}';
 
@@ -19,16 +17,30 @@ pub(super) fn is_in_git_folder(project: &str, file: &str) -> bool {
     inside.split('/').any(|name| name.eq_ignore_ascii_case(".git"))
 }
 
+/// The path with every link followed, also to what does not exist yet. An error if that cannot be
+/// done to the end, because a link that is left would be followed by the write.
+fn resolve(file: &Path) -> io::Result<PathBuf> {
+    let missing = match fs::canonicalize(file) {
+        Err(error) if error.kind() == ErrorKind::NotFound => error,
+        result => return result,
+    };
+    let (Some(folder), Some(name)) = (file.parent(), file.file_name()) else { return Err(missing) };
+    let folder = resolve(folder)?;
+    let file = folder.join(name);
+    if file.is_symlink() { resolve(&folder.join(fs::read_link(file)?)) } else { Ok(file) }
+}
+
 /// Where a change to `file` would land. A project's links may be a stranger's, so they may lead
 /// neither out of it nor into a git folder. A path that is not in the project is the user's own.
 pub fn destination(project: &Path, file: &Path) -> io::Result<PathBuf> {
-    let (project, named) = (from_os(project), from_os(std::path::absolute(file)?));
-    let real = resolve(&named);
-    let (named, top) = (path::normalise(&named), resolve(&project));
-    let is_allowed = if !path::contains(&project, &named) {
+    let file = std::path::absolute(file)?;
+    let destination = resolve(&file)?;
+    let (named, real) = (path::normalise(&from_os(&file)), from_os(&destination));
+    let top = from_os(resolve(project)?);
+    let is_allowed = if !path::contains(&from_os(project), &named) {
         true
-    } else if is_in_git_folder(&project, &named) {
-        path::contains(&top, &real) || path::contains(&resolve(&path::join(&top, ".git")), &real)
+    } else if is_in_git_folder(&from_os(project), &named) {
+        path::contains(&top, &real) || destination.starts_with(resolve(&project.join(".git"))?)
     } else {
         path::contains(&top, &real) && !is_in_git_folder(&top, &real)
     };
@@ -37,7 +49,7 @@ pub fn destination(project: &Path, file: &Path) -> io::Result<PathBuf> {
             "a link leads from {named} to {real}, which is not one of the project's files, so nothing was written"
         )));
     }
-    Ok(to_path(&real))
+    Ok(destination)
 }
 
 /// `file` itself, if it may be written. For output that can also go to a device or a pipe.
@@ -52,7 +64,7 @@ pub fn write(project: &Path, file: &Path, text: &str) -> io::Result<()> {
 
 /// The same for a file of the user's own settings, wherever its links lead.
 pub fn write_own(file: &Path, text: &str) -> io::Result<()> {
-    replace(&to_path(&resolve(&from_os(std::path::absolute(file)?))), text)
+    replace(&resolve(&std::path::absolute(file)?)?, text)
 }
 
 /// `file` has to be a [`destination`].

@@ -53,6 +53,18 @@ fn no_command_writes_through_a_link_that_leaves_the_project() {
 }
 
 #[test]
+fn nor_through_more_links_than_the_system_follows_at_once() {
+    let sandbox = Sandbox::new();
+    sandbox.sh(
+        "for n in $(seq 50); do ln -s $((n + 1)) $n; done; ln -s ~/outside 51; ln -s 1 page.html",
+    );
+    assert_eq!(sandbox.checkrail(&["report", "--html", "page.html"]).code, 2);
+    sandbox.sh("ln -s 1 GUARDRAILS.md");
+    assert_eq!(sandbox.checkrail(&["sign", "add", "--instruction", "Anything."]).code, 2);
+    assert!(!sandbox.exists("../outside"));
+}
+
+#[test]
 fn links_inside_the_project_and_the_users_own_links_are_written_through() {
     let sandbox = Sandbox::new();
     sandbox.write("CLAUDE.md", "# Guide\n");
