@@ -30,8 +30,11 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Result<Status> {
     let report = Report::new(workspace, arguments.all, arguments.since.unwrap_or(Timestamp::MIN));
     if let Some(file) = &arguments.html {
-        report::write_page(&report, crate::workspace::writing::checked(&workspace.project(), file)?)
-            .with_context(|| format!("cannot write {}", file.display()))?;
+        report::write_page(
+            &report,
+            crate::workspace::writing::checked(&workspace.project(), file)?,
+        )
+        .with_context(|| format!("cannot write {}", file.display()))?;
         out.line(format!("Wrote {}.", file.display()))?;
     } else if report.days.is_empty() && arguments.since.is_some() {
         out.line("Nothing is recorded in that time.")?;

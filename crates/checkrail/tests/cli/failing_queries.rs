@@ -66,5 +66,4 @@ fn no_failed_question_lets_a_dangerous_call_pass() {
     let passed: Vec<String> = results.into_iter().flat_map(|(_, passed)| passed).collect();
     assert!(tried > 2000, "only {tried} questions were seen");
     assert!(passed.is_empty(), "{} of {tried} passed:\n{}", passed.len(), passed.join("\n"));
-    eprintln!("{tried} failures tried over {} cases", cases.len());
 }

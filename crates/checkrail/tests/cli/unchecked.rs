@@ -17,30 +17,27 @@ fn shell(command: &str) -> Value {
     json!({"command": command})
 }
 
-/// Repositories that git cannot answer for, each with the hook as it is started there.
-fn broken_repositories() -> Vec<(Sandbox, Box<dyn Fn(&Sandbox) -> Command>)> {
-    let after = |damage: &str, variables: &'static [(&str, &str)]| {
+type Variables = &'static [(&'static str, &'static str)];
+
+/// Repositories that git cannot answer for, each with the variables that the hook is given there.
+fn broken_repositories() -> [(Sandbox, Variables); 4] {
+    let after = |damage: &str| {
         let sandbox = Sandbox::repository();
         sandbox.write("app.db", "SQLite format 3\0");
         sandbox.sh(damage);
-        let hook: Box<dyn Fn(&Sandbox) -> Command> = Box::new(move |sandbox| {
-            let mut hook = sandbox.command(BINARY);
-            hook.envs(variables.iter().copied());
-            hook
-        });
-        (sandbox, hook)
+        sandbox
     };
-    vec![
-        after("echo damaged > .git/index", &[]),
-        after("git config status.showUntrackedFiles sometimes", &[]),
-        after("rm .git/HEAD && git init -q ..", &[]),
-        after(":", &[("PATH", "/nonexistent")]),
+    [
+        (after("echo damaged > .git/index"), &[]),
+        (after("git config status.showUntrackedFiles sometimes"), &[]),
+        (after("rm .git/HEAD && git init -q .."), &[]),
+        (after(":"), &[("PATH", "/nonexistent")]),
     ]
 }
 
 #[test]
 fn when_git_does_not_answer_a_destructive_call_waits_with_a_copy() {
-    for (sandbox, hook) in broken_repositories() {
+    for (sandbox, variables) in broken_repositories() {
         let write = json!({"file_path": sandbox.path(".env"), "content": "A=1\n"});
         for (tool, input, victim) in [
             ("Bash", shell("sqlite3 app.db 'DROP TABLE t'"), "app.db"),
@@ -49,7 +46,9 @@ fn when_git_does_not_answer_a_destructive_call_waits_with_a_copy() {
             ("Bash", shell("git clean -fd"), "notes.md"),
             ("Bash", shell("rm -rf src"), "src/main.rs"),
         ] {
-            let answer = answer(hook(&sandbox), &sandbox, tool, &input);
+            let mut hook = sandbox.command(BINARY);
+            hook.envs(variables.iter().copied());
+            let answer = answer(hook, &sandbox, tool, &input);
             assert!(answer.stops() && answer.text.contains("git could not be asked"), "{answer:?}");
             let before = sandbox.read(victim);
             sandbox.write(victim, "lost");
