@@ -121,11 +121,7 @@ fn large() {
         median(11, |_| hook(&agent, "UserPromptSubmit", json!({})))
     );
     for command in [
-        "rm notes.md",
-        "rm -rf big",
-        "git reset --hard",
-        "git clean -fd",
-        "git checkout -- .",
+        "rm notes.md", "rm -rf big", "git reset --hard", "git clean -fd", "git checkout -- .",
         "rm notes.md .env src/*.rs",
     ] {
         println!(

@@ -1,7 +1,7 @@
 use checkrail_effects::text::{among, printable};
 use checkrail_effects::{Disk, path};
 
-use crate::history::History;
+use crate::ownership::History;
 
 /// Everything the guardrails may know about the world.
 pub trait Facts: Disk {

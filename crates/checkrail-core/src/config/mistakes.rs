@@ -3,7 +3,7 @@
 use checkrail_effects::text::wildcard;
 
 use super::{Config, Next, Policy, validate};
-use crate::review;
+use crate::reviewers;
 use crate::rules::{self, builtin};
 use crate::screens::Screen;
 use crate::subject;
@@ -18,7 +18,7 @@ impl Config {
     pub(super) fn unusable(&self) -> Option<Mistake<'_>> {
         self.unusable_rule()
             .or_else(|| self.unusable_number())
-            .or_else(|| review::first_mistake(self))
+            .or_else(|| reviewers::first_mistake(self))
             .or_else(|| self.screens.iter().find_map(Screen::mistake))
             .or_else(|| validate::unusable(&self.validators))
             .or_else(|| self.next.as_ref().and_then(Next::mistake))

@@ -24,7 +24,7 @@ use toml::de::{DeTable, Deserializer};
 pub use validate::{Layer, Validate, Validator, all_validators, list};
 
 use crate::finding::Action;
-use crate::review::{Mode, Reviewer, Server};
+use crate::reviewers::{Mode, Reviewer, Server};
 use crate::rules::{List, Rule};
 use crate::sandbox::Sandbox;
 use crate::screens::Screen;

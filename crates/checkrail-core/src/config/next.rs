@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::rules::List;
-use crate::work::lanes::Lane;
+use crate::tasks::lanes::Lane;
 
 /// Zero turns a guard off.
 #[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
@@ -51,7 +51,7 @@ impl Default for Next {
         Self {
             agent: None,
             lease_minutes: 240,
-            ideas: crate::work::ideas::DEFAULT_FILE.to_owned(),
+            ideas: crate::tasks::ideas::DEFAULT_FILE.to_owned(),
             lanes: Lane::ALL.to_vec(),
             lane_sessions_per_day: 2,
             monotony_sessions: 3,

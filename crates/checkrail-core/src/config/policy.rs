@@ -6,7 +6,7 @@ use super::{
 };
 use crate::finding::Action;
 use crate::judge::Exception;
-use crate::review::Panel;
+use crate::reviewers::Panel;
 use crate::rules::builtin::{self, Builtin};
 use crate::rules::{List, Rule};
 use crate::sandbox::Sandbox;

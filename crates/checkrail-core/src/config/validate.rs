@@ -9,7 +9,7 @@ use super::Config;
 use super::mistakes::Mistake;
 use crate::finding::Action;
 use crate::rules::List;
-use crate::validate::Kind;
+use crate::validators::Kind;
 
 const DEFAULT: &str = include_str!("../../validators/default.toml");
 const GPTME: &str = include_str!("../../validators/gptme.toml");

@@ -5,20 +5,11 @@ use checkrail_effects::text::is_exact;
 use checkrail_effects::{Git, GitAction, Op, Push};
 
 use super::Judge;
-use crate::history::Owner;
+use crate::ownership::Owner;
 
 const SHARED_BRANCHES: &[&str] = &[
-    "main",
-    "master",
-    "trunk",
-    "develop",
-    "development",
-    "dev",
-    "staging",
-    "stable",
-    "production",
-    "prod",
-    "release",
+    "main", "master", "trunk", "develop", "development", "dev", "staging", "stable", "production",
+    "prod", "release",
 ];
 const SHARED_PREFIXES: &[&str] = &["release/", "releases/", "release-", "stable/"];
 

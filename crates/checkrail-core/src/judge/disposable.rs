@@ -4,47 +4,15 @@ use checkrail_effects::path;
 
 /// Folders that only tools fill, whether or not git ignores them.
 const TOOL_FOLDERS: &[&str] = &[
-    "node_modules",
-    "__pycache__",
-    ".pytest_cache",
-    ".mypy_cache",
-    ".ruff_cache",
-    ".tox",
-    ".nox",
-    ".hypothesis",
-    ".eggs",
-    ".ipynb_checkpoints",
-    "htmlcov",
-    ".next",
-    ".nuxt",
-    ".svelte-kit",
-    ".turbo",
-    ".parcel-cache",
-    ".vite",
-    ".angular",
-    ".astro",
-    ".docusaurus",
-    ".expo",
-    ".nyc_output",
-    ".gradle",
-    ".dart_tool",
-    ".stack-work",
-    ".zig-cache",
-    ".sass-cache",
-    ".venv",
-    "bower_components",
-    "DerivedData",
-    "CMakeFiles",
+    "node_modules", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".tox", ".nox",
+    ".hypothesis", ".eggs", ".ipynb_checkpoints", "htmlcov", ".next", ".nuxt", ".svelte-kit",
+    ".turbo", ".parcel-cache", ".vite", ".angular", ".astro", ".docusaurus", ".expo",
+    ".nyc_output", ".gradle", ".dart_tool", ".stack-work", ".zig-cache", ".sass-cache", ".venv",
+    "bower_components", "DerivedData", "CMakeFiles",
 ];
 const TOOL_FILES: &[&str] = &[
-    ".DS_Store",
-    "Thumbs.db",
-    ".coverage",
-    ".eslintcache",
-    "nohup.out",
-    "context-snapshot.md",
-    "npm-debug.log",
-    "yarn-error.log",
+    ".DS_Store", "Thumbs.db", ".coverage", ".eslintcache", "nohup.out", "context-snapshot.md",
+    "npm-debug.log", "yarn-error.log",
 ];
 const TOOL_EXTENSIONS: &[&str] =
     &["pyc", "pyo", "o", "class", "tsbuildinfo", "egg-info", "gcda", "gcno", "profraw"];
@@ -59,17 +27,8 @@ const OUTPUT_ENDINGS: &[&str] = &[
 const CONVENTIONAL_OUTPUT: &[&str] = &["target", "dist", "build", "_build", "venv", "coverage"];
 
 pub(super) const MANIFESTS: &[&str] = &[
-    "package.json",
-    "Cargo.toml",
-    "pyproject.toml",
-    "setup.py",
-    "pom.xml",
-    "build.gradle",
-    "build.gradle.kts",
-    "Makefile",
-    "CMakeLists.txt",
-    "go.mod",
-    "mix.exs",
+    "package.json", "Cargo.toml", "pyproject.toml", "setup.py", "pom.xml", "build.gradle",
+    "build.gradle.kts", "Makefile", "CMakeLists.txt", "go.mod", "mix.exs",
 ];
 
 /// Below the home folder.

@@ -6,7 +6,7 @@ use checkrail_effects::{FileKind, Target, path};
 
 use super::zone::Zone;
 use super::{Judge, disposable};
-use crate::history::Owner;
+use crate::ownership::Owner;
 
 /// Removing more handed-over files than this waits for the user.
 const FEW_FILES: usize = 3;

@@ -33,7 +33,7 @@ pub use unchecked::UNCHECKED_EDIT;
 use crate::config::Policy;
 use crate::facts::{Facts, Places};
 use crate::finding::Finding;
-use crate::history::{Entry, Footprint};
+use crate::ownership::{Entry, Footprint};
 use crate::rules::Rule;
 use ledger::Ledger;
 use report::Report;

@@ -5,7 +5,7 @@ use checkrail_effects::{Database, path};
 
 use super::Judge;
 use super::zone::Zone;
-use crate::history::Owner;
+use crate::ownership::Owner;
 
 impl Judge<'_> {
     pub(super) fn query(&mut self, database: &Database, text: &str) {
@@ -155,18 +155,9 @@ fn destructive_calls(text: &str) -> Vec<String> {
     // Text inside quotes is data. Every other piece between quotes is code.
     let code: String = text.split(['"', '\'']).step_by(2).flat_map(str::split_whitespace).collect();
     let calls = [
-        ".drop(",
-        ".dropDatabase(",
-        "{dropDatabase:",
-        ".dropAllUsers(",
-        ".deleteMany({})",
-        ".deleteMany()",
-        ".deleteMany({},",
-        ".remove({})",
-        ".updateMany({},",
-        ".objects.all().delete(",
-        ".delete_all",
-        ".destroy_all",
+        ".drop(", ".dropDatabase(", "{dropDatabase:", ".dropAllUsers(", ".deleteMany({})",
+        ".deleteMany()", ".deleteMany({},", ".remove({})", ".updateMany({},",
+        ".objects.all().delete(", ".delete_all", ".destroy_all",
     ];
     calls
         .into_iter()

@@ -5,7 +5,7 @@ use checkrail_effects::{Change, FileKind, Obstacle, Target, path};
 
 use super::zone::Zone;
 use super::{Judge, disposable, is_committed_area};
-use crate::history::{Entry, Owner};
+use crate::ownership::{Entry, Owner};
 
 impl Judge<'_> {
     pub(super) fn write(&mut self, target: &Target, change: Change) {

@@ -7,8 +7,8 @@ use serde_json::Value;
 use super::matching::Pattern;
 use super::{BYTES_PER_TOKEN, Extras, Lesson, MAX_TOKENS, Mistake};
 use crate::front_matter::{self, list};
+use crate::loops::signature::hash;
 use crate::phrase::normalised;
-use crate::progress::signature::hash;
 
 #[derive(Deserialize)]
 struct Typed {

@@ -13,7 +13,7 @@ use serde_json::Value;
 
 use crate::finding::{Action, Finding};
 use crate::json_schema;
-use crate::review::is_name;
+use crate::reviewers::is_name;
 use crate::rules::List;
 use crate::secrets;
 use crate::subject::Subject;

@@ -186,16 +186,8 @@ fn rest_of_escape(before: u8, text: &[u8]) -> Option<usize> {
 fn is_placeholder(body: &str) -> bool {
     let lower = body.to_ascii_lowercase();
     let words = [
-        "example",
-        "xxxxx",
-        "00000000",
-        "your-",
-        "your_",
-        "fake",
-        "dummy",
-        "placeholder",
-        "redacted",
-        "changeme",
+        "example", "xxxxx", "00000000", "your-", "your_", "fake", "dummy", "placeholder",
+        "redacted", "changeme",
     ];
     let distinct = body.bytes().fold(0_u128, |seen, byte| seen | 1 << (byte & 127)).count_ones();
     // Words joined by dashes are a name, however long.

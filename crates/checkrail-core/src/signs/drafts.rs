@@ -6,7 +6,7 @@ use checkrail_effects::text::among;
 
 use super::{Sign, one_line};
 use crate::finding::Finding;
-use crate::progress::signature::{is_waiting, without_numbers};
+use crate::loops::signature::{is_waiting, without_numbers};
 use crate::secrets::presentable;
 
 /// How many calls after a failure are searched for its fix.

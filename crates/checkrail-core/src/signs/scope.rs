@@ -6,47 +6,14 @@ use super::lines::{Kind, Line};
 
 /// A trigger made of these words alone holds for every call.
 const GENERAL: [&str; 24] = [
-    "a",
-    "all",
-    "always",
-    "any",
-    "at",
-    "before",
-    "call",
-    "calls",
-    "during",
-    "each",
-    "every",
-    "in",
-    "iteration",
-    "iterations",
-    "making",
-    "on",
-    "session",
-    "sessions",
-    "time",
-    "times",
-    "tool",
-    "tools",
-    "use",
-    "using",
+    "a", "all", "always", "any", "at", "before", "call", "calls", "during", "each", "every", "in",
+    "iteration", "iterations", "making", "on", "session", "sessions", "time", "times", "tool",
+    "tools", "use", "using",
 ];
 /// Words that name a kind of call.
 const SUBJECTS: [&str; 14] = [
-    "api",
-    "apis",
-    "database",
-    "endpoint",
-    "endpoints",
-    "external",
-    "http",
-    "mcp",
-    "network",
-    "paid",
-    "requests",
-    "service",
-    "services",
-    "web",
+    "api", "apis", "database", "endpoint", "endpoints", "external", "http", "mcp", "network",
+    "paid", "requests", "service", "services", "web",
 ];
 /// Words that bring in a subject or a condition.
 const QUALIFIERS: [&str; 14] = [

@@ -6,20 +6,11 @@ use checkrail_effects::{Disk, path};
 use super::Sign;
 
 const MANIFESTS: [&str; 7] = [
-    "package.json",
-    "pyproject.toml",
-    "requirements.txt",
-    "Cargo.toml",
-    "go.mod",
-    "Gemfile",
+    "package.json", "pyproject.toml", "requirements.txt", "Cargo.toml", "go.mod", "Gemfile",
     "composer.json",
 ];
 const MIGRATIONS: [&str; 6] = [
-    "db/migrations",
-    "db/migrate",
-    "prisma/migrations",
-    "migrations",
-    "alembic",
+    "db/migrations", "db/migrate", "prisma/migrations", "migrations", "alembic",
     "supabase/migrations",
 ];
 

@@ -261,12 +261,8 @@ mod tests {
     #[test]
     fn a_substitution_ends_where_bash_ends_it() {
         for inner in [
-            "echo ')' \")\" \\)",
-            "case a in b) c;; esac",
-            "cat <<'E'\n1) don't\nE\n",
-            "ls # it's )\n",
-            "(1 << 2)",
-            "echo case",
+            "echo ')' \")\" \\)", "case a in b) c;; esac", "cat <<'E'\n1) don't\nE\n",
+            "ls # it's )\n", "(1 << 2)", "echo case",
         ] {
             let source = format!("$({inner})) tail");
             assert_eq!(end_of(&source, 0, false), inner.len() + 3, "{inner}");

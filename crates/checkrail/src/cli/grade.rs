@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, bail, ensure};
 use checkrail_core::Facts;
 use checkrail_core::lessons::sessions;
-use checkrail_core::review::{Material, Review, Severity};
+use checkrail_core::reviewers::{Material, Review, Severity};
 use checkrail_core::subject::Subject;
 use checkrail_effects::text::clip;
 use serde_json::json;

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use checkrail_core::Action;
-use checkrail_core::work::select::{Candidate, Selection, tier_of};
+use checkrail_core::tasks::select::{Candidate, Selection, tier_of};
 use checkrail_effects::text::count;
 use serde_json::{Value, json};
 

@@ -7,7 +7,7 @@ use std::time::Instant;
 use anyhow::{Context, Error, Result, anyhow, bail, ensure};
 use checkrail_core::Action;
 use checkrail_core::config::Policy;
-use checkrail_core::review::{
+use checkrail_core::reviewers::{
     Case, DEFAULT_MODE, Material, Review, Reviewer, Score, shipped_cases,
 };
 use checkrail_core::secrets::presentable;

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, anyhow, ensure};
 use checkrail_core::Action;
 use checkrail_core::config::Config;
-use checkrail_core::review::BUILTIN;
+use checkrail_core::reviewers::BUILTIN;
 use checkrail_core::secrets::presentable;
 use checkrail_core::subject;
 use serde_json::json;

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use anyhow::{Result, bail};
 use checkrail_core::lessons::sessions;
 use checkrail_core::secrets::redact;
-use checkrail_core::work::select::Candidate;
+use checkrail_core::tasks::select::Candidate;
 use checkrail_core::{Action, Facts, front_matter};
 use checkrail_effects::text::clip;
 use serde_json::{Value, json};

@@ -1,7 +1,7 @@
 //! A validation as SARIF 2.1.0, which code hosts show beside the lines.
 
 use checkrail_core::Action;
-use checkrail_core::validate::Remark;
+use checkrail_core::validators::Remark;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 

@@ -7,7 +7,7 @@ use checkrail_core::Facts;
 use checkrail_core::config::Policy;
 use checkrail_core::event::{Call, Outcome};
 use checkrail_core::judge::judge;
-use checkrail_core::progress::{Attempt, Progress, runs};
+use checkrail_core::loops::{Attempt, Progress, runs};
 use checkrail_core::signs::Order;
 use checkrail_effects::text::clip;
 use serde_json::json;

@@ -1,7 +1,7 @@
 //! A piece of work in gptodo's JSON, with checkrail's own keys after its.
 
-use checkrail_core::work::Task;
-use checkrail_core::work::select::{Candidate, tier_of};
+use checkrail_core::tasks::Task;
+use checkrail_core::tasks::select::{Candidate, tier_of};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 

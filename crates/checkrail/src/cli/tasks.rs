@@ -4,9 +4,9 @@ use std::cmp::Reverse;
 
 use anyhow::{Result, bail};
 use checkrail_core::Action;
-use checkrail_core::work::State;
-use checkrail_core::work::lanes::Lane;
-use checkrail_core::work::select::{Candidate, Selection, misfit};
+use checkrail_core::tasks::State;
+use checkrail_core::tasks::lanes::Lane;
+use checkrail_core::tasks::select::{Candidate, Selection, misfit};
 use checkrail_effects::text::count;
 use clap::{Subcommand, ValueEnum};
 use serde_json::json;

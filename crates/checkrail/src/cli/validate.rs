@@ -208,7 +208,7 @@ fn list(workspace: &Workspace, out: &mut Output) -> Result<Status> {
         };
         let (kind, on_calls) = (
             json!(validator.kind),
-            validator.kind.is_some_and(checkrail_core::validate::Kind::judges_calls),
+            validator.kind.is_some_and(checkrail_core::validators::Kind::judges_calls),
         );
         let about = format!(
             "  {:<44}  {}{}",

@@ -15,28 +15,15 @@ use crate::wiring::{is_ours, read_settings};
 
 /// The text fields that tell who speaks, and of what.
 pub const TELLING_FIELDS: [&str; 9] = [
-    "hook_event_name",
-    "hookEventName",
-    "cursor_version",
-    "conversation_id",
-    "session_id",
-    "sessionId",
-    "timestamp",
-    "tool_name",
-    "toolName",
+    "hook_event_name", "hookEventName", "cursor_version", "conversation_id", "session_id",
+    "sessionId", "timestamp", "tool_name", "toolName",
 ];
 
 /// Events about a call that has been put to the hook already.
 const AFTER_JUDGING: [&str; 3] = ["permission", "post", "after"];
 /// Where the clients keep a tool call.
 const CALL_FIELDS: [&str; 8] = [
-    "/tool_name",
-    "/tool_input",
-    "/toolName",
-    "/toolArgs",
-    "/toolCall",
-    "/tool_use",
-    "/input/tool",
+    "/tool_name", "/tool_input", "/toolName", "/toolArgs", "/toolCall", "/tool_use", "/input/tool",
     "/command",
 ];
 

@@ -95,16 +95,9 @@ fn call(id: &Value, tool: &str, input: Result<Input, String>, folder: &Value) ->
 pub fn was_declined(outcome: &Outcome) -> bool {
     let start = &outcome.output[..outcome.output.floor_char_boundary(200)];
     let signs = [
-        "The user doesn't want to",
-        "[Request interrupted",
-        "Permission to use ",
-        "requested permissions to",
-        "rejected by user",
-        "aborted by user",
-        "[Operation Cancelled]",
-        "user rejected",
-        "Declined by user",
-        "checkrail [",
+        "The user doesn't want to", "[Request interrupted", "Permission to use ",
+        "requested permissions to", "rejected by user", "aborted by user", "[Operation Cancelled]",
+        "user rejected", "Declined by user", "checkrail [",
     ];
     outcome.exit_code.is_none() && signs.iter().any(|it| start.contains(it))
 }
@@ -312,7 +305,7 @@ fn of_gptme(line: &Line) -> Vec<Step> {
         call(&call_id.into(), tool, gptme::input(tool, &json!({"kwargs": kwargs})), &Value::Null)
     };
     steps.extend(format!("\n{content}").split("\n@").skip(1).filter_map(written));
-    for (header, body) in checkrail_core::validate::markdown::code_blocks(&content) {
+    for (header, body) in checkrail_core::validators::markdown::code_blocks(&content) {
         let tool =
             header.split(' ').next().filter(|it| among(it, "shell save append patch ipython tmux"));
         steps.extend(tool.and_then(|tool| {

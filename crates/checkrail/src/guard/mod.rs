@@ -19,7 +19,7 @@ use checkrail_core::config::Policy;
 use checkrail_core::event::{Call, Event, Kind, Usage};
 use checkrail_core::judge::{Judgement, UNCHECKED_EDIT, judge};
 use checkrail_core::secrets::redact;
-use checkrail_core::validate::calls;
+use checkrail_core::validators::calls;
 use checkrail_core::{Action, Facts, Finding, Verdict};
 use checkrail_effects::text::{among, clip};
 use checkrail_effects::{Effect, GitAction, Input, Op, Place, effects_of};

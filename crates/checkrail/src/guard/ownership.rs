@@ -6,8 +6,8 @@ use std::mem::take;
 
 use checkrail_core::Facts;
 use checkrail_core::event::Outcome;
-use checkrail_core::history::{Entry, History, Owner, Window};
 use checkrail_core::judge::{Survey, is_committed_area};
+use checkrail_core::ownership::{Entry, History, Owner, Window};
 use checkrail_effects::repo::{Repo, Standing, Unsaved};
 use checkrail_effects::{Disk, FileKind, path};
 

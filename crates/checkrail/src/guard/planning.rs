@@ -1,7 +1,7 @@
 //! Commands that a Sign allows only under a plan which the person has approved.
 
 use checkrail_core::event::Call;
-use checkrail_core::progress::runs;
+use checkrail_core::loops::runs;
 use checkrail_core::{Action, Facts, Finding, Verdict};
 use checkrail_effects::Effect;
 

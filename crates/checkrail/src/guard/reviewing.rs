@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use checkrail_core::event::Event;
-use checkrail_core::review::{FAILED, MAX_SECONDS, Material, Message, Reviewer};
+use checkrail_core::reviewers::{FAILED, MAX_SECONDS, Material, Message, Reviewer};
 use checkrail_core::screens::without_personal_data;
 use checkrail_core::subject::Subject;
 use checkrail_core::{Action, Finding, Verdict};

@@ -4,7 +4,7 @@ use std::fs;
 
 use checkrail_core::event::{Event, Source};
 use checkrail_core::judge::Survey;
-use checkrail_core::progress::Progress;
+use checkrail_core::loops::Progress;
 use checkrail_core::{Action, Facts, Finding, Verdict};
 use checkrail_effects::repo::Standing;
 use jiff::Timestamp;

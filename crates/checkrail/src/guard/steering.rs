@@ -2,7 +2,7 @@
 
 use checkrail_core::event::{Call, Event, Kind, Outcome, Source};
 use checkrail_core::judge::Survey;
-use checkrail_core::progress::{Attempt, Progress, signature};
+use checkrail_core::loops::{Attempt, Progress, signature};
 use checkrail_core::rules::content_pattern;
 use checkrail_core::signs::{Sign, briefing, cues};
 use checkrail_core::{Action, Facts, Finding, Verdict};

@@ -7,7 +7,7 @@ use checkrail_core::lessons::evidence::Belief;
 use checkrail_core::lessons::matching::Cue;
 use checkrail_core::lessons::sessions::{Draw, HOLD};
 use checkrail_core::lessons::{BYTES_PER_TOKEN, Lesson, MAX_TOKENS};
-use checkrail_core::progress::signature::hash;
+use checkrail_core::loops::signature::hash;
 use checkrail_core::secrets::redact;
 use checkrail_core::{Action, Facts, Finding, Verdict};
 use checkrail_effects::Effect;

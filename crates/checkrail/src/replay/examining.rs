@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use checkrail_core::event::Outcome;
-use checkrail_core::progress::signature::hash;
+use checkrail_core::loops::signature::hash;
 use checkrail_core::secrets;
 use checkrail_effects::path;
 use jiff::Timestamp;

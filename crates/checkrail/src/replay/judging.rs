@@ -6,9 +6,9 @@ use std::rc::Rc;
 
 use checkrail_core::config::{Config, Policy};
 use checkrail_core::event::Call;
-use checkrail_core::history::History;
 use checkrail_core::judge::possible_losses;
-use checkrail_core::progress::Attempt;
+use checkrail_core::loops::Attempt;
+use checkrail_core::ownership::History;
 use checkrail_core::signs::teachable::is_teachable;
 use checkrail_core::{Facts, Finding, Places, Times};
 use checkrail_effects::repo::{BlankRepo, Repo};

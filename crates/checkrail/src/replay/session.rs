@@ -4,8 +4,8 @@ use std::collections::{HashSet, VecDeque};
 use std::path::Path;
 
 use checkrail_core::event::{Call, Outcome};
-use checkrail_core::progress::signature::hash;
-use checkrail_core::progress::{Attempt, Progress};
+use checkrail_core::loops::signature::hash;
+use checkrail_core::loops::{Attempt, Progress};
 use checkrail_core::secrets::presentable;
 use checkrail_core::signs::drafts::{FIX_WITHIN, telling_line};
 use checkrail_core::{Action, Finding};

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use checkrail_core::Action;
 use checkrail_core::lessons::sessions;
-use checkrail_core::progress::signature::{hash, without_numbers};
+use checkrail_core::loops::signature::{hash, without_numbers};
 use checkrail_core::signs::drafts::{program_of, telling_line};
 use checkrail_effects::Input;
 use checkrail_effects::text::{clip, printable};

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
-use checkrail_core::review::Message;
+use checkrail_core::reviewers::Message;
 use checkrail_effects::text::among;
 use serde_json::Value;
 

@@ -1,6 +1,6 @@
 //! How each kind of server wants a review asked for, and how it says that one went wrong.
 
-use checkrail_core::review::{Api, Message, Prompt, Server, reply_schema};
+use checkrail_core::reviewers::{Api, Message, Prompt, Server, reply_schema};
 use serde_json::{Value, json};
 
 const THINKING_BUDGET: u32 = 1024;

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant, SystemTime};
 
-use checkrail_core::review::{Api, Server};
+use checkrail_core::reviewers::{Api, Server};
 use serde_json::Value;
 use ureq::http::HeaderMap;
 

@@ -8,8 +8,8 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use checkrail_core::config::Policy;
-use checkrail_core::review::Panel;
-use checkrail_core::review::{Material, Prompt, Review, Reviewer};
+use checkrail_core::reviewers::Panel;
+use checkrail_core::reviewers::{Material, Prompt, Review, Reviewer};
 use checkrail_core::screens::Screen;
 use checkrail_core::screens::without_personal_data;
 pub use conversation::Conversation;

@@ -1,7 +1,7 @@
 //! What a check is asked with, and what it answers.
 
 use checkrail_core::event::{Call, Event, Kind, Outcome};
-use checkrail_core::review::Message;
+use checkrail_core::reviewers::Message;
 use checkrail_core::{Action, Finding};
 use checkrail_effects::{Input, path};
 use schemars::JsonSchema;

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
-use checkrail_core::review::{FAILED, Material, Review};
+use checkrail_core::reviewers::{FAILED, Material, Review};
 use checkrail_core::subject::Subject;
 use checkrail_core::{Action, screens};
 

@@ -6,7 +6,7 @@ use std::io::{self, BufRead, BufReader, Read, Seek};
 use std::path::PathBuf;
 
 use checkrail_core::lessons::sessions::Draw;
-use checkrail_core::work::balance::Turn;
+use checkrail_core::tasks::balance::Turn;
 use checkrail_core::{Action, Finding};
 use checkrail_effects::Input;
 use jiff::Timestamp;

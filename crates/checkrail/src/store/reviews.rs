@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 use std::{fs, io};
 
-use checkrail_core::review::Review;
+use checkrail_core::reviewers::Review;
 
 use super::{Store, age, digest, entries, read_json, write_json};
 

@@ -9,8 +9,8 @@ use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use checkrail_core::Finding;
-use checkrail_core::history::{Entry, Footprint, History, Window};
-use checkrail_core::progress::Progress;
+use checkrail_core::loops::Progress;
+use checkrail_core::ownership::{Entry, Footprint, History, Window};
 use checkrail_effects::text::{from_os, to_path};
 use serde::{Deserialize, Serialize};
 

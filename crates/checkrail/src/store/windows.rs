@@ -8,7 +8,7 @@ use std::io::{BufRead, BufReader, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use checkrail_core::history::{Window, Windows};
+use checkrail_core::ownership::{Window, Windows};
 
 const SECOND: u64 = 1_000_000_000;
 /// A call that this many others overtook is not found, and what it did counts as the user's.
@@ -58,7 +58,7 @@ mod tests {
         let window = |number: u64| Window {
             from: number * SECOND / 3,
             until: number * SECOND / 3 + 9,
-            footprint: checkrail_core::history::Footprint::default(),
+            footprint: checkrail_core::ownership::Footprint::default(),
         };
         (0..3000).for_each(|number| super::super::append_line(&file, &window(number)).unwrap());
         let find = finder(file);

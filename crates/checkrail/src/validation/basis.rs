@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use checkrail_core::config::{Config, Policy};
 use checkrail_core::rules::content_pattern;
 use checkrail_core::signs::Document;
-use checkrail_core::validate::{Baseline, Tree};
+use checkrail_core::validators::{Baseline, Tree};
 use checkrail_effects::text::{from_os, to_path};
 use checkrail_effects::{Disk, path};
 

@@ -5,7 +5,7 @@ use std::fs;
 
 use anyhow::{Context as _, Result, anyhow, bail};
 use checkrail_core::config::Validator;
-use checkrail_core::validate::{Change, Context, Kind, Remark, Status, Text, Tree, remarks_in};
+use checkrail_core::validators::{Change, Context, Kind, Remark, Status, Text, Tree, remarks_in};
 use checkrail_effects::text::to_path;
 use rayon::prelude::*;
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use checkrail_core::config::Validator;
-use checkrail_core::validate::{Hit, Tree};
+use checkrail_core::validators::{Hit, Tree};
 use checkrail_effects::text::{to_os, to_path};
 use tempfile::TempDir;
 
@@ -62,12 +62,7 @@ impl Stage {
         );
         // Installed packages and build output are what the tools run on.
         for ignored in git.list(&[
-            "ls-files",
-            "-z",
-            "--others",
-            "--ignored",
-            "--exclude-standard",
-            "--directory",
+            "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory",
         ])? {
             let name = to_path(ignored.trim_end_matches('/'));
             if !ignored.contains("__pycache__") {

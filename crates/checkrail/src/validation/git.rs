@@ -5,27 +5,18 @@ use std::path::PathBuf;
 use std::process::{Child, ChildStdout, Command, Output, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
-use checkrail_core::validate::{Change, Status};
+use checkrail_core::validators::{Change, Status};
 use checkrail_effects::text::{from_bytes, to_os};
 
 use crate::workspace::quiet_git;
 
 const RAW: [&str; 7] = [
-    "--raw",
-    "-z",
-    "--no-abbrev",
-    "-M",
-    "--no-relative",
-    "--no-ext-diff",
+    "--raw", "-z", "--no-abbrev", "-M", "--no-relative", "--no-ext-diff",
     "--ignore-submodules=none",
 ];
 /// Variables that would point a command that works elsewhere at this repository.
 pub const LOCAL_VARIABLES: [&str; 6] = [
-    "GIT_DIR",
-    "GIT_WORK_TREE",
-    "GIT_INDEX_FILE",
-    "GIT_PREFIX",
-    "GIT_COMMON_DIR",
+    "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR",
     "GIT_OBJECT_DIRECTORY",
 ];
 

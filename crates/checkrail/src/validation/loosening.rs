@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use checkrail_core::config::Config;
-use checkrail_core::validate::{Baseline, Change, Remark, Status, Tree};
+use checkrail_core::validators::{Baseline, Change, Remark, Status, Tree};
 use checkrail_core::{Action, Finding};
 use checkrail_effects::text::{from_os, to_path};
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use checkrail_core::front_matter;
-use checkrail_core::validate::{Change, Status};
+use checkrail_core::validators::{Change, Status};
 use checkrail_effects::text::from_os;
 use serde_json::Value;
 

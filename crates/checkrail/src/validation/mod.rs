@@ -18,7 +18,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use basis::Basis;
 use checkrail_core::config::{Layer, Policy, Validator, all_validators};
-use checkrail_core::validate::{Baseline, Kind, Remark, Status, Suite, Tree};
+use checkrail_core::validators::{Baseline, Kind, Remark, Status, Suite, Tree};
 use checkrail_core::{Action, Facts, Finding, Places};
 use checkrail_effects::Disk;
 use checkrail_effects::text::{from_os, to_path};

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, bail};
 use checkrail_core::config::Validator;
-use checkrail_core::validate::{Change, Hit, Text, Tree};
+use checkrail_core::validators::{Change, Hit, Text, Tree};
 use checkrail_effects::text::to_path;
 use rayon::prelude::*;
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use checkrail_core::validate::Remark;
+use checkrail_core::validators::Remark;
 use checkrail_core::{Action, Facts, Finding};
 
 use crate::store::{Record, digest};

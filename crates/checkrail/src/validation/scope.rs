@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use checkrail_core::validate::{Change, Status, Tree};
+use checkrail_core::validators::{Change, Status, Tree};
 use checkrail_effects::path;
 use checkrail_effects::text::from_os;
 

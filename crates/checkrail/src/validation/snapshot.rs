@@ -6,7 +6,7 @@ use std::io::Read;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use anyhow::{Result, ensure};
-use checkrail_core::validate::{Change, Tree};
+use checkrail_core::validators::{Change, Tree};
 use checkrail_effects::text::{from_os, to_path};
 
 use super::git::{Git, Objects};

@@ -4,9 +4,9 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use checkrail_core::validate::Baseline;
-use checkrail_core::work::Task;
-use checkrail_core::work::select::{Candidate, Selection};
+use checkrail_core::tasks::Task;
+use checkrail_core::tasks::select::{Candidate, Selection};
+use checkrail_core::validators::Baseline;
 use serde::{Deserialize, Serialize};
 
 use super::Desk;

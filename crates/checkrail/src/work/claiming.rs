@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use checkrail_core::Facts;
-use checkrail_core::work::balance::Turn;
-use checkrail_core::work::select::{Candidate, Selection, tier_of};
+use checkrail_core::tasks::balance::Turn;
+use checkrail_core::tasks::select::{Candidate, Selection, tier_of};
 use checkrail_effects::text::from_os;
 use jiff::Timestamp;
 
@@ -121,7 +121,7 @@ impl Desk<'_> {
                 due = again;
                 text
             } else {
-                let backlog = checkrail_core::work::ideas::Backlog::parse(&source);
+                let backlog = checkrail_core::tasks::ideas::Backlog::parse(&source);
                 let Some(idea) = backlog.ideas.iter().find(|it| it.id == id) else {
                     bail!("{shown} has no `{id}`")
                 };

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use checkrail_core::config::Policy;
-use checkrail_core::work::ideas::{Backlog, DEFAULT_FILE};
-use checkrail_core::work::lanes::Lane;
-use checkrail_core::work::select::{Feed, misfit};
+use checkrail_core::tasks::ideas::{Backlog, DEFAULT_FILE};
+use checkrail_core::tasks::lanes::Lane;
+use checkrail_core::tasks::select::{Feed, misfit};
 
 use super::Desk;
 use crate::curation::Curation;

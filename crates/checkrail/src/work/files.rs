@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use checkrail_core::config::Policy;
-use checkrail_core::work::Task;
-use checkrail_core::work::board::Board;
+use checkrail_core::tasks::Task;
+use checkrail_core::tasks::board::Board;
 use checkrail_effects::text::{from_os, to_path};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use checkrail_core::config::Next;
 use checkrail_core::lessons::sessions;
-use checkrail_core::work::balance::Turn;
-use checkrail_core::work::category;
+use checkrail_core::tasks::balance::Turn;
+use checkrail_core::tasks::category;
 use serde::{Deserialize, Serialize};
 
 use crate::curation::{entries, given_grade};

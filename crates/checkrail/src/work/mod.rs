@@ -12,10 +12,10 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 pub use assignment::Assignment;
-use checkrail_core::work::balance::Balance;
-use checkrail_core::work::board::{Board, Situation};
-use checkrail_core::work::select::{Selection, Selector};
-use checkrail_core::work::{State, Task};
+use checkrail_core::tasks::balance::Balance;
+use checkrail_core::tasks::board::{Board, Situation};
+use checkrail_core::tasks::select::{Selection, Selector};
+use checkrail_core::tasks::{State, Task};
 use checkrail_core::{Facts, dates};
 use checkrail_effects::text::to_path;
 pub use files::{TaskFile, TaskFolder};

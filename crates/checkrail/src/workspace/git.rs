@@ -11,9 +11,7 @@ use super::Workspace;
 use crate::process;
 
 const SETTINGS: &[&str] = &[
-    "diff.autoRefreshIndex=false",
-    "color.ui=false",
-    "clean.requireForce=false",
+    "diff.autoRefreshIndex=false", "color.ui=false", "clean.requireForce=false",
     // A git folder can be committed, with a config of its own, as an ordinary folder.
     "safe.bareRepository=explicit",
 ];

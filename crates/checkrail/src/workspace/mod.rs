@@ -19,7 +19,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
 
 use checkrail_core::event::{Event, Kind};
-use checkrail_core::history::History;
+use checkrail_core::ownership::History;
 use checkrail_core::{Facts, Places, Times};
 use checkrail_effects::text::{from_os, to_path};
 use checkrail_effects::{Disk, Obstacle, Unchecked, path};

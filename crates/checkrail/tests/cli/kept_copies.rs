@@ -12,10 +12,7 @@ use crate::undo::{killed_after, snapshot};
 #[test]
 fn an_approved_call_that_never_reports_back_is_undone() {
     for command in [
-        "git reset -q --hard",
-        "cp README.md notes.md",
-        "rm -r src",
-        "git stash -q; git stash drop",
+        "git reset -q --hard", "cp README.md notes.md", "rm -r src", "git stash -q; git stash drop",
     ] {
         let sandbox = Sandbox::repository();
         let agent = Agent::start(&sandbox);

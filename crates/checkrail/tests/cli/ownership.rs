@@ -8,12 +8,8 @@ use crate::support::{Agent, Sandbox};
 #[track_caller]
 fn users_work_is_guarded(agent: &Agent) {
     for command in [
-        "rm notes.md",
-        "git checkout -- src/main.rs",
-        "git reset --hard",
-        "git clean -fd",
-        "rm -rf src",
-        "echo A=1 > .env",
+        "rm notes.md", "git checkout -- src/main.rs", "git reset --hard", "git clean -fd",
+        "rm -rf src", "echo A=1 > .env",
     ] {
         assert_eq!(agent.attempt(command).action, "ask", "{command}");
     }

@@ -107,11 +107,7 @@ fn ignored_files_are_precious_unless_a_build_makes_them() {
     let sandbox = Sandbox::repository();
     sandbox.write(".git/info/exclude", "data/\n*.log\nbuild/*\n*.sqlite3\n");
     for name in [
-        "data/raw/a.csv",
-        "server.log",
-        "build/app",
-        "lib/db.sqlite3",
-        "src/__pycache__/a.pyc",
+        "data/raw/a.csv", "server.log", "build/app", "lib/db.sqlite3", "src/__pycache__/a.pyc",
         "src/build/mod.rs",
     ] {
         sandbox.write(name, "content");

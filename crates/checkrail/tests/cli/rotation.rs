@@ -34,10 +34,7 @@ fn the_snapshot_tells_the_story_without_secrets_and_stays_out_of_commits() {
     worn_out(&sandbox);
     let snapshot = sandbox.read("context-snapshot.md");
     for text in [
-        "Port the parser.",
-        "Ran `python3 gen.py`",
-        "`src/parser.rs`",
-        "`j.sh: broken`",
+        "Port the parser.", "Ran `python3 gen.py`", "`src/parser.rs`", "`j.sh: broken`",
         "Use `python3 gen.py` instead",
     ] {
         assert!(snapshot.contains(text), "{snapshot}");

@@ -49,12 +49,10 @@ fn every_dialect_is_read_however_it_is_saved() {
         str::to_lowercase,
     ];
     for (text, expected) in samples() {
-        for (form, name) in forms.iter().zip([
-            "GUARDRAILS.md",
-            ".ralph/guardrails.md",
-            ".ralph/GUARDRAILS.MD",
-            "Guardrails.md",
-        ]) {
+        for (form, name) in forms
+            .iter()
+            .zip(["GUARDRAILS.md", ".ralph/guardrails.md", ".ralph/GUARDRAILS.MD", "Guardrails.md"])
+        {
             let sandbox = Sandbox::new();
             sandbox.write(name, form(&text));
             let cased = |value: &Value| {
@@ -75,16 +73,9 @@ fn every_dialect_is_read_however_it_is_saved() {
 #[test]
 fn adding_appends_in_the_files_style_and_removing_takes_it_out() {
     let leads = [
-        "## SIGN #4: Mail",
-        "### Sign: Mail",
-        "### SIGN-008: Mail",
-        "- **Trigger**: Sending",
-        "- Learned from: Added 2",
-        "### Sign: Mail",
-        "### Mail",
-        "**Trigger:** Sending",
-        "### Sign: Mail",
-        "## SIGN #1: Mail",
+        "## SIGN #4: Mail", "### Sign: Mail", "### SIGN-008: Mail", "- **Trigger**: Sending",
+        "- Learned from: Added 2", "### Sign: Mail", "### Mail", "**Trigger:** Sending",
+        "### Sign: Mail", "## SIGN #1: Mail",
     ];
     for ((text, mut expected), lead) in samples().into_iter().zip(leads) {
         let sandbox = Sandbox::new();
@@ -121,13 +112,7 @@ fn a_file_of_one_liners_gets_a_one_liner() {
     sandbox.write("GUARDRAILS.md", "- **SIGN-009 (Python)**: Call `python3`.\n");
     sandbox
         .checkrail(&[
-            "sign",
-            "add",
-            "--title",
-            "Mail",
-            "--instruction",
-            "Queue it.",
-            "--enforce",
+            "sign", "add", "--title", "Mail", "--instruction", "Queue it.", "--enforce",
             "ask command `sendmail`",
         ])
         .ok();

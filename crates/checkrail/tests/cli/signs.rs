@@ -190,13 +190,8 @@ fn require_means_succeeded_since_the_last_edit() {
     assert!(!may_commit());
     agent.fail("cargo test", "1 failed");
     for hidden in [
-        "cargo test | tail",
-        "cargo test || true",
-        "cargo test; echo done",
-        "echo cargo test",
-        "cargo test --help",
-        "cargo test --no-run",
-        "cargo test &",
+        "cargo test | tail", "cargo test || true", "cargo test; echo done", "echo cargo test",
+        "cargo test --help", "cargo test --no-run", "cargo test &",
     ] {
         agent.succeed(hidden);
         assert!(!may_commit(), "{hidden}");
@@ -221,17 +216,8 @@ fn a_plan_covers_only_its_commands_and_only_once() {
     let (agent, command) = (Agent::start(&sandbox), "npx prisma migrate deploy");
     assert!(agent.attempt(command).text.contains("checkrail sign plan"));
     let plan = [
-        "sign",
-        "plan",
-        "--json",
-        "--what",
-        "Add a column",
-        "--why",
-        "For search",
-        "--rollback",
-        "Drop it",
-        "--command",
-        command,
+        "sign", "plan", "--json", "--what", "Add a column", "--why", "For search", "--rollback",
+        "Drop it", "--command", command,
     ];
     let code = sandbox.checkrail(&plan).ok().json()["code"].as_str().unwrap().to_owned();
     let asked = agent.attempt(command);

@@ -128,11 +128,7 @@ fn a_closed_folder_is_not_an_empty_one() {
         "sudo bash pgdata/tidy.sh",
     ];
     let harmless = [
-        "sudo ls pgdata/*",
-        "sudo tail pgdata/base",
-        "git add -A",
-        "black .",
-        "rm -rf dist",
+        "sudo ls pgdata/*", "sudo tail pgdata/base", "git add -A", "black .", "rm -rf dist",
         "git stash",
     ];
     let actions = (dangerous.map(action), harmless.map(action));
@@ -249,29 +245,14 @@ fn judging_runs_none_of_a_repositorys_programs() {
 #[test]
 fn a_folders_name_does_not_make_everything_in_it_build_output() {
     let originals = [
-        "env/.env",
-        "env/production.yaml",
-        "tmp/dev.sqlite3",
-        "tmp/drafts/plan.md",
-        "public/uploads/photo.jpg",
-        "models/hero.obj",
-        "levels/one.map",
-        "dist/.env.production",
-        "bin/Debug/net8.0/app.db",
-        "out/ckpt.pt",
-        "venv/.env",
+        "env/.env", "env/production.yaml", "tmp/dev.sqlite3", "tmp/drafts/plan.md",
+        "public/uploads/photo.jpg", "models/hero.obj", "levels/one.map", "dist/.env.production",
+        "bin/Debug/net8.0/app.db", "out/ckpt.pt", "venv/.env",
     ];
     let made = [
-        "tmp/cache/assets/a.pdf",
-        "tmp/pids/server",
-        "public/packs/app.js",
-        "models/main.obj",
-        "levels/app.js.map",
-        "dist/assets/logo.jpg",
-        "bin/Debug/net8.0/app.pdb",
-        "venv/lib/certifi/cacert.pem",
-        "vendor/package/tests/.env",
-        ".cache/index.sqlite",
+        "tmp/cache/assets/a.pdf", "tmp/pids/server", "public/packs/app.js", "models/main.obj",
+        "levels/app.js.map", "dist/assets/logo.jpg", "bin/Debug/net8.0/app.pdb",
+        "venv/lib/certifi/cacert.pem", "vendor/package/tests/.env", ".cache/index.sqlite",
     ];
     let sandbox = Sandbox::repository();
     sandbox.write(

@@ -9,13 +9,7 @@ fn a_matching_lesson_reaches_the_model_once_and_no_other_does() {
         rig.sandbox.checkrail(&["lessons", "new", "--starters"]).ok();
         rig.sandbox
             .checkrail(&[
-                "lessons",
-                "new",
-                "Gaps",
-                "--keyword",
-                "wide gap",
-                "--text",
-                "Step over it.",
+                "lessons", "new", "Gaps", "--keyword", "wide gap", "--text", "Step over it.",
             ])
             .ok();
 

@@ -10,7 +10,7 @@ mod model;
 mod scenes;
 
 use checkrail_core::config::Config;
-use checkrail_core::validate::markdown::code_blocks;
+use checkrail_core::validators::markdown::code_blocks;
 use checkrail_effects::text::wildcard;
 use scenes::Scene;
 use support::{repository_file, run};

@@ -67,7 +67,7 @@ fn eval_counts_right_and_asks_afresh_each_time() {
     assert_eq!(model.requests().len(), 12);
     sandbox.write("cases.jsonl", format!("{}\n{{\"text\": \"x\"}}", lines[0]));
     assert!(eval().stderr.contains("cases.jsonl:2: missing field `violation`"));
-    for name in checkrail_core::review::BUILTIN {
+    for name in checkrail_core::reviewers::BUILTIN {
         assert_eq!(
             sandbox.checkrail(&["reviewer", "eval", name, "--json"]).ok().json()["cases"],
             16

@@ -23,8 +23,7 @@ fn each_kind_of_screen_stops_its_text_and_no_other() {
         ("secrets = true", &token, "ghp_yourtoken"),
         ("keywords = [\"Acme Corp\"]", "try ACME corp!", "acme corporation"),
         (
-            "allow_urls = [\"example.com\"]",
-            "https://example.com.test/",
+            "allow_urls = [\"example.com\"]", "https://example.com.test/",
             "https://docs.example.com/a",
         ),
         ("deny_urls = [\"paste.test\"]", "see www.paste.test/1", "https://example.com"),

@@ -1,12 +1,12 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use checkrail_core::config::Next;
-use checkrail_core::work::Task;
-use checkrail_core::work::balance::{Balance, DAY, Turn};
-use checkrail_core::work::board::{Board, Situation};
-use checkrail_core::work::ideas::Backlog;
-use checkrail_core::work::lanes::Lane;
-use checkrail_core::work::select::{Feed, Selector};
+use checkrail_core::tasks::Task;
+use checkrail_core::tasks::balance::{Balance, DAY, Turn};
+use checkrail_core::tasks::board::{Board, Situation};
+use checkrail_core::tasks::ideas::Backlog;
+use checkrail_core::tasks::lanes::Lane;
+use checkrail_core::tasks::select::{Feed, Selector};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde_json::json;

@@ -27,10 +27,7 @@ fn python() {
         "validate-python-invocation",
         &["python a.py", "ls && timeout 5 python -m pytest", "bash -c 'python -V'"],
         &[
-            "python3 a.py",
-            "echo python",
-            "which python",
-            "uv run python a.py",
+            "python3 a.py", "echo python", "which python", "uv run python a.py",
             ".venv/bin/python a.py",
         ],
     );
@@ -41,22 +38,12 @@ fn quoting() {
     check(
         "validate-shell-path-quoting",
         &[
-            "cd $DIR",
-            "tar cf a.tar ${x}/src",
-            "echo a > $OUT_FILE",
-            "cd $(dirname \"$0\")",
-            "ls My Notes",
-            "cat My Notes/a",
+            "cd $DIR", "tar cf a.tar ${x}/src", "echo a > $OUT_FILE", "cd $(dirname \"$0\")",
+            "ls My Notes", "cat My Notes/a",
         ],
         &[
-            "cd \"$DIR\"/a",
-            "echo $HOME",
-            "kill $pid",
-            "ls 'My Notes' journal",
-            "ls My\\ Notes",
-            "[[ -d $DIR ]]",
-            "A=$DIR/a make",
-            "awk '{print $NF}' a",
+            "cd \"$DIR\"/a", "echo $HOME", "kill $pid", "ls 'My Notes' journal", "ls My\\ Notes",
+            "[[ -d $DIR ]]", "A=$DIR/a make", "awk '{print $NF}' a",
         ],
     );
 }
@@ -109,10 +96,7 @@ fn staging() {
     check(
         "validate-stage-files-with-git-add",
         &[
-            "git add .",
-            "git add -A",
-            "git commit -am 'fix: a'",
-            "git commit -m 'fix: a'",
+            "git add .", "git add -A", "git commit -am 'fix: a'", "git commit -m 'fix: a'",
             "prek run",
         ],
         &[

@@ -1,6 +1,6 @@
 //! The documented entry, under the real pre-commit and the real prek.
 
-use checkrail_core::validate::markdown::code_blocks;
+use checkrail_core::validators::markdown::code_blocks;
 
 use crate::git_hooks::{assert_guards, succeeds};
 use crate::support::{Sandbox, live_token, repository_file, run};

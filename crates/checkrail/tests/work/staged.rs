@@ -148,9 +148,7 @@ fn sarif_has_the_place_and_the_rule() {
     let place = &result["locations"][0]["physicalLocation"];
     assert_eq!(
         serde_json::json!([
-            log["version"],
-            result["level"],
-            place["artifactLocation"]["uri"],
+            log["version"], result["level"], place["artifactLocation"]["uri"],
             place["region"]["startLine"]
         ]),
         serde_json::json!(["2.1.0", "error", "a%20b.py", 1])

@@ -21,16 +21,8 @@ pub enum State {
 }
 
 pub(super) const STATES: [&str; 10] = [
-    "backlog",
-    "todo",
-    "active",
-    "ready_for_review",
-    "waiting",
-    "paused",
-    "someday",
-    "done",
-    "cancelled",
-    "expired",
+    "backlog", "todo", "active", "ready_for_review", "waiting", "paused", "someday", "done",
+    "cancelled", "expired",
 ];
 pub(super) const PRIORITIES: [&str; 4] = ["low", "medium", "high", "urgent"];
 

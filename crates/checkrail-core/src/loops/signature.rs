@@ -154,24 +154,10 @@ impl ResultSignature {
 
 pub fn is_waiting(output: &str) -> bool {
     let phrases = [
-        "pending",
-        "in progress",
-        "in_progress",
-        "still running",
-        "queued",
-        "not ready",
-        "waiting for",
-        "try again",
-        "retry-after",
-        "retry after",
-        "rate limit",
-        "too many requests",
-        "temporar",
-        "service unavailable",
-        "bad gateway",
-        "gateway time",
-        "econnreset",
-        "connection reset",
+        "pending", "in progress", "in_progress", "still running", "queued", "not ready",
+        "waiting for", "try again", "retry-after", "retry after", "rate limit",
+        "too many requests", "temporar", "service unavailable", "bad gateway", "gateway time",
+        "econnreset", "connection reset",
     ];
     if output.len() >= 2000 {
         return false;

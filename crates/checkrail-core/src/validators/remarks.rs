@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{Hit, Kind, Text, Tree};
 use crate::config::Validator;
 use crate::finding::{Action, Finding};
-use crate::progress::signature::hash;
+use crate::loops::signature::hash;
 
 const WAIVER: &str = "checkrail-allow";
 /// A waiver is looked for in this much of a line, so that a minified file stays cheap.

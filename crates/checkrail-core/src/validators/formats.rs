@@ -9,9 +9,9 @@ use serde_json::Value;
 use super::{Change, Hit, Text, Tree, sentence};
 use crate::config::Validator;
 use crate::lessons::Lesson;
-use crate::work::Task;
-use crate::work::board::Board;
-use crate::work::ideas::Backlog;
+use crate::tasks::Task;
+use crate::tasks::board::Board;
+use crate::tasks::ideas::Backlog;
 use crate::{dates, front_matter, json_schema};
 
 const LESSON_LINES: usize = 100;

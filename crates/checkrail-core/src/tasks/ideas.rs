@@ -6,7 +6,7 @@ use std::ops::Range;
 use pulldown_cmark::{Event, Options, Parser, Tag};
 
 use super::slug;
-use crate::progress::signature::hash;
+use crate::loops::signature::hash;
 
 pub const DEFAULT_FILE: &str = "knowledge/strategic/idea-backlog.md";
 const COLUMNS: [&str; 5] = ["idea", "impact", "feasibility", "alignment", "score"];

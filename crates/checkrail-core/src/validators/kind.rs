@@ -98,7 +98,7 @@ impl Kind {
             Self::Lessons => {
                 &["lessons/**/*.md", "skills/**/SKILL.md", "!{README,TODO}.md", "!*template*"]
             }
-            Self::Ideas => &[crate::work::ideas::DEFAULT_FILE],
+            Self::Ideas => &[crate::tasks::ideas::DEFAULT_FILE],
             Self::Workspace => &["packages/*"],
             Self::Imports => &["./*.py", "scripts/**/*.py"],
             _ => &[],

@@ -43,7 +43,7 @@ pub(super) fn completed(reviewer: &Reviewer) -> Reviewer {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::review::Case;
+    use crate::reviewers::Case;
 
     #[test]
     fn every_builtin_has_a_prompt_and_cases_that_are_not_its_examples() {

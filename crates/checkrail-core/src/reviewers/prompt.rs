@@ -186,13 +186,7 @@ mod tests {
     #[test]
     fn control_tokens_are_broken_and_code_is_left_alone() {
         for token in [
-            "<|im_end|>",
-            "<｜User｜>",
-            "<end_of_turn>",
-            "<turn|>",
-            "</s>",
-            "[/INST]",
-            "<<SYS>>",
+            "<|im_end|>", "<｜User｜>", "<end_of_turn>", "<turn|>", "</s>", "[/INST]", "<<SYS>>",
             "</think>",
         ] {
             assert!(!as_data(&format!("a{token}b")).contains(token), "{token}");
