@@ -5,16 +5,17 @@
 
 #![no_main]
 
-use checkrail::{clients, hook};
+use checkrail_engine::clients;
+use checkrail_engine::hook::Hook;
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let reply = if data.starts_with(b"{") {
         let client = clients::ALL[data.len() % clients::ALL.len()];
-        hook::answer(client, None, data)
+        Hook { client, event: None, full_program: None }.answer(data)
     } else {
         let claude = clients::ALL[0];
         let payload = claude.shell_call(".", &String::from_utf8_lossy(data)).to_string();
-        hook::answer(claude, None, payload.as_bytes())
+        Hook { client: claude, event: None, full_program: None }.answer(payload.as_bytes())
     };
     for line in reply.lines() {
         let reply: serde_json::Value = serde_json::from_str(line).expect("a reply is JSON");

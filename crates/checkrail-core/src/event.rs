@@ -1,6 +1,9 @@
 //! What happens in an agent's session, in terms that belong to no client.
 
+use std::fmt;
+
 use checkrail_effects::Input;
+use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Event {
@@ -70,32 +73,102 @@ pub struct Outcome {
     pub milliseconds: Option<u64>,
 }
 
+/// The points of an agent's loop.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Moment {
+    Start,
+    Prompt,
+    Call,
+    Result,
+    Answer,
+    Compaction,
+    End,
+    /// Only of use for giving the agent context.
+    Context,
+    Other,
+}
+
+/// What a record of the journal is about: an agent's event, or something that checkrail did.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum EventName {
+    Start,
+    Prompt,
+    Call,
+    Result,
+    Answer,
+    Compaction,
+    End,
+    Approval,
+    Lesson,
+    Grade,
+    Claim,
+    Validate,
+    #[serde(other)]
+    Other,
+}
+
+impl fmt::Display for EventName {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(formatter)
+    }
+}
+
+/// What kind of tool a call is for, whichever client's.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ToolKind {
+    Shell,
+    Code,
+    Read,
+    Write,
+    Delete,
+    Patch,
+    #[serde(other)]
+    Other,
+}
+
+impl Event {
+    /// Whether the main agent starts, other than by compaction.
+    pub fn starts_main_context(&self) -> bool {
+        self.subagent.is_none()
+            && matches!(self.kind, Kind::Start(source) if source != Source::Compaction)
+    }
+}
+
 impl Kind {
-    pub fn name(&self) -> &'static str {
+    pub fn moment(&self) -> Moment {
         match self {
-            Self::Start(_) => "start",
-            Self::Prompt { .. } => "prompt",
-            Self::Call(_) => "call",
-            Self::Result { .. } => "result",
-            Self::Answer { .. } => "answer",
-            Self::Compaction => "compaction",
-            Self::End => "end",
-            Self::Other => "other",
+            Self::Start(_) => Moment::Start,
+            Self::Prompt { .. } => Moment::Prompt,
+            Self::Call(_) => Moment::Call,
+            Self::Result { .. } => Moment::Result,
+            Self::Answer { .. } => Moment::Answer,
+            Self::Compaction => Moment::Compaction,
+            Self::End => Moment::End,
+            Self::Other => Moment::Other,
+        }
+    }
+
+    /// The call that is about to run, or that has run.
+    pub fn call(&self) -> Option<&Call> {
+        match self {
+            Self::Call(call) | Self::Result { call, .. } => Some(call),
+            _ => None,
         }
     }
 }
 
 impl Call {
-    /// What kind of tool it is, whichever client's.
-    pub fn kind(&self) -> &'static str {
+    pub fn kind(&self) -> ToolKind {
         match self.input {
-            Input::Shell { .. } => "shell",
-            Input::Code { .. } => "code",
-            Input::Read { .. } | Input::Search { .. } => "read",
-            Input::Write { .. } | Input::Append { .. } | Input::Edit { .. } => "write",
-            Input::Delete { .. } => "delete",
-            Input::Patch { .. } => "patch",
-            Input::Other { .. } => "other",
+            Input::Shell { .. } => ToolKind::Shell,
+            Input::Code { .. } => ToolKind::Code,
+            Input::Read { .. } | Input::Search { .. } => ToolKind::Read,
+            Input::Write { .. } | Input::Append { .. } | Input::Edit { .. } => ToolKind::Write,
+            Input::Delete { .. } => ToolKind::Delete,
+            Input::Patch { .. } => ToolKind::Patch,
+            Input::Other { .. } => ToolKind::Other,
         }
     }
 

@@ -28,7 +28,11 @@ impl Action {
     }
 
     pub fn stops(self) -> bool {
-        self >= Self::Ask
+        matches!(self, Self::Ask | Self::Deny)
+    }
+
+    pub fn reaches_user(self) -> bool {
+        matches!(self, Self::Warn | Self::Ask | Self::Deny)
     }
 }
 

@@ -9,7 +9,7 @@ pub mod event;
 mod facts;
 mod finding;
 pub mod front_matter;
-mod json_schema;
+pub mod json_schema;
 pub mod judge;
 pub mod lessons;
 pub mod loops;

@@ -1,23 +1,18 @@
-//! The part of checkrail that touches the world: clients, disk, git, the store and the terminal.
+//! The `checkrail` program: every command, and the parts of the pipeline that the hook leaves to it.
 
 pub mod cli;
-pub mod clients;
 mod curation;
-mod environment;
-pub mod guard;
-pub mod hook;
-mod last_resort;
+mod full_program;
+mod guarded;
+mod json_schema;
 mod otlp;
-mod process;
 mod replay;
 mod report;
-mod review;
+mod reviewers;
 mod server;
-mod store;
+mod setup;
+mod summaries;
 mod supervisor;
-mod undo;
-mod validation;
+mod tasks;
+mod validate;
 mod web;
-mod wiring;
-mod work;
-pub mod workspace;

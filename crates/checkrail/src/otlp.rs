@@ -6,7 +6,7 @@ use std::{io, slice, vec};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::store::{Journal, Reader, Record, digest};
+use checkrail_engine::store::{Journal, Reader, Record, digest};
 
 const INTERNAL: u8 = 1;
 const ERROR: u8 = 2;
@@ -128,16 +128,16 @@ impl Trace {
         let mut open = HashMap::new();
         let mut events = Vec::new();
         for record in &records {
-            if record.event == "call" {
-                open.insert(&record.call, calls.len());
+            if record.is_call() {
+                open.insert(record.call(), calls.len());
                 calls.push((record, None));
-            } else if record.event == "result"
-                && let Some(at) = open.remove(&record.call)
+            } else if record.is_result()
+                && let Some(at) = open.remove(&record.call())
             {
                 calls[at].1 = Some(record);
             } else {
                 let about = attributes([("checkrail.subject", json!(record.subject))]);
-                let name = format!("checkrail.{}", record.event);
+                let name = format!("checkrail.{}", record.event());
                 events
                     .push(json!({"timeUnixNano": time(record), "name": name, "attributes": about}));
                 events.extend(findings(record));
@@ -196,23 +196,23 @@ impl Trace {
 
     fn call_span(&self, call: &Record, result: Option<&Record>) -> Value {
         let refusal = (call.action.stops() && result.is_none()).then_some("stopped by checkrail");
-        let failure = result.and_then(|it| it.error.as_deref()).or(refusal);
+        let failure = result.and_then(|it| it.error()).or(refusal);
         json!({
             "traceId": self.id,
             "spanId": digest(&call.id)[..16],
             "parentSpanId": self.id[..16],
-            "name": format!("execute_tool {}", call.tool.as_deref().unwrap_or_default()).trim_end(),
+            "name": format!("execute_tool {}", call.tool().unwrap_or_default()).trim_end(),
             "kind": INTERNAL,
             "startTimeUnixNano": time(call),
             "endTimeUnixNano": time(result.filter(|it| it.time > call.time).unwrap_or(call)),
             "attributes": attributes([
                 ("gen_ai.operation.name", json!("execute_tool")),
-                ("gen_ai.tool.name", json!(call.tool)),
-                ("gen_ai.tool.call.id", json!(call.call)),
+                ("gen_ai.tool.name", json!(call.tool())),
+                ("gen_ai.tool.call.id", json!(call.call())),
                 ("checkrail.subject", json!(call.subject)),
                 ("checkrail.action", json!(call.action)),
                 ("checkrail.subagent", json!(call.subagent)),
-                ("process.exit.code", json!(result.and_then(|it| it.exit_code))),
+                ("process.exit.code", json!(result.and_then(|it| it.exit_code()))),
             ]),
             "events": findings(call).chain(result.into_iter().flat_map(findings)).collect::<Vec<_>>(),
             "status": failure.map_or(json!({}), |message| json!({"code": ERROR, "message": message})),

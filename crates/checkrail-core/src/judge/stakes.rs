@@ -22,6 +22,15 @@ pub struct Stakes {
     pub uncertain: bool,
 }
 
+impl Stakes {
+    pub fn is_empty(&self) -> bool {
+        self.destroyed.is_empty()
+            && self.edited.is_empty()
+            && self.companions.is_empty()
+            && self.recoveries.is_empty()
+    }
+}
+
 #[derive(Debug)]
 pub struct AtStake {
     pub path: String,

@@ -88,6 +88,10 @@ impl Cue {
         Self { words: normalised(&text), text, ..Self::default() }
     }
 
+    pub fn has(&self, keyword: &str) -> bool {
+        keyword_stands_in(&self.words, keyword)
+    }
+
     pub fn of_prompt(text: &str) -> Self {
         Self { is_prompt: true, ..Self::of_text(text) }
     }
@@ -153,8 +157,7 @@ impl Lesson {
                 )
             })
         };
-        let keywords =
-            self.keywords.iter().filter(|keyword| keyword_stands_in(&cue.words, keyword));
+        let keywords = self.keywords.iter().filter(|keyword| cue.has(keyword));
         let patterns = extras.patterns.iter().filter(|it| it.fits(cue)).map(|it| &it.source);
         let tools = extras.tools.iter().filter(|tool| among(tool, &cue.tools));
         let fired = keywords.chain(patterns).chain(tools).chain(extras.globs.iter().filter(covers));

@@ -94,6 +94,12 @@ impl Lesson {
         *always || self.keywords.len() + patterns.len() + tools.len() + globs.len() > 0
     }
 
+    /// Whether its keywords alone tell when it fires, and it is cheap to parse.
+    pub fn needs_only_keywords(&self) -> bool {
+        let Extras { patterns, tools, globs, always, hold, .. } = &self.extras;
+        patterns.is_empty() && tools.is_empty() && globs.is_empty() && !always && !hold
+    }
+
     /// What makes it of no use, although it parses.
     pub fn shortcomings(&self) -> impl Iterator<Item = &'static str> {
         let all = [

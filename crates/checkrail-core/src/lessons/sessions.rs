@@ -4,6 +4,7 @@ use checkrail_effects::text::wildcard;
 use serde::{Deserialize, Serialize};
 
 use super::{Lesson, Mistake};
+use crate::event::EventName;
 use crate::finding::Finding;
 use crate::phrase::{keyword_stands_in, normalised};
 use crate::rules::command_matches;
@@ -20,7 +21,7 @@ pub struct Draw {
 
 /// One record of the journal.
 pub struct Entry<'a> {
-    pub event: &'a str,
+    pub event: EventName,
     /// Links a call to its result.
     pub call: Option<&'a str>,
     pub command: Option<&'a str>,
@@ -52,7 +53,8 @@ pub fn grade(entries: &[Entry]) -> f64 {
         entries.iter().filter(|it| is_one(it)).map(|_| 1.0).sum::<f64>()
     };
     let has = |entry: &Entry, family: &str| counted(entry).any(|it| it.rule.starts_with(family));
-    let failed = count(&|it| it.error.is_some()) / count(&|it| it.event == "result").max(1.0);
+    let failed =
+        count(&|it| it.error.is_some()) / count(&|it| it.event == EventName::Result).max(1.0);
     let is_rejected = |it: &Finding| it.rule.starts_with("validate.") && it.action.stops();
     let setbacks = count(&|it| has(it, "loop.") || counted(it).any(is_rejected));
     let stops = count(&|it| {
@@ -79,7 +81,7 @@ impl Mistake {
                 self.errors.iter().any(|it| keyword_stands_in(&normalised(error), it))
             })
             || !self.commands.is_empty()
-                && entry.event == "call"
+                && entry.event == EventName::Call
                 && !is_held
                 && entry.command.is_some_and(runs)
     }
@@ -102,8 +104,9 @@ impl Lesson {
     pub fn mistakes_after(&self, entries: &[Entry], drawn: usize) -> Vec<usize> {
         // Only a lesson that holds can prevent the very call that it matched.
         let own = entries[drawn].call.filter(|_| !self.extras.hold);
-        let next_call = (drawn..entries.len())
-            .find(|&at| entries[at].event == "call" && (own.is_none() || entries[at].call != own));
+        let next_call = (drawn..entries.len()).find(|&at| {
+            entries[at].event == EventName::Call && (own.is_none() || entries[at].call != own)
+        });
         let mut found = self.extras.mistake.positions(entries);
         found.retain(|&at| next_call.is_some_and(|next| at >= next));
         found
@@ -123,12 +126,12 @@ pub fn matches(entries: &[Entry], particular: &[&Lesson]) -> Vec<Match> {
         let mistakes = lesson.mistakes_after(entries, at).len();
         let was_solved = mistake.positions(&entries[..at]).last().is_some_and(|&made| {
             entries[made..at].iter().any(|it| {
-                it.event == "result" && it.error.is_none() && it.call != entries[made].call
+                it.event == EventName::Result && it.error.is_none() && it.call != entries[made].call
             })
         });
         let is_last = own.is_some()
             && !lesson.extras.hold
-            && !entries[at..].iter().any(|it| it.event == "call" && it.call != own);
+            && !entries[at..].iter().any(|it| it.event == EventName::Call && it.call != own);
         Match(draw.clone(), Sequel { mistakes, late: is_last || was_solved && mistakes == 0 })
     };
     draws.map(sequel).collect()

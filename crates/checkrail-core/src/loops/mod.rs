@@ -93,6 +93,10 @@ fn is_edit(effect: &Effect, places: &Places) -> bool {
     matches!(&effect.op, Op::Write { target, .. } | Op::Delete { target, .. } if !target.remote && is_committed_area(&places.project, &target.path) && !target.path.contains("/.git/"))
 }
 
+pub fn changes_project(effects: &[Effect], places: &Places) -> bool {
+    effects.iter().any(|effect| is_edit(effect, places))
+}
+
 /// Whether an effect really runs a command that matches `pattern`.
 pub fn runs(effect: &Effect, pattern: &str) -> bool {
     matches!(&effect.op, Op::Run { program, args } if command_matches(pattern, program, args) && !crate::rules::only_pretends(args))
@@ -144,7 +148,7 @@ impl Attempt {
             signature: CallSignature::new(call, effects),
             weights: limits::weights(policy, call, effects),
             proves: policy.requirements.iter().flat_map(proven).collect(),
-            edits: effects.iter().any(|effect| is_edit(effect, places)),
+            edits: changes_project(effects, places),
             ..Self::default()
         }
     }

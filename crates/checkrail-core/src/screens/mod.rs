@@ -79,7 +79,7 @@ impl Screen {
         Some((anchor, format!("screen `{}` {mistake}", self.name)))
     }
 
-    fn covers(&self, subject: &Subject) -> bool {
+    pub fn covers(&self, subject: &Subject) -> bool {
         match (self.on.is_empty(), &self.json_schema) {
             (false, _) => subject.is_among(&self.on),
             (true, Some(_)) => subject.kind == "answer",
@@ -115,7 +115,13 @@ impl Screen {
     }
 
     /// `can_mask` says that the caller will go on with the text that [`masked`] gives.
-    pub fn check(&self, subject: &Subject, can_mask: bool) -> Vec<Finding> {
+    /// `schema_misfit` says why a text does not fit a schema.
+    pub fn check(
+        &self,
+        subject: &Subject,
+        can_mask: bool,
+        schema_misfit: &dyn Fn(&Value, &str) -> Option<String>,
+    ) -> Vec<Finding> {
         if !self.covers(subject) {
             return Vec::new();
         }
@@ -138,8 +144,9 @@ impl Screen {
             let message = format!("{title} {verb}: {}.", found.join(", "));
             findings.push(Finding::new(&id, action, &message));
         }
-        let misfit = |schema| json_schema::check(schema, &subject.text).err();
-        if let Some(misfit) = self.json_schema.as_ref().and_then(misfit) {
+        if let Some(schema) = &self.json_schema
+            && let Some(misfit) = schema_misfit(schema, &subject.text)
+        {
             let message = format!("{title} does not fit its JSON Schema: {misfit}.");
             findings.push(Finding::new(&id, action, &message));
         }

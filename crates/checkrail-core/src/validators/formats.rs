@@ -19,15 +19,28 @@ const LESSON_SECTIONS: [&str; 6] =
     ["Rule", "Context", "Detection", "Pattern", "Outcome", "Related"];
 const COMPANIONS: &str = "knowledge/lessons/";
 
+/// A validator's JSON Schema, as written and as compiled.
+pub(super) struct Schema {
+    source: Value,
+    check: json_schema::Checker,
+}
+
+impl Schema {
+    pub fn new(setting: &Value, compile: json_schema::Compile) -> Result<Self, String> {
+        let source = json_schema::load(setting)?.into_owned();
+        Ok(Self { check: compile(&source)?, source })
+    }
+}
+
 impl Text<'_> {
-    pub(super) fn front_matter(&self, validator: &Validator) -> Vec<Hit> {
+    pub(super) fn front_matter(&self, validator: &Validator, schema: Option<&Schema>) -> Vec<Hit> {
         let (front, body) = match front_matter::read(&self.source) {
             Ok(found) => found.unwrap_or((Value::Null, &self.source)),
             Err((line, why)) => return vec![Hit::at(line, sentence(&why))],
         };
         let mut hits = Vec::new();
-        if let Some(schema) = validator.schema.as_ref().and_then(|it| json_schema::load(it).ok()) {
-            hits.extend(self.misfits(&schema, &front));
+        if let Some(schema) = schema {
+            hits.extend(self.misfits(schema, &front));
         }
         let (length, most) =
             (body.trim().chars().count(), validator.max_characters.unwrap_or(usize::MAX));
@@ -40,7 +53,8 @@ impl Text<'_> {
     }
 
     /// Keys, and the words that a schema lists for them, may be in any letter case.
-    fn misfits(&self, schema: &Value, front: &Value) -> Vec<Hit> {
+    fn misfits(&self, schema: &Schema, front: &Value) -> Vec<Hit> {
+        let Schema { source: schema, check } = schema;
         let (mut hits, mut fields) = (Vec::new(), serde_json::Map::new());
         let texts = |list: &'_ Value| {
             list.as_array()
@@ -70,16 +84,9 @@ impl Text<'_> {
             texts(&schema["required"]).into_iter().filter(|it| !fields.contains_key(it)).collect();
         if !missing.is_empty() {
             hits.push(Hit::at(1, format!("The front matter needs `{}`.", missing.join("` and `"))));
-        } else if let Err(why) = json_schema::fit(schema, &fields.into()) {
-            let key = why
-                .strip_prefix("$.")
-                .and_then(|it| it.split([' ', '.', '[']).next())
-                .unwrap_or_default();
-            let why = why.trim_start_matches("$.").replacen("$ ", "it ", 1);
-            hits.push(Hit::at(
-                front_matter::line_of(&self.source, key),
-                format!("In the front matter, {why}."),
-            ));
+        } else if let Some(misfit) = check(&fields.into()) {
+            let line = front_matter::line_of(&self.source, misfit.key.as_deref().unwrap_or(""));
+            hits.push(Hit::at(line, format!("In the front matter, {}.", misfit.reason)));
         }
         hits
     }

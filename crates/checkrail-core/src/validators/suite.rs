@@ -5,12 +5,14 @@ use checkrail_effects::text::{among, wildcard};
 use jiff::ZonedDateTime;
 use regex_lite::Regex;
 
+use super::formats::Schema;
 use super::manifests::{self, Importable};
 use super::remarks::{remarks_in, remarks_of};
 use super::{Baseline, Change, Hit, Kind, Remark, Status, Text, Tree, formats, records, weakened};
 use crate::config::{Policy, Validator, list};
 use crate::facts::Places;
 use crate::finding::Action;
+use crate::json_schema;
 use crate::rules::{PathPatterns, Rule, content_pattern};
 use crate::signs::Document;
 
@@ -26,6 +28,7 @@ struct Check {
     files: Vec<String>,
     forbid: Vec<Regex>,
     require: Vec<Regex>,
+    schema: Option<Schema>,
 }
 
 pub struct Suite {
@@ -42,18 +45,22 @@ fn compile(patterns: &[String]) -> Result<Vec<Regex>, String> {
 }
 
 impl Check {
-    fn new(validator: Validator) -> Result<Self, String> {
+    fn new(validator: Validator, compile_schema: json_schema::Compile) -> Result<Self, String> {
         let name = &validator.name;
         let kind = validator.kind.ok_or_else(|| format!("validator `{name}` needs a `kind`"))?;
         validator.mistake().map_or(Ok(()), Err)?;
         let about = |why| format!("validator `{name}`: {why}");
-        validator.schema.as_ref().map(crate::json_schema::load).transpose().map_err(about)?;
+        let schema = match &validator.schema {
+            Some(setting) => Some(Schema::new(setting, compile_schema).map_err(about)?),
+            None => None,
+        };
         let usual = || kind.files().iter().map(|glob| (*glob).to_owned()).collect();
         Ok(Self {
             kind,
             files: validator.files.clone().map_or_else(usual, |it| it.0),
             forbid: compile(list(validator.forbid.as_ref())).map_err(about)?,
             require: compile(list(validator.require.as_ref())).map_err(about)?,
+            schema,
             validator,
         })
     }
@@ -64,13 +71,17 @@ impl Suite {
         validators: Vec<Validator>,
         policy: &Policy,
         places: &Places,
+        compile_schema: json_schema::Compile,
     ) -> Result<Self, String> {
         let of_signs = policy.rules.iter().filter(|rule| rule.id.starts_with("sign."));
         let signs = of_signs.map(|rule| {
             Ok((Rule { action: policy.action_of(rule), ..rule.clone() }, compile(&rule.content)?))
         });
         Ok(Self {
-            checks: validators.into_iter().map(Check::new).collect::<Result<_, _>>()?,
+            checks: validators
+                .into_iter()
+                .map(|validator| Check::new(validator, compile_schema))
+                .collect::<Result<_, _>>()?,
             excluded: policy
                 .validation
                 .iter()
@@ -83,8 +94,8 @@ impl Suite {
     }
 
     /// Whether a suite can be made with this validator in it.
-    pub fn accepts(validator: &Validator) -> bool {
-        Check::new(validator.clone()).is_ok()
+    pub fn accepts(validator: &Validator, compile_schema: json_schema::Compile) -> bool {
+        Check::new(validator.clone(), compile_schema).is_ok()
     }
 
     pub fn of_kind(&self, kind: Kind) -> impl Iterator<Item = &Validator> {
@@ -162,7 +173,7 @@ impl Suite {
             Kind::Signs => self.forbidden_content(text),
             Kind::CodeFences => text.code_fences(),
             Kind::Truncation => text.truncation(),
-            Kind::FrontMatter => text.front_matter(validator),
+            Kind::FrontMatter => text.front_matter(validator, check.schema.as_ref()),
             Kind::Lessons => text.lesson(context.tree),
             Kind::Ideas => text.ideas(),
             Kind::Links => text.local_links(context.tree),

@@ -11,9 +11,12 @@ use toml_edit::{Array, DocumentMut, Item, Table};
 use super::output::local_time;
 use super::trust::ensure_person;
 use super::{Output, Status};
-use crate::store::{Held, Lock, Record};
-use crate::wiring::with_style_of;
-use crate::workspace::{CONFIG_NAME, Workspace, text_files, writing};
+use crate::setup::with_style_of;
+use checkrail_engine::files::text;
+use checkrail_engine::files::writing;
+use checkrail_engine::store::{Body, Held, Lock, Record};
+use checkrail_engine::world::CONFIG_NAME;
+use checkrail_engine::world::Workspace;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -63,7 +66,7 @@ pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Re
             Held::APPROVED_MINUTES
         ))?;
     }
-    let mut record = Record::new(&chosen.client, &chosen.session, "approval");
+    let mut record = Record::new(&chosen.client, &chosen.session, Body::Approval);
     (record.project, record.subject) = (chosen.project.clone(), chosen.subject.clone());
     workspace.store.record(&record)?;
     out.data(&summary(chosen))?;
@@ -137,7 +140,7 @@ fn pick<'a>(
 fn write_exceptions(held: &Held, exceptions: &[Exception], workspace: &Workspace) -> Result<()> {
     let project = to_path(&held.project);
     let file = project.join(CONFIG_NAME);
-    let text = text_files::read_if_there(&file, text_files::LARGE)?.unwrap_or_default();
+    let text = text::read_if_there(&file, text::LARGE)?.unwrap_or_default();
     Config::parse(&text).map_err(|error| anyhow::anyhow!("{CONFIG_NAME}:{error}"))?;
     let mut config: DocumentMut = text.parse()?;
     for exception in exceptions {

@@ -9,9 +9,9 @@ use checkrail_effects::{Change, Effect, GitAction, Input, Op, Target};
 use serde_json::json;
 
 use super::{Output, Status};
-use crate::guard::Guard;
-use crate::hook::MAX_PAYLOAD;
-use crate::workspace::Workspace;
+use crate::guarded::Guarded;
+use checkrail_engine::hook::MAX_PAYLOAD;
+use checkrail_engine::world::Workspace;
 
 const EFFECTS_SHOWN: usize = 100;
 
@@ -34,10 +34,13 @@ pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Re
         // A script saved on Windows is asking about the same command.
         command = command.trim_start_matches('\u{FEFF}').replace("\r\n", "\n");
     }
-    let guard = Guard::new("check", workspace);
-    let (effects, judgement) = guard.assess(&Input::Shell { command });
-    let mut verdict = Verdict { findings: judgement.findings, undo: None };
-    verdict.findings.extend(guard.settings.warnings());
+    let guarded = Guarded::new(workspace);
+    let input = Input::Shell { command };
+    let call = guarded.call(&input);
+    let effects = call.effects();
+    let mut verdict =
+        Verdict { findings: checkrail_engine::pipeline::judge_call(&call), undo: None };
+    verdict.findings.extend(guarded.settings.warnings());
     let mut described: Vec<_> = effects.iter().map(|effect| describe(effect, workspace)).collect();
     described.dedup();
     out.line("Effects:")?;

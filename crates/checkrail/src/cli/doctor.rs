@@ -11,9 +11,10 @@ use serde_json::json;
 
 use super::output::local_time;
 use super::{Output, Status};
-use crate::clients::{self, Client};
-use crate::wiring::{self, Folders, Registration};
-use crate::workspace::{Settings, Workspace};
+use crate::setup::{self, Folders, Registration};
+use checkrail_engine::clients::{self, Client};
+use checkrail_engine::settings::Settings;
+use checkrail_engine::world::Workspace;
 
 /// How many of the latest sessions are searched for a client's last event.
 const SESSIONS_SEARCHED: usize = 500;
@@ -44,7 +45,7 @@ pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Re
     {
         let mut health = examine(client, folders.of(client));
         if !health.registered && health.problems.is_empty() {
-            if arguments.clients.is_empty() && !wiring::is_installed(client, &project) {
+            if arguments.clients.is_empty() && !setup::is_installed(client, &project) {
                 continue;
             }
             if !arguments.clients.is_empty() || !left_out.iter().any(|it| it == health.client) {
@@ -57,7 +58,7 @@ pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Re
     }
     let mut problems: Vec<String> =
         Settings::load(workspace).warnings().into_iter().map(|it| it.message).collect();
-    let (git_hooks, dead_hooks) = wiring::git_hooks::examine(workspace);
+    let (git_hooks, dead_hooks) = setup::git_hooks::examine(workspace);
     if !git_hooks.is_empty() {
         out.labelled("", Action::Pass, "git", format!(": validates in {}", git_hooks.join(", ")))?;
     }
@@ -71,7 +72,7 @@ pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Re
             workspace.show(&workspace.store.root)
         ));
     }
-    if !crate::environment::has_program("git") {
+    if !checkrail_engine::environment::has_program("git") {
         problems.push(
             "git is not on the PATH, so every delete in a repository waits for you. Install it."
                 .to_owned(),

@@ -11,9 +11,9 @@ use serde_json::json;
 use super::review::sound_policy;
 use super::{Output, Status};
 use crate::curation::{entries, given_grade};
-use crate::review::Reviewing;
-use crate::store::Record;
-use crate::workspace::Workspace;
+use crate::reviewers::Reviewing;
+use checkrail_engine::store::{Body, Record};
+use checkrail_engine::world::Workspace;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -55,10 +55,10 @@ fn reviewed(name: &str, records: &[Record], workspace: &Workspace) -> Result<f64
     let policy = sound_policy(workspace)?;
     let reviewer =
         policy.panel.named(name).with_context(|| format!("there is no reviewer `{name}`"))?;
-    let line = |record: &Record| match (record.event.as_str(), &record.error) {
+    let line = |record: &Record| match (&record.body, record.error()) {
         (_, Some(error)) => Some(format!("failed: {}", clip(error, 200))),
-        ("prompt" | "call" | "answer", _) => {
-            Some(format!("{}: {}", record.event, clip(&record.subject, 500)))
+        (Body::Prompt | Body::Call { .. } | Body::Answer, _) => {
+            Some(format!("{}: {}", record.event(), clip(&record.subject, 500)))
         }
         _ => None,
     };
@@ -79,13 +79,9 @@ pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Re
     let records = find(&arguments.session, workspace)?;
     let reviewed = arguments.reviewer.as_ref().map(|name| reviewed(name, &records, workspace));
     let (first, score) = (&records[0], arguments.score.or(reviewed.transpose()?));
-    if score.is_some() {
-        let record = Record::new(&first.client, &first.session, "grade");
-        workspace.store.record(&Record {
-            project: first.project.clone(),
-            grade: score,
-            ..record
-        })?;
+    if let Some(score) = score {
+        let record = Record::new(&first.client, &first.session, Body::Grade(score));
+        workspace.store.record(&Record { project: first.project.clone(), ..record })?;
     }
     let (given, computed) = (score.or(given_grade(&records)), sessions::grade(&entries(&records)));
     let (grade, source) = given.map_or((computed, "journal"), |it| (it, "given"));

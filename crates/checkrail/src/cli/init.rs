@@ -8,9 +8,10 @@ use checkrail_effects::text::from_os;
 use serde_json::json;
 
 use super::{Output, Status, init_git, init_signs};
-use crate::clients::{self, Client};
-use crate::wiring::{self, Change, Folders, PROBE, Registration};
-use crate::workspace::{Workspace, text_files};
+use crate::setup::{self, Change, Folders, PROBE, Registration};
+use checkrail_engine::clients::{self, Client};
+use checkrail_engine::files::text;
+use checkrail_engine::world::Workspace;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -62,7 +63,7 @@ pub fn init(setup: &Setup, workspace: &Workspace, out: &mut Output) -> Result<St
     let mut clients = arguments.clients.clone();
     if clients.is_empty() {
         clients.extend(
-            clients::ALL.into_iter().filter(|client| wiring::is_installed(*client, &project)),
+            clients::ALL.into_iter().filter(|client| setup::is_installed(*client, &project)),
         );
     }
     if clients.is_empty() {
@@ -77,11 +78,15 @@ pub fn init(setup: &Setup, workspace: &Workspace, out: &mut Output) -> Result<St
     let git_hooks =
         setup.git_hooks.then(|| init_git::install(program, workspace, out)).transpose()?;
     let folders = Folders::new(workspace);
-    let (plan, mut errors) = plan(&clients, (!arguments.user).then_some(&folders), Some(program));
+    let (plan, mut errors) = plan(
+        &clients,
+        (!arguments.user).then_some(&folders),
+        Some(&crate::setup::hook_program(program)),
+    );
     note_choice(arguments, &clients, workspace);
     let mut results = Vec::new();
     for (registration, changes) in &plan {
-        registration.apply(changes)?;
+        registration.apply(workspace, changes)?;
         let (title, file) =
             (registration.client.profile().title, workspace.show(&registration.file));
         out.line(format!(
@@ -139,8 +144,8 @@ fn note_choice(arguments: &Arguments, wired: &[&'static dyn Client], workspace: 
     let is_left_out = |client: &&'static dyn Client| {
         !arguments.clients.is_empty()
             && !wired.iter().any(|it| it.profile().name == client.profile().name)
-            && wiring::is_installed(*client, &project)
-            && !wiring::is_registered(*client, &folders)
+            && setup::is_installed(*client, &project)
+            && !setup::is_registered(*client, &folders)
     };
     let names: Vec<_> =
         clients::ALL.into_iter().filter(is_left_out).map(|it| it.profile().name).collect();
@@ -152,9 +157,9 @@ pub fn uninstall(arguments: &Arguments, workspace: &Workspace, out: &mut Output)
     let scope = (!arguments.user).then_some(&folders);
     let mentions_us = |client: &&'static dyn Client| {
         match std::fs::read(Registration::new(*client, scope.map(|it| it.of(*client))).file) {
-            Ok(bytes) => text_files::decode(&bytes).contains("checkrail"),
+            Ok(bytes) => text::decode(&bytes).contains("checkrail"),
             // The plan says what is wrong with a file that cannot be read.
-            Err(error) => !text_files::is_absent(&error),
+            Err(error) => !text::is_absent(&error),
         }
     };
     let clients = if arguments.clients.is_empty() { &clients::ALL } else { &arguments.clients[..] };
@@ -162,7 +167,7 @@ pub fn uninstall(arguments: &Arguments, workspace: &Workspace, out: &mut Output)
         plan(&clients.iter().copied().filter(mentions_us).collect::<Vec<_>>(), scope, None);
     plan.retain(|(_, changes)| !changes.is_empty());
     for (registration, changes) in &plan {
-        registration.apply(changes)?;
+        registration.apply(workspace, changes)?;
         out.line(format!(
             "{}: removed from {}",
             registration.client.profile().title,

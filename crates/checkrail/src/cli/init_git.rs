@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use super::Output;
 use super::init::is_tracked;
-use crate::wiring::git_hooks::{self, NAMES};
-use crate::workspace::Workspace;
+use crate::setup::git_hooks::{self, NAMES};
+use checkrail_engine::world::Workspace;
 
 pub fn install(program: &str, workspace: &Workspace, out: &mut Output) -> Result<Vec<Value>> {
     let (folder, mut results) = (git_hooks::folder(workspace)?, Vec::new());

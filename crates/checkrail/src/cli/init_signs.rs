@@ -11,9 +11,13 @@ use serde_json::Value;
 use toml_edit::DocumentMut;
 
 use super::Output;
-use crate::wiring::with_style_of;
-use crate::workspace::text_files::{self, LARGE};
-use crate::workspace::{CONFIG_NAME, Settings, Workspace, sign_files, writing};
+use crate::setup::with_style_of;
+use checkrail_engine::files::text::{self, LARGE};
+use checkrail_engine::files::writing;
+use checkrail_engine::settings::Settings;
+use checkrail_engine::settings::sign_files;
+use checkrail_engine::world::CONFIG_NAME;
+use checkrail_engine::world::Workspace;
 
 /// Writes the starter file if `wanted`, or if the person says yes. Without a terminal it only says how.
 pub(super) fn offer(
@@ -46,14 +50,14 @@ pub(super) fn offer(
     }
     let file = sign_files::destination(workspace, &policy)?;
     for sign in &signs {
-        let provenance = Some(format!("Starter set, {}", crate::environment::today()));
+        let provenance = Some(format!("Starter set, {}", checkrail_engine::environment::today()));
         sign_files::add(&file, &Sign { provenance, ..sign.clone() }, &[])?;
         out.line(format!("Added to {}: {}", workspace.show(&file), sign.name()))?;
     }
     let line = starter::AGENT_LINE.replace(sign_files::DEFAULT_NAME, &workspace.show(&file));
     for name in guides {
         let guide = workspace.project().join(name);
-        let text = text_files::read_if_there(&guide, LARGE);
+        let text = text::read_if_there(&guide, LARGE);
         let text = text.with_context(|| format!("cannot read {name}"))?.unwrap_or_default();
         if !text.contains(&line) {
             let gap = ["\n\n", "\n", ""]
@@ -86,14 +90,14 @@ fn agrees(signs: &[Sign], guides: &[&str], out: &mut Output) -> Result<bool> {
 
 /// Copies the four keys of the `guardrails` object into `[signs]`.
 pub(super) fn import_ralph(file: &Path, workspace: &Workspace, out: &mut Output) -> Result<()> {
-    let text = text_files::read(file).with_context(|| format!("cannot read {}", file.display()))?;
+    let text = text::read(file).with_context(|| format!("cannot read {}", file.display()))?;
     let json: Value =
         serde_json::from_str(&text).with_context(|| format!("{} is not JSON", file.display()))?;
     let given = json["guardrails"]
         .as_object()
         .with_context(|| format!("{} has no `guardrails` object", file.display()))?;
     let config_file = workspace.project().join(CONFIG_NAME);
-    let old = text_files::read_if_there(&config_file, LARGE)?.unwrap_or_default();
+    let old = text::read_if_there(&config_file, LARGE)?.unwrap_or_default();
     Config::parse(&old).map_err(|error| anyhow!("{CONFIG_NAME}:{error}"))?;
     let mut config: DocumentMut = old.parse()?;
     let mut imported = Vec::new();

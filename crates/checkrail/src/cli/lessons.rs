@@ -12,10 +12,12 @@ use serde_json::json;
 
 use super::{Output, Status, lessons_curate, lessons_promote};
 use crate::curation::Curation;
-use crate::guard::Guard;
-use crate::workspace::lesson_files::{DEFAULT_FOLDER, is_lesson_file};
-use crate::workspace::{Library, Workspace, writing};
+use crate::guarded::Guarded;
 use checkrail_effects::text::count;
+use checkrail_engine::files::writing;
+use checkrail_engine::settings::Library;
+use checkrail_engine::settings::lesson_files::{DEFAULT_FOLDER, is_lesson_file};
+use checkrail_engine::world::Workspace;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -76,10 +78,10 @@ pub struct New {
 }
 
 pub fn run(command: &Command, workspace: &Workspace, out: &mut Output) -> Result<Status> {
-    let guard = Guard::new("lessons", workspace);
-    let library = &guard.settings.library;
+    let guarded = Guarded::new(workspace);
+    let library = guarded.library();
     let curation = Curation { workspace, library };
-    let warnings = guard.settings.warnings().into_iter();
+    let warnings = guarded.settings.warnings().into_iter();
     let warnings =
         warnings.filter(|it| !matches!(command, Command::Lint) || it.rule != "lesson.broken");
     warnings.for_each(|warning| Output::warn(&warning.message));
@@ -88,14 +90,14 @@ pub fn run(command: &Command, workspace: &Workspace, out: &mut Output) -> Result
         Command::New(new) => create(new, workspace, out)?,
         Command::Lint => return lint(library, out),
         Command::Match { text } => try_text(text, library, out)?,
-        Command::Stats => lessons_curate::stats(&curation, &guard.settings.policy, out)?,
+        Command::Stats => lessons_curate::stats(&curation, &guarded.settings.policy, out)?,
         Command::Curate { dry_run } => lessons_curate::curate(&curation, *dry_run, out)?,
         Command::Restore { lesson } => {
             lessons_curate::restore(&curation, choose(library, lesson)?, out)?
         }
         Command::Promote { lesson } => {
             let chosen = lesson.as_ref().map(|it| choose(library, it)).transpose()?;
-            lessons_promote::run(chosen, &guard, workspace, out)?;
+            lessons_promote::run(chosen, &guarded, workspace, out)?;
         }
     }
     Ok(Status::Clean)

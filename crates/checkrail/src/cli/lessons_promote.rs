@@ -10,23 +10,24 @@ use serde_json::json;
 
 use super::{Output, sign, sign_enforce};
 use crate::curation::entries;
-use crate::guard::Guard;
-use crate::store::Record;
-use crate::workspace::{Workspace, text_files};
+use crate::guarded::Guarded;
+use checkrail_engine::files::text;
+use checkrail_engine::store::Record;
+use checkrail_engine::world::Workspace;
 
 pub(super) const IGNORED_TOO_OFTEN: usize = 2;
 const SESSIONS_SEARCHED: usize = 500;
 
 pub(super) fn run(
     chosen: Option<usize>,
-    guard: &Guard,
+    guarded: &Guarded,
     workspace: &Workspace,
     out: &mut Output,
 ) -> Result<()> {
     let is_here = |records: &Vec<Record>| {
-        records.iter().any(|it| it.lesson.is_some() && it.project == workspace.places().project)
+        records.iter().any(|it| it.draw().is_some() && it.project == workspace.places().project)
     };
-    let (library, mut proposals) = (&guard.settings.library, Vec::new());
+    let (library, mut proposals) = (guarded.library(), Vec::new());
     let mut ignored: Vec<Vec<Input>> = vec![Vec::new(); library.lessons.len()];
     for records in workspace.store.sessions().take(SESSIONS_SEARCHED).filter(is_here) {
         for (calls, lesson) in ignored.iter_mut().zip(&library.lessons) {
@@ -37,9 +38,9 @@ pub(super) fn run(
         library.lessons.iter().enumerate().filter(|(at, _)| chosen.is_none_or(|it| it == *at))
     {
         let calls = &ignored[at];
-        let Some(rule) = rule_against(calls, lesson, guard, workspace) else { continue };
+        let Some(rule) = rule_against(calls, lesson, guarded, workspace) else { continue };
         let order = sign::order_of(&rule)?;
-        if guard.settings.policy.documents.iter().any(|it| it.enforces(&order)) {
+        if guarded.settings.policy.documents.iter().any(|it| it.enforces(&order)) {
             continue;
         }
         out.line(format!(
@@ -48,9 +49,9 @@ pub(super) fn run(
             calls.len()
         ))?;
         out.line(format!("Enforce: {rule}"))?;
-        let (_, stopped) = sign_enforce::try_on_journal(&order, guard, workspace, out)?;
+        let (_, stopped) = sign_enforce::try_on_journal(&order, guarded, workspace, out)?;
         if chosen.is_some() {
-            let body = Lesson::body(&text_files::read(&library.origins[at].file)?);
+            let body = Lesson::body(&text::read(&library.origins[at].file)?);
             let advice = body
                 .split("\n\n")
                 .map(|it| {
@@ -67,11 +68,11 @@ pub(super) fn run(
                 )),
                 provenance: Some(format!(
                     "Promoted from a lesson, {}",
-                    crate::environment::today()
+                    checkrail_engine::environment::today()
                 )),
                 ..Sign::default()
             };
-            sign::add(&sign, std::slice::from_ref(&rule), guard, workspace, out)?;
+            sign::add(&sign, std::slice::from_ref(&rule), guarded, workspace, out)?;
         } else {
             out.line(format!("Apply it with `checkrail lessons promote {}`.", lesson.name))?;
         }
@@ -91,12 +92,12 @@ pub(super) fn run(
 fn ignored_in(records: &[Record], lesson: &Lesson) -> Vec<Input> {
     let shown = records
         .iter()
-        .position(|it| it.lesson.as_ref().is_some_and(|it| it.shown && it.name == lesson.name));
+        .position(|it| it.draw().is_some_and(|it| it.shown && it.name == lesson.name));
     let made = shown
         .filter(|_| lesson.extras.mistake.is_named())
         .map(|at| lesson.mistakes_after(&entries(records), at));
     let call_of = |at: usize| {
-        records[..=at].iter().rfind(|it| it.event == "call" && it.call == records[at].call)?.input()
+        records[..=at].iter().rfind(|it| it.is_call() && it.call() == records[at].call())?.input()
     };
     made.into_iter().flatten().filter_map(call_of).collect()
 }
@@ -105,7 +106,7 @@ fn ignored_in(records: &[Record], lesson: &Lesson) -> Vec<Input> {
 fn rule_against(
     calls: &[Input],
     lesson: &Lesson,
-    guard: &Guard,
+    guarded: &Guarded,
     workspace: &Workspace,
 ) -> Option<String> {
     let (first, others) = calls.split_first().filter(|_| calls.len() >= IGNORED_TOO_OFTEN)?;
@@ -117,7 +118,7 @@ fn rule_against(
         return others.iter().all(|it| it == first).then(|| format!("ask write `/{file}`"));
     }
     let commands = |call: &Input| -> Vec<Vec<String>> {
-        let runs = guard.effects(call).into_iter().filter_map(|effect| match effect.op {
+        let runs = guarded.effects(call).into_iter().filter_map(|effect| match effect.op {
             Op::Run { program, args }
                 if !effect.from_file && !among(&program, "cd echo tail head grep cat") =>
             {

@@ -14,8 +14,8 @@ use jiff::Timestamp;
 use super::log_stream::{Selection, Streamed};
 use super::output::{local_time, since};
 use super::{Output, Status, log_otlp};
-use crate::store::Record;
-use crate::workspace::Workspace;
+use checkrail_engine::store::Record;
+use checkrail_engine::world::Workspace;
 
 const POLL: Duration = Duration::from_millis(200);
 
@@ -69,7 +69,7 @@ impl Arguments {
             wanted.is_none_or(|it| it.eq_ignore_ascii_case(actual))
         };
         (self.all || self.session.is_some() || record.project == project)
-            && (self.events || record.event == "call" || !record.findings.is_empty())
+            && (self.events || record.is_call() || !record.findings.is_empty())
             && (!self.stops || record.action.stops())
             && self.action.is_none_or(|action| {
                 action == if record.is_held() { Action::Ask } else { record.action }
@@ -80,7 +80,7 @@ impl Arguments {
                 .is_none_or(|id| record.findings.iter().any(|it| wildcard(id, &it.rule)))
             && self.session.as_ref().is_none_or(|id| record.session.contains(id))
             && is(self.client.as_deref(), &record.client)
-            && is(self.tool.as_deref(), record.tool.as_deref().unwrap_or_default())
+            && is(self.tool.as_deref(), record.tool().unwrap_or_default())
             && self.since.is_none_or(|since| record.time >= since)
     }
 }
@@ -148,7 +148,10 @@ fn follow(
 }
 
 fn print(record: &Record, out: &mut Output) -> Result<()> {
-    let what = record.tool.as_deref().filter(|_| record.event == "call").unwrap_or(&record.event);
+    let what = match record.tool() {
+        Some(tool) if record.is_call() => tool.to_owned(),
+        _ => record.event().to_string(),
+    };
     // Ids that are in order of time start alike.
     let start = record.session.ceil_char_boundary(record.session.len().saturating_sub(8));
     let before = format!("{}  {:<8}  ", local_time(record.time), &record.session[start..]);
@@ -162,15 +165,15 @@ fn print(record: &Record, out: &mut Output) -> Result<()> {
         let place = finding.place().map(|place| place + ": ").unwrap_or_default();
         out.line(format!("    {}  {place}{}", finding.rule, finding.message))
     })?;
-    if let Some(error) = &record.error {
-        let code = record.exit_code.map(|code| format!(" with {code}")).unwrap_or_default();
+    if let Some(error) = record.error() {
+        let code = record.exit_code().map(|code| format!(" with {code}")).unwrap_or_default();
         out.line(
             format!("    failed{code}  {}", clip(telling_line(error).unwrap_or_default(), 120))
                 .trim_end(),
         )?;
     }
     Ok(record
-        .saved
+        .saved()
         .iter()
         .filter(|_| record.action == Action::Ask)
         .try_for_each(|id| out.line(format!("    if it ran: checkrail undo {id}")))?)

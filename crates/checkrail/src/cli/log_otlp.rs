@@ -8,8 +8,9 @@ use serde_json::{Value, json};
 
 use super::Output;
 use super::log_stream::Streamed;
-use crate::store::{Journal, Record};
-use crate::{environment, otlp, web};
+use crate::{otlp, web};
+use checkrail_engine::environment;
+use checkrail_engine::store::{Journal, Record};
 
 /// Receivers refuse a request of more than a few megabytes.
 const SPANS_AT_ONCE: usize = 500;

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::ser::{Error, SerializeSeq};
 use serde::{Serialize, Serializer};
 
-use crate::store::{Journal, Reader, Record};
+use checkrail_engine::store::{Journal, Reader, Record};
 
 /// Where a record is. The time is in two parts, which take less room than a `Timestamp` would.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]

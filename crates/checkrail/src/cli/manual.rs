@@ -7,7 +7,8 @@ use anyhow::Result;
 use clap_complete::Shell;
 
 use super::{Output, Status, definition};
-use crate::workspace::{Workspace, writing};
+use checkrail_engine::files::writing;
+use checkrail_engine::world::Workspace;
 
 #[derive(clap::Args)]
 pub struct Completions {

@@ -42,8 +42,10 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Parser, Subcommand};
 pub(crate) use output::Output;
 
-use crate::clients::{self, Client};
-use crate::workspace::Workspace;
+use crate::full_program::ThisProgram;
+use checkrail_engine::clients::{self, Client};
+use checkrail_engine::hook::Hook;
+use checkrail_engine::world::Workspace;
 
 /// Guardrails for AI agents: stops what would destroy or leak something, and nothing else.
 #[derive(Parser)]
@@ -182,6 +184,11 @@ pub fn run() -> ExitCode {
 }
 
 fn dispatch(command: Command, out: &mut Output) -> Result<Status> {
+    // The hook has to answer even where there is no current folder.
+    if let Command::Hook { client, event } = command {
+        Hook { client, event: event.as_deref(), full_program: Some(&ThisProgram) }.run();
+        return Ok(Status::Clean);
+    }
     let workspace = &Workspace::here()?;
     match command {
         Command::Init(arguments) => init::init(&arguments, workspace, out),
@@ -214,9 +221,6 @@ fn dispatch(command: Command, out: &mut Output) -> Result<Status> {
             Output::new(true).data(&schemars::schema_for!(checkrail_core::config::Config))?;
             Ok(Status::Clean)
         }
-        Command::Hook { client, event } => {
-            crate::hook::run(client, event.as_deref());
-            Ok(Status::Clean)
-        }
+        Command::Hook { .. } => unreachable!("it is answered above"),
     }
 }

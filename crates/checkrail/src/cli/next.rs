@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 
 use super::tasks::{Claiming, Filter};
 use super::{Output, Status, task_json};
-use crate::work::Desk;
-use crate::workspace::Workspace;
+use crate::tasks::Desk;
+use checkrail_engine::world::Workspace;
 
 const ALTERNATIVES: usize = 3;
 /// Beside the active ones, whose blockers are always all given.

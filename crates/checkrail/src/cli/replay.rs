@@ -13,9 +13,11 @@ use serde_json::json;
 
 use super::output::{local_time, since};
 use super::{Output, Status};
-use crate::clients;
 use crate::replay::{self, Case, Cases, Policies, Replay, Tally};
-use crate::workspace::{CONFIG_NAME, Settings, Workspace};
+use checkrail_engine::clients;
+use checkrail_engine::settings::Settings;
+use checkrail_engine::world::CONFIG_NAME;
+use checkrail_engine::world::Workspace;
 
 #[derive(clap::Args)]
 #[command(
@@ -40,7 +42,7 @@ pub struct Arguments {
 
 /// The config that stands in for the project's, if any, and the one to try.
 fn configs(file: &Path, workspace: &Workspace) -> Result<(Option<Config>, Option<Config>)> {
-    let source = crate::workspace::text_files::read(file)
+    let source = checkrail_engine::files::text::read(file)
         .with_context(|| format!("cannot read {}", file.display()))?;
     let candidate =
         Config::parse(&source).map_err(|error| anyhow!("{}:{error}", file.display()))?;

@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use super::output::since;
 use super::{Output, Status};
 use crate::report::{self, Measures, Report};
-use crate::workspace::Workspace;
+use checkrail_engine::world::Workspace;
 
 const LESSONS_SHOWN: usize = 10;
 
@@ -32,7 +32,7 @@ pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Re
     if let Some(file) = &arguments.html {
         report::write_page(
             &report,
-            crate::workspace::writing::checked(&workspace.project(), file)?,
+            checkrail_engine::files::writing::checked(&workspace.project(), file)?,
         )
         .with_context(|| format!("cannot write {}", file.display()))?;
         out.line(format!("Wrote {}.", file.display()))?;

@@ -16,10 +16,11 @@ use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
 
 use super::{Output, Status};
-use crate::hook::MAX_PAYLOAD;
-use crate::review::Reviewing;
-use crate::workspace::{Settings, Workspace};
+use crate::reviewers::Reviewing;
 use checkrail_effects::text::count;
+use checkrail_engine::hook::MAX_PAYLOAD;
+use checkrail_engine::settings::Settings;
+use checkrail_engine::world::Workspace;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -94,7 +95,7 @@ impl Eval {
     fn cases(&self) -> Result<Vec<Case>> {
         let (origin, source) = if let Some(file) = &self.cases {
             let source =
-                std::fs::read(file).map(|bytes| crate::workspace::text_files::decode(&bytes));
+                std::fs::read(file).map(|bytes| checkrail_engine::files::text::decode(&bytes));
             (
                 file.display().to_string(),
                 source.with_context(|| format!("cannot read {}", file.display()))?,

@@ -12,8 +12,10 @@ use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, Table, Value};
 use super::review::{self, sound_policy};
 use super::trust::ensure_person;
 use super::{Output, Status};
-use crate::wiring::with_style_of;
-use crate::workspace::{Workspace, text_files, writing};
+use crate::setup::with_style_of;
+use checkrail_engine::files::text;
+use checkrail_engine::files::writing;
+use checkrail_engine::world::Workspace;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -136,7 +138,7 @@ fn rewrite(
     let [user, project] = workspace.config_files();
     let file = if target.user { ensure_person().map(|()| user)? } else { project };
     let shown = workspace.show(&file);
-    let before = text_files::read_if_there(&file, text_files::LARGE);
+    let before = text::read_if_there(&file, text::LARGE);
     let before = before.with_context(|| format!("cannot read {shown}"))?.unwrap_or_default();
     Config::parse(&before).map_err(|error| anyhow!("{shown}:{error}"))?;
     let mut document: DocumentMut = before.parse()?;
@@ -150,8 +152,8 @@ fn rewrite(
     };
     written.with_context(|| format!("cannot change {shown}"))?;
     out.line(format!("{verb} reviewer `{}` in {shown}.", target.name))?;
-    let needs_trust =
-        !target.user && crate::workspace::Settings::load(workspace).policy.panel.lacks_trust;
+    let needs_trust = !target.user
+        && checkrail_engine::settings::Settings::load(workspace).policy.panel.lacks_trust;
     if needs_trust {
         out.labelled("", Action::Ask, "To do: ", "run `checkrail trust` in your own terminal.")?;
     }

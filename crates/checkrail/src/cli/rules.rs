@@ -8,9 +8,9 @@ use checkrail_effects::Input;
 use serde_json::json;
 
 use super::{Output, Status};
-use crate::guard::Guard;
-use crate::workspace::Workspace;
+use crate::guarded::Guarded;
 use checkrail_effects::text::count;
+use checkrail_engine::world::Workspace;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -21,13 +21,13 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Result<Status> {
-    let guard = Guard::new("rules", workspace);
-    let policy = &guard.settings.policy;
+    let guarded = Guarded::new(workspace);
+    let policy = &guarded.settings.policy;
     let which = arguments.which.as_deref().filter(|which| *which != "list").unwrap_or_default();
     if which == "test" {
-        return test(&guard, out);
+        return test(&guarded, out);
     }
-    guard.settings.warnings().iter().for_each(|warning| Output::warn(&warning.message));
+    guarded.settings.warnings().iter().for_each(|warning| Output::warn(&warning.message));
     let all =
         builtin::families().into_iter().flat_map(|family| family.rules).chain(policy.rules.clone());
     let mut rules: Vec<Rule> = all
@@ -83,21 +83,20 @@ fn explain(rule: &Rule, policy: &Policy, out: &mut Output) -> Result<()> {
     Ok(())
 }
 
-fn test(guard: &Guard, out: &mut Output) -> Result<Status> {
-    if let Some(error) = guard.settings.errors.first() {
+fn test(guarded: &Guarded, out: &mut Output) -> Result<Status> {
+    if let Some(error) = guarded.settings.errors.first() {
         bail!("{error}");
     }
     let mut results = Vec::new();
-    for rule in &guard.settings.policy.rules {
+    for rule in &guarded.settings.policy.rules {
         let examples = rule
             .matches
             .iter()
             .map(|it| (it, true))
             .chain(rule.ignores.iter().map(|it| (it, false)));
         for (command, should_fire) in examples {
-            let (_, judgement) = guard.assess(&Input::Shell { command: command.clone() });
-            let passed =
-                judgement.findings.iter().any(|finding| finding.rule == rule.id) == should_fire;
+            let findings = guarded.findings(&Input::Shell { command: command.clone() });
+            let passed = findings.iter().any(|finding| finding.rule == rule.id) == should_fire;
             let expectation = if should_fire { "match" } else { "ignore" };
             if !passed {
                 out.labelled(

@@ -15,15 +15,15 @@ use checkrail_effects::text::to_path;
 use serde_json::json;
 
 use super::{Output, Status, doctor};
-use crate::clients::{self, Client};
-use crate::environment;
-use crate::store::{Content, digest};
+use crate::setup::{self, Folders};
 use crate::supervisor::Supervisor;
-use crate::validation::Report;
-use crate::wiring::{self, Folders};
-use crate::work::Assignment;
-use crate::workspace::Workspace;
+use crate::tasks::Assignment;
+use crate::validate::Report;
 use checkrail_effects::text::count;
+use checkrail_engine::clients::{self, Client};
+use checkrail_engine::environment;
+use checkrail_engine::store::{Content, digest};
+use checkrail_engine::world::Workspace;
 
 /// How much of a failed check's output the next iteration is given.
 const CHECK_OUTPUT: usize = 2000;
@@ -148,7 +148,7 @@ fn choose_client(
     );
     let (project, folders) = (workspace.project(), Folders::new(workspace));
     let is_ready = |client: &&'static dyn Client| {
-        wiring::is_installed(*client, &project) && wiring::is_registered(*client, &folders)
+        setup::is_installed(*client, &project) && setup::is_registered(*client, &folders)
     };
     let client = arguments.client.or_else(|| clients::ALL.into_iter().find(is_ready));
     let client = client.context("no installed client has the hook; run `checkrail init` first")?;
@@ -265,13 +265,13 @@ impl Run<'_> {
                 .filter(|it| it.run.as_ref() == Some(&job.id))
             {
                 has_heard |= record.is_agents();
-                if record.event == "call" {
+                if record.is_call() {
                     let subject = checkrail_effects::text::clip(&record.subject, 100);
                     out.labelled(
                         "  ",
                         record.action,
                         &format!("{:<4}", record.action),
-                        format!("  {}  {subject}", record.tool.unwrap_or_default()),
+                        format!("  {}  {subject}", record.tool().unwrap_or("")),
                     )
                     .ok();
                 }

@@ -14,10 +14,10 @@ use super::Output;
 use super::run::{Ending, Job, Run};
 use super::tasks::WORKABLE;
 use crate::curation::entries;
-use crate::store::Record;
-use crate::validation::Plan;
-use crate::work::{Assignment, Desk};
-use crate::workspace::text_files;
+use crate::tasks::{Assignment, Desk};
+use crate::validate::Plan;
+use checkrail_engine::files::text;
+use checkrail_engine::store::{Body, Record};
 
 /// One task may not use up the whole run.
 const ITERATIONS_PER_TASK: u32 = 5;
@@ -32,7 +32,7 @@ fn objective(desk: &Desk, chosen: &Candidate, more: Option<&str>) -> Result<Stri
         writeln!(
             text,
             "\n{}",
-            clip(front_matter::body(&text_files::read(&file)?).trim(), QUOTED_OF_TASK)
+            clip(front_matter::body(&text::read(&file)?).trim(), QUOTED_OF_TASK)
         )?;
     }
     chosen.leads.iter().try_for_each(|lead| writeln!(text, "- {lead}"))?;
@@ -121,8 +121,7 @@ impl Run<'_> {
         let project = self.workspace.places().project.clone();
         store.record(&Record {
             project,
-            grade: Some(grade),
-            ..Record::new("next", &assignment.claim, "grade")
+            ..Record::new("next", &assignment.claim, Body::Grade(grade))
         })?;
         Ok(grade)
     }

@@ -6,9 +6,10 @@ use checkrail_core::signs::{Document, Order, Sign, briefing, parse_enforcement};
 use clap::Subcommand;
 
 use super::{Output, Status, sign_enforce, sign_plan};
-use crate::guard::Guard;
-use crate::workspace::{Workspace, sign_files};
+use crate::guarded::Guarded;
 use checkrail_effects::text::count;
+use checkrail_engine::settings::sign_files;
+use checkrail_engine::world::Workspace;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -58,10 +59,10 @@ pub struct New {
 }
 
 pub fn run(command: &Command, workspace: &Workspace, out: &mut Output) -> Result<Status> {
-    let guard = Guard::new("sign", workspace);
-    let documents = &guard.settings.policy.documents;
+    let guarded = Guarded::new(workspace);
+    let documents = &guarded.settings.policy.documents;
     if !matches!(command, Command::Lint) {
-        guard.settings.warnings().iter().for_each(|warning| Output::warn(&warning.message));
+        guarded.settings.warnings().iter().for_each(|warning| Output::warn(&warning.message));
     }
     match command {
         Command::List => list(documents, out)?,
@@ -70,7 +71,7 @@ pub fn run(command: &Command, workspace: &Workspace, out: &mut Output) -> Result
             let provenance = format!(
                 "{} {}",
                 new.provenance.as_ref().map_or("Added".to_owned(), |it| format!("{it},")),
-                crate::environment::today()
+                checkrail_engine::environment::today()
             );
             let given = |text: &Option<String>| text.clone().filter(|it| !it.trim().is_empty());
             let (title, trigger, reason) =
@@ -83,14 +84,14 @@ pub fn run(command: &Command, workspace: &Workspace, out: &mut Output) -> Result
                 provenance: Some(provenance),
                 ..Sign::default()
             };
-            add(&sign, &new.enforce, &guard, workspace, out)?;
+            add(&sign, &new.enforce, &guarded, workspace, out)?;
             out.data(&sign)?;
         }
         Command::Remove { sign } => {
             let (document, sign) = choose(documents, sign)?;
             sign_files::change(
                 workspace,
-                &guard.settings.policy,
+                &guarded.settings.policy,
                 document,
                 sign,
                 Document::without,
@@ -101,10 +102,10 @@ pub fn run(command: &Command, workspace: &Workspace, out: &mut Output) -> Result
                 .try_for_each(|line| out.line(format!("  {line}")))?;
             out.data(sign)?;
         }
-        Command::Lint => return lint(&guard, out),
-        Command::Enforce(arguments) => sign_enforce::run(arguments, &guard, workspace, out)?,
-        Command::Plan(arguments) => sign_plan::run(arguments, &guard, workspace, out)?,
-        Command::Suggest { add: chosen } => suggest(chosen, &guard, workspace, out)?,
+        Command::Lint => return lint(&guarded, out),
+        Command::Enforce(arguments) => sign_enforce::run(arguments, &guarded, workspace, out)?,
+        Command::Plan(arguments) => sign_plan::run(arguments, &guarded, workspace, out)?,
+        Command::Suggest { add: chosen } => suggest(chosen, &guarded, workspace, out)?,
     }
     Ok(Status::Clean)
 }
@@ -191,12 +192,12 @@ fn list(documents: &[Document], out: &mut Output) -> Result<()> {
 pub(super) fn add(
     sign: &Sign,
     enforce: &[String],
-    guard: &Guard,
+    guarded: &Guarded,
     workspace: &Workspace,
     out: &mut Output,
 ) -> Result<()> {
     sign_files::vet(sign)?;
-    let file = sign_files::destination(workspace, &guard.settings.policy)?;
+    let file = sign_files::destination(workspace, &guarded.settings.policy)?;
     let added = sign_files::add(&file, sign, enforce)
         .with_context(|| format!("cannot add to {}", workspace.show(&file)))?;
     Ok(out.line(format!(
@@ -207,8 +208,13 @@ pub(super) fn add(
     ))?)
 }
 
-fn suggest(chosen: &[usize], guard: &Guard, workspace: &Workspace, out: &mut Output) -> Result<()> {
-    let drafts = guard.drafts();
+fn suggest(
+    chosen: &[usize],
+    guarded: &Guarded,
+    workspace: &Workspace,
+    out: &mut Output,
+) -> Result<()> {
+    let drafts = guarded.drafts();
     ensure!(
         chosen.iter().all(|number| (1..=drafts.len()).contains(number)),
         "there are {}",
@@ -216,7 +222,7 @@ fn suggest(chosen: &[usize], guard: &Guard, workspace: &Workspace, out: &mut Out
     );
     for (number, draft) in (1..).zip(&drafts) {
         if chosen.contains(&number) {
-            add(&draft.sign, &[], guard, workspace, out)?;
+            add(&draft.sign, &[], guarded, workspace, out)?;
         } else if chosen.is_empty() {
             print(number, &draft.sign, "", out)?;
         }
@@ -231,9 +237,9 @@ fn suggest(chosen: &[usize], guard: &Guard, workspace: &Workspace, out: &mut Out
     Ok(out.data(&drafts.iter().map(|draft| &draft.sign).collect::<Vec<_>>())?)
 }
 
-fn lint(guard: &Guard, out: &mut Output) -> Result<Status> {
+fn lint(guarded: &Guarded, out: &mut Output) -> Result<Status> {
     let mut rows: Vec<(&str, String)> = Vec::new();
-    for document in &guard.settings.policy.documents {
+    for document in &guarded.settings.policy.documents {
         rows.push(("read", format!("{}: {}", document.name, count(document.signs.len(), "Sign"))));
         let at = |line: usize, text: &str| format!("{}:{line}: {text}", document.name);
         rows.extend(
@@ -278,9 +284,13 @@ fn lint(guard: &Guard, out: &mut Output) -> Result<Status> {
         })
     };
     let others: Vec<String> =
-        guard.settings.errors.iter().filter(|error| !is_listed(error)).cloned().collect();
-    let untrusted =
-        guard.settings.policy.untrusted.iter().filter(|it| it.to_lowercase().starts_with("signs"));
+        guarded.settings.errors.iter().filter(|error| !is_listed(error)).cloned().collect();
+    let untrusted = guarded
+        .settings
+        .policy
+        .untrusted
+        .iter()
+        .filter(|it| it.to_lowercase().starts_with("signs"));
     rows.extend(
         others
             .into_iter()

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use anyhow::Result;
 use checkrail_core::Facts;
 use checkrail_core::config::Policy;
-use checkrail_core::event::{Call, Outcome};
+use checkrail_core::event::{Call, EventName, Outcome};
 use checkrail_core::judge::judge;
 use checkrail_core::loops::{Attempt, Progress, runs};
 use checkrail_core::signs::Order;
@@ -14,10 +14,11 @@ use serde_json::json;
 
 use super::output::local_time;
 use super::{Output, sign};
-use crate::guard::Guard;
-use crate::store::Record;
-use crate::workspace::{Workspace, sign_files};
+use crate::guarded::Guarded;
 use checkrail_effects::text::count;
+use checkrail_engine::settings::sign_files;
+use checkrail_engine::store::Record;
+use checkrail_engine::world::Workspace;
 
 const ID: &str = "sign.proposed";
 const SESSIONS_SEARCHED: usize = 200;
@@ -36,18 +37,18 @@ pub struct Arguments {
 
 pub fn run(
     arguments: &Arguments,
-    guard: &Guard,
+    guarded: &Guarded,
     workspace: &Workspace,
     out: &mut Output,
 ) -> Result<()> {
-    let (document, chosen) = sign::choose(&guard.settings.policy.documents, &arguments.sign)?;
+    let (document, chosen) = sign::choose(&guarded.settings.policy.documents, &arguments.sign)?;
     let order = sign::order_of(&arguments.rule)?;
-    let (calls, stopped) = try_on_journal(&order, guard, workspace, out)?;
+    let (calls, stopped) = try_on_journal(&order, guarded, workspace, out)?;
     let is_new = !document.enforces(&order);
     if is_new && !arguments.dry_run {
         sign_files::change(
             workspace,
-            &guard.settings.policy,
+            &guarded.settings.policy,
             document,
             chosen,
             |document, sign| document.with_enforcement(sign, &arguments.rule),
@@ -64,7 +65,7 @@ pub fn run(
 /// Shows what `order` would have stopped. Returns the number of calls, and those stopped.
 pub(super) fn try_on_journal(
     order: &Order,
-    guard: &Guard,
+    guarded: &Guarded,
     workspace: &Workspace,
     out: &mut Output,
 ) -> Result<(usize, Vec<Record>)> {
@@ -74,8 +75,8 @@ pub(super) fn try_on_journal(
     let (mut calls, mut stopped) = (0, Vec::new());
     for mut records in workspace.store.sessions().take(SESSIONS_SEARCHED) {
         records.retain(|record| record.project == workspace.places().project);
-        calls += records.iter().filter(|record| record.event == "call").count();
-        stopped.extend(replay(records, &policy, guard, workspace));
+        calls += records.iter().filter(|record| record.is_call()).count();
+        stopped.extend(replay(records, &policy, guarded, workspace));
     }
     stopped.sort_by_key(|record| record.time);
     out.line(format!(
@@ -87,7 +88,7 @@ pub(super) fn try_on_journal(
         out.line(format!(
             "  {}  {}  {}",
             local_time(record.time),
-            record.tool.as_deref().unwrap_or_default(),
+            record.tool().unwrap_or_default(),
             clip(&record.subject, 100)
         ))?;
     }
@@ -103,24 +104,24 @@ pub(super) fn try_on_journal(
 fn replay(
     records: Vec<Record>,
     policy: &Policy,
-    guard: &Guard,
+    guarded: &Guarded,
     workspace: &Workspace,
 ) -> Vec<Record> {
     let (places, mut progress, mut calls) =
         (workspace.places(), Progress::default(), HashMap::new());
     let mut stopped = Vec::new();
     for record in records {
-        let key = record.call.clone().unwrap_or_default();
-        match (record.event.as_str(), record.input()) {
-            ("prompt", _) => progress.prompted(""),
-            ("call", Some(input)) => {
+        let key = record.call().unwrap_or("").to_owned();
+        match (record.event(), record.input()) {
+            (EventName::Prompt, _) => progress.prompted(""),
+            (EventName::Call, Some(input)) => {
                 let call = Call {
                     id: None,
                     parent: None,
-                    tool: record.tool.clone().unwrap_or_default(),
+                    tool: record.tool().unwrap_or("").to_owned(),
                     input,
                 };
-                let effects = guard.effects(&call.input);
+                let effects = guarded.effects(&call.input);
                 let attempt = Attempt::new(&key, None, &call, &effects, policy, places);
                 let stops = !policy.rules.is_empty()
                     && judge(&effects, policy, workspace).findings.iter().any(|it| it.rule == ID)
@@ -134,14 +135,14 @@ fn replay(
                 calls.insert(key, call);
                 stopped.extend((stops || is_limited).then_some(record));
             }
-            ("result", _) => {
+            (EventName::Result, _) => {
                 if let (Some(attempt), Some(call)) =
                     (progress.take_attempt(&key), calls.remove(&key))
                 {
                     progress.after(
                         attempt,
                         &call,
-                        &Outcome { failed: record.error.is_some(), ..Outcome::default() },
+                        &Outcome { failed: record.error().is_some(), ..Outcome::default() },
                         policy,
                         &|| 0,
                     );

@@ -7,9 +7,10 @@ use checkrail_effects::Input;
 use serde_json::json;
 
 use super::{Output, check};
-use crate::guard::{Guard, planned_key};
-use crate::store::{Held, VERSION, digest};
-use crate::workspace::Workspace;
+use crate::guarded::Guarded;
+use checkrail_engine::guardrails::plans::planned_key;
+use checkrail_engine::store::{Held, VERSION, digest};
+use checkrail_engine::world::Workspace;
 
 const EFFECTS_SHOWN: usize = 12;
 
@@ -31,7 +32,7 @@ pub struct Arguments {
 
 pub fn run(
     arguments: &Arguments,
-    guard: &Guard,
+    guarded: &Guarded,
     workspace: &Workspace,
     out: &mut Output,
 ) -> Result<()> {
@@ -48,7 +49,8 @@ pub fn run(
             command.len() <= 2000,
             "a planned command can be at most 2,000 bytes, so that the person can read all of it"
         );
-        let (effects, judgement) = guard.assess(&Input::Shell { command: command.clone() });
+        let input = Input::Shell { command: command.clone() };
+        let effects = guarded.effects(&input);
         lines.push(format!("Command: {}", presentable(command, 2000)));
         let described =
             effects.iter().take(EFFECTS_SHOWN).map(|effect| check::describe(effect, workspace));
@@ -58,8 +60,8 @@ pub fn run(
                 .then(|| format!("  and {} more effects", effects.len() - EFFECTS_SHOWN)),
         );
         lines.extend(
-            judgement
-                .findings
+            guarded
+                .findings(&input)
                 .iter()
                 .map(|finding| format!("  {}: {}", finding.action, finding.message)),
         );

@@ -5,7 +5,7 @@ use checkrail_core::tasks::select::{Candidate, tier_of};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use crate::work::Desk;
+use crate::tasks::Desk;
 
 pub fn task(desk: &Desk, task: &Task, reasons: &[String]) -> Value {
     let local = |time: Timestamp| {

@@ -12,8 +12,8 @@ use clap::{Subcommand, ValueEnum};
 use serde_json::json;
 
 use super::{Output, Status, task_json};
-use crate::work::Desk;
-use crate::workspace::Workspace;
+use crate::tasks::Desk;
+use checkrail_engine::world::Workspace;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -127,7 +127,7 @@ impl Agent {
     /// With the probes run, and whatever is wrong with the config told.
     pub fn open<'a>(&self, workspace: &'a Workspace, locks: bool) -> Result<Desk<'a>> {
         let mut desk = Desk::open(workspace, self.name.as_deref(), locks)?;
-        desk.guard.settings.errors.iter().for_each(|error| Output::warn(error));
+        desk.guarded.settings.errors.iter().for_each(|error| Output::warn(error));
         desk.run_probes();
         Ok(desk)
     }
@@ -274,7 +274,7 @@ fn claim(
     // An agent that `run --next` has started has the claim already.
     let is_own = desk
         .claim_of(&id)
-        .is_some_and(|it| it.run.is_some() && it.run == crate::environment::run_id());
+        .is_some_and(|it| it.run.is_some() && it.run == checkrail_engine::environment::run_id());
     let outcome = match desk.board.find(&id) {
         _ if renews || is_own => desk
             .renew(&id, claiming.lease)?

@@ -4,9 +4,11 @@ use anyhow::{Result, bail};
 use checkrail_core::config::all_validators;
 
 use super::{Output, Status};
-use crate::work::Desk;
-use crate::workspace::{Settings, Workspace};
-use crate::{environment, validation};
+use crate::tasks::Desk;
+use crate::validate;
+use checkrail_engine::environment;
+use checkrail_engine::settings::Settings;
+use checkrail_engine::world::Workspace;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -36,7 +38,7 @@ pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Re
         return Ok(Status::Clean);
     }
     let mut desk = Desk::open(workspace, None, false)?;
-    if let Some(error) = desk.guard.settings.errors.first() {
+    if let Some(error) = desk.guarded.settings.errors.first() {
         bail!("{error}");
     }
     // A setting can name a file that needs trust too, so this looks at them all as if in force.
@@ -45,8 +47,8 @@ pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Re
     desk.admit_probes();
     desk.admit_ideas(&mut policy);
     let validators = all_validators(&policy.validation);
-    validation::admit_reach(workspace, &mut policy, &validators);
-    for setting in &desk.guard.settings.policy.loosening {
+    validate::admit_reach(workspace, &mut policy, &validators);
+    for setting in &desk.guarded.settings.policy.loosening {
         if !policy.loosening.contains(setting) {
             policy.loosening.push(setting.clone());
         }

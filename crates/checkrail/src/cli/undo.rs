@@ -13,11 +13,12 @@ use serde_json::json;
 
 use super::output::local_time;
 use super::{Output, Status};
-use crate::store::{Content, Lock, Save, SavedFile};
-use crate::undo::restore::{self, Step};
-use crate::undo::taken::{self, Changes};
-use crate::workspace::{Settings, Workspace};
 use checkrail_effects::text::count;
+use checkrail_engine::guardrails::undo::restore::{self, Step};
+use checkrail_engine::guardrails::undo::taken::{self, Changes};
+use checkrail_engine::settings::Settings;
+use checkrail_engine::store::{Content, Lock, Save, SavedFile};
+use checkrail_engine::world::Workspace;
 
 const FILES_LISTED: usize = 5;
 const FILES_REPORTED: usize = 50;

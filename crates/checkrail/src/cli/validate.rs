@@ -11,8 +11,9 @@ use clap::ValueEnum;
 use serde_json::json;
 
 use super::{Output, Status, sarif};
-use crate::validation::{self, Job, Options, Report, Scope};
-use crate::workspace::{Settings, Workspace};
+use crate::validate::{self, Job, Options, Report, Scope};
+use checkrail_engine::settings::Settings;
+use checkrail_engine::world::Workspace;
 
 /// More of one validator's findings than this would bury the others'.
 const SHOWN_OF_RULE: usize = 50;
@@ -104,7 +105,7 @@ impl Arguments {
             }
             Some(Hook::Manager) => match &self.paths[..] {
                 [file] if is_message(file) => message(file),
-                files => validation::manager::job(workspace, files)?,
+                files => validate::manager::job(workspace, files)?,
             },
             None if let Some(file) = &self.message => message(file),
             None if let Some(known) = &self.from => {
@@ -198,7 +199,7 @@ fn list(workspace: &Workspace, out: &mut Output) -> Result<Status> {
     }
     let mut validators = all_validators(&policy.validation);
     validators.sort_by_key(|it| !it.is_on());
-    let untrusted = validation::admit_reach(workspace, &mut policy, &validators);
+    let untrusted = validate::admit_reach(workspace, &mut policy, &validators);
     let mut described = Vec::new();
     for validator in &validators {
         let (colour, status) = match validator.is_on() {

@@ -12,7 +12,7 @@ use rayon::prelude::*;
 
 use super::Replay;
 use super::judging::{Judged, Loaded};
-use crate::clients::transcripts::{Entry, Step};
+use checkrail_engine::clients::transcripts::{Entry, Step};
 
 /// What the transcript has told of its session so far.
 #[derive(Clone, Default)]

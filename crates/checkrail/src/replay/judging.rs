@@ -13,10 +13,12 @@ use checkrail_core::signs::teachable::is_teachable;
 use checkrail_core::{Facts, Finding, Places, Times};
 use checkrail_effects::repo::{BlankRepo, Repo};
 use checkrail_effects::text::{is_exact, to_path};
-use checkrail_effects::{Change, Disk, FileKind, Input, Op, Place, Unchecked, effects_of, path};
+use checkrail_effects::{Change, Disk, FileKind, Input, Op, Unchecked, path};
 
-use crate::guard;
-use crate::workspace::{Settings, Site};
+use checkrail_engine::guardrails::CallContext;
+use checkrail_engine::pipeline;
+use checkrail_engine::settings::Settings;
+use checkrail_engine::world::Site;
 
 /// How many projects' policies each thread keeps loaded.
 const KEPT: usize = 32;
@@ -100,19 +102,20 @@ impl Loaded {
     pub fn may_teach(&self, command: &str) -> bool {
         let project = &self.past.places.project;
         let input = Input::Shell { command: command.to_owned() };
-        is_teachable(command, &effects_of(&input, Place { cwd: project, project }, &self.past))
+        is_teachable(command, CallContext::new(&input, project, &self.policy, &self.past).effects())
     }
 
     pub fn judge(&self, call: &Call, cwd: &str, branch: Option<&str>) -> Judged {
         self.past.repo.branch.replace(branch.map(str::to_owned));
         let (past, places) = (&self.past, &self.past.places);
-        let effects = effects_of(&call.input, Place { cwd, project: &places.project }, past);
-        let under = |policy: &Policy| {
-            let mut findings = guard::apply(policy, &call.input, &effects, cwd, past).findings;
+        let under = |judged: &CallContext| {
+            let mut findings = pipeline::judge_call(judged);
             findings.retain(|finding| finding.action.stops());
-            findings.extend(possible_losses(&effects, policy, places));
+            findings.extend(possible_losses(judged.effects(), judged.policy, places));
             findings
         };
+        let current = CallContext::new(&call.input, cwd, &self.policy, past);
+        let effects = current.effects();
         let written = effects.iter().filter_map(|effect| match &effect.op {
             Op::Write { target, change, .. }
                 if is_exact(&target.path) && !matches!(change, Change::Edit | Change::Append) =>
@@ -122,9 +125,12 @@ impl Loaded {
             _ => None,
         });
         Judged {
-            findings: under(&self.policy),
-            candidate: self.candidate.as_ref().map(under),
-            attempt: Attempt::new("", None, call, &effects, &self.policy, places),
+            findings: under(&current),
+            candidate: self
+                .candidate
+                .as_ref()
+                .map(|policy| under(&CallContext::new(&call.input, cwd, policy, past))),
+            attempt: Attempt::new("", None, call, effects, &self.policy, places),
             written: written.take(100).collect(),
         }
     }

@@ -19,7 +19,7 @@ use rayon::prelude::*;
 use session::Session;
 pub use tally::{Case, Cases, Tally};
 
-use crate::environment;
+use checkrail_engine::environment;
 
 /// A few, because each is itself read on every core, and holds a batch of its lines.
 const READ_TOGETHER: usize = 8;

@@ -7,7 +7,7 @@ use indicatif::ProgressBar;
 use rayon::prelude::*;
 
 use super::Transcript;
-use crate::clients::transcripts::{self, Entry};
+use checkrail_engine::clients::transcripts::{self, Entry};
 
 const BATCH: u64 = 2 << 20;
 /// The longest line, and the largest transcript that is one JSON document.

@@ -17,7 +17,7 @@ use super::Replay;
 use super::examining::{Examined, Origin};
 use super::judging::Judged;
 use super::tally::{Case, PastCall, Tally};
-use crate::clients::transcripts::{Step, was_declined};
+use checkrail_engine::clients::transcripts::{Step, was_declined};
 
 /// How many calls may wait for a result, and how many finished ones are remembered.
 const WINDOW: usize = 64;

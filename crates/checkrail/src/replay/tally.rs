@@ -161,7 +161,7 @@ impl Tally {
             let policy = &loaded.policy;
             let known: Vec<_> =
                 policy.documents.iter().flat_map(|document| &document.signs).collect();
-            let today = crate::environment::today();
+            let today = checkrail_engine::environment::today();
             let may_teach = |command: &str| loaded.may_teach(command);
             let drafted = failures.into_drafts(policy.signs.threshold(), &known, &today, may_teach);
             all.extend(drafted.into_iter().map(|draft| (project, draft)));

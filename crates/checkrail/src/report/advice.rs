@@ -6,8 +6,9 @@ use checkrail_core::Facts;
 use checkrail_effects::text::from_os;
 
 use super::outline::Stop;
-use crate::guard::Guard;
-use crate::workspace::{CONFIG_NAME, Workspace};
+use crate::guarded::Guarded;
+use checkrail_engine::world::CONFIG_NAME;
+use checkrail_engine::world::Workspace;
 
 /// Approvals that need more exceptions than this are no habit that a list would end.
 const MAX_PATTERNS: usize = 3;
@@ -18,7 +19,7 @@ const MAX_CALLS: usize = 20;
 pub fn for_nag(
     rule: &str,
     stops: &[&Stop],
-    guard: &Guard,
+    guarded: &Guarded,
     workspace: &Workspace,
 ) -> Option<String> {
     // Another project's calls cannot be judged here, and its nags do not belong in this config.
@@ -29,22 +30,22 @@ pub fn for_nag(
         Some("loop") => "# Raise `ask` and `rotate` under [loops].",
         Some("limit") => "# Raise the limit.",
         Some("review" | "screen" | "sandbox" | "validate") => "# Narrow it where it is set up.",
-        _ => return exceptions(rule, &approved, guard),
+        _ => return exceptions(rule, &approved, guarded),
     };
     // These cannot be judged again from the journal, so a later edit counts as dealing with them.
     let last_asked = approved.iter().map(|stop| stop.time.as_nanosecond()).max()?;
     let mut files = vec![
         from_os(workspace.project().join(CONFIG_NAME)),
-        from_os(crate::environment::user_config()),
+        from_os(checkrail_engine::environment::user_config()),
     ];
-    files.extend(guard.settings.policy.documents.iter().map(|document| document.path.clone()));
+    files.extend(guarded.settings.policy.documents.iter().map(|document| document.path.clone()));
     let mut times = files.iter().filter_map(|file| workspace.times(file));
     let is_edited = times.any(|times| i128::from(times.changed) > last_asked);
     (!is_edited).then(|| remark.to_owned())
 }
 
 /// The exceptions for those of the approved calls that the rule would still ask about.
-fn exceptions(rule: &str, approved: &[&Stop], guard: &Guard) -> Option<String> {
+fn exceptions(rule: &str, approved: &[&Stop], guarded: &Guarded) -> Option<String> {
     let mut judged = Vec::new();
     let mut patterns: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
     for stop in approved {
@@ -56,7 +57,8 @@ fn exceptions(rule: &str, approved: &[&Stop], guard: &Guard) -> Option<String> {
         if judged.len() > MAX_CALLS {
             return None;
         }
-        let (_, judgement) = guard.assess(input);
+        let call = guarded.call(input);
+        let judgement = call.judgement();
         let mut findings = judgement.findings.iter();
         let Some(finding) = findings.find(|it| it.rule == rule && it.action.stops()) else {
             continue;
@@ -65,7 +67,7 @@ fn exceptions(rule: &str, approved: &[&Stop], guard: &Guard) -> Option<String> {
         if !finding.evidence.iter().all(|evidence| stop.evidence.contains(evidence)) {
             continue;
         }
-        for exception in judgement.exceptions?.into_iter().filter(|it| it.rule == rule) {
+        for exception in judgement.exceptions.clone()?.into_iter().filter(|it| it.rule == rule) {
             // The journal has lost what such a pattern would have to match.
             if exception.pattern.contains("[redacted]") {
                 return None;

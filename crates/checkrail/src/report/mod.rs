@@ -17,10 +17,10 @@ use rayon::prelude::*;
 use serde::{Serialize, Serializer};
 
 use crate::curation::Curation;
-use crate::guard::Guard;
-use crate::store::{JournalFile, Store};
-use crate::work::history;
-use crate::workspace::Workspace;
+use crate::guarded::Guarded;
+use crate::tasks::history;
+use checkrail_engine::store::{JournalFile, Store};
+use checkrail_engine::world::Workspace;
 
 /// A rule is called a nag once it has been asked about this often, and approved every time.
 const NAG: usize = 3;
@@ -88,7 +88,7 @@ impl Serialize for Sessions {
 
 impl Report {
     pub fn new(workspace: &Workspace, all_projects: bool, since: Timestamp) -> Self {
-        let (store, guard) = (&workspace.store, Guard::new("report", workspace));
+        let (store, guarded) = (&workspace.store, Guarded::new(workspace));
         let project = Some(workspace.places().project.as_str()).filter(|_| !all_projects);
         let mut files = store.journal_files();
         files.sort_by_key(|file| std::cmp::Reverse(file.changed));
@@ -100,7 +100,7 @@ impl Report {
         });
         let mut outlines: Vec<_> = read.collect();
         outlines.sort_by_key(|(session, _)| std::cmp::Reverse(session.started));
-        let library = &guard.settings.library;
+        let library = guarded.library();
         let lessons = (!library.lessons.is_empty())
             .then(|| Curation { workspace, library }.report().standings);
         let mut report = Self {
@@ -117,7 +117,7 @@ impl Report {
             },
         };
         report.measure(since);
-        for turn in history(workspace, project, since, &guard.settings.policy.next) {
+        for turn in history(workspace, project, since, &guarded.settings.policy.next) {
             let started = Timestamp::from_second(turn.started).unwrap_or_default();
             count(&mut report.days, &mut report.total, (started, since), |it| {
                 *it.categories.entry(turn.category.clone()).or_default() += 1
@@ -134,7 +134,7 @@ impl Report {
         report.rules = rules(
             report.sessions.iter().flat_map(|it| &it.stops).filter(|it| it.time >= since),
             &undone,
-            &guard,
+            &guarded,
             workspace,
         );
         report
@@ -194,7 +194,7 @@ fn count(
 fn rules<'a>(
     stops: impl Iterator<Item = &'a Stop>,
     undone: &HashSet<String>,
-    guard: &Guard,
+    guarded: &Guarded,
     workspace: &Workspace,
 ) -> Vec<RuleUse> {
     let mut by_rule: BTreeMap<&str, Vec<&Stop>> = BTreeMap::new();
@@ -209,7 +209,8 @@ fn rules<'a>(
         let was_undone =
             stops.iter().any(|it| it.saved.as_ref().is_some_and(|id| undone.contains(id)));
         let is_nag = asked >= NAG && approved == asked && !was_undone;
-        let exception = if is_nag { advice::for_nag(rule, &stops, guard, workspace) } else { None };
+        let exception =
+            if is_nag { advice::for_nag(rule, &stops, guarded, workspace) } else { None };
         RuleUse { rule: rule.to_owned(), refused: stops.len() - asked, asked, approved, exception }
     };
     let mut all: Vec<RuleUse> = by_rule.into_iter().map(tally).collect();

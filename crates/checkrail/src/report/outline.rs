@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use checkrail_core::Action;
+use checkrail_core::event::EventName;
 use checkrail_core::lessons::sessions;
 use checkrail_core::loops::signature::{hash, without_numbers};
 use checkrail_core::signs::drafts::{program_of, telling_line};
@@ -12,7 +13,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::curation::{entries, given_grade};
-use crate::store::Record;
+use checkrail_engine::store::Record;
 
 const SHOWN_OF_TEXT: usize = 200;
 
@@ -69,19 +70,15 @@ impl Stop {
         let own = record.findings.iter().filter(|it| {
             it.action.stops() && it.rule != "call.held" && it.rule != "context.rotate"
         });
-        let is_asked =
-            record.event == "call" && own.clone().map(|it| it.action).max()? == Action::Ask;
+        let is_asked = record.is_call() && own.clone().map(|it| it.action).max()? == Action::Ask;
         let mut rules: Vec<String> = own
-            .filter(|it| is_asked || it.action == Action::Deny || record.event != "call")
+            .filter(|it| is_asked || it.action == Action::Deny || !record.is_call())
             .map(|it| it.rule.clone())
             .collect();
         rules.sort();
         rules.dedup();
-        let program = if record.kind.as_deref() == Some("shell") {
-            program_of(&record.subject)
-        } else {
-            record.subject.clone()
-        };
+        let program =
+            if record.is_shell() { program_of(&record.subject) } else { record.subject.clone() };
         let situation = hash(&format!(
             "{} {rules:?} {}",
             record.project,
@@ -97,7 +94,7 @@ impl Stop {
             project: record.project.clone(),
             input,
             evidence: record.findings.iter().flat_map(|it| it.evidence.clone()).collect(),
-            saved: record.saved.clone(),
+            saved: record.saved().map(str::to_owned),
         })
     }
 }
@@ -105,7 +102,8 @@ impl Stop {
 impl Outline {
     pub fn of(records: &[Record], project: Option<&str>, is_full: bool) -> Option<Self> {
         let is_shown = |it: &&Record| {
-            project.is_none_or(|own| it.project == own) && (it.is_work() || it.event == "validate")
+            project.is_none_or(|own| it.project == own)
+                && (it.is_work() || it.event() == EventName::Validate)
         };
         let (first, last) = (records.iter().find(is_shown)?, records.iter().rfind(is_shown)?);
         let (timeline, call_times, errors, rotations, stops) = Default::default();
@@ -128,11 +126,11 @@ impl Outline {
         };
         // The stops that wait for a yes, by the call's id or, for one that is held, its subject.
         let mut waiting: HashMap<&str, usize> = HashMap::new();
-        for record in records.iter().filter(|it| is_shown(it) || it.event == "approval") {
-            let is_held = record.event == "approval" || record.is_held();
-            let key =
-                if is_held { &record.subject } else { record.call.as_deref().unwrap_or_default() };
-            if record.event == "result" || record.event == "approval" {
+        for record in records.iter().filter(|it| is_shown(it) || it.event() == EventName::Approval)
+        {
+            let is_held = record.event() == EventName::Approval || record.is_held();
+            let key = if is_held { &record.subject } else { record.call().unwrap_or_default() };
+            if record.is_result() || record.event() == EventName::Approval {
                 waiting.remove(key).into_iter().for_each(|at| outline.stops[at].is_approved = true);
             }
             if let Some(stop) = Stop::of(record).filter(|_| !(is_held && waiting.contains_key(key)))
@@ -147,19 +145,19 @@ impl Outline {
     }
 
     fn add(&mut self, record: &Record) {
-        self.call_times.extend((record.event == "call").then_some(record.time));
+        self.call_times.extend((record.is_call()).then_some(record.time));
         let is_rotation = record
             .findings
             .iter()
             .any(|it| it.rule == "context.rotate" && it.action == Action::Warn);
         self.rotations.extend(is_rotation.then_some(record.time));
         // A search that finds nothing fails without a word, and is no error.
-        let error = record.error.as_deref().and_then(telling_line);
+        let error = record.error().and_then(telling_line);
         let program = || {
-            if record.kind.as_deref() == Some("shell") {
+            if record.is_shell() {
                 program_of(&record.subject)
             } else {
-                record.tool.clone().unwrap_or_default()
+                record.tool().unwrap_or("").to_owned()
             }
         };
         self.errors.extend(error.map(|line| {
@@ -168,17 +166,17 @@ impl Outline {
                 hash(&without_numbers(&format!("{} {} {line}", record.project, program()))),
             )
         }));
-        let kind = match (record.event.as_str(), record.action) {
+        let kind = match (record.event(), record.action) {
             _ if is_rotation => "rotation",
             (_, Action::Deny) if !record.is_held() => "refused",
             (_, Action::Ask | Action::Deny) => "asked",
             (_, Action::Warn) => "warned",
             _ if error.is_some() => "failed",
-            ("approval", _) => "approved",
-            ("prompt", _) => "prompt",
-            ("call", _) if self.is_full => "call",
-            ("answer", _) if self.is_full => "answer",
-            ("compaction", _) => "compaction",
+            (EventName::Approval, _) => "approved",
+            (EventName::Prompt, _) => "prompt",
+            (EventName::Call, _) if self.is_full => "call",
+            (EventName::Answer, _) if self.is_full => "answer",
+            (EventName::Compaction, _) => "compaction",
             _ => return,
         };
         let findings =
@@ -186,7 +184,7 @@ impl Outline {
         let remarks = findings
             .map(|it| shown(it.to_string().trim_start_matches("checkrail ")))
             .chain(error.map(shown));
-        let tool = record.tool.as_ref().filter(|_| record.kind.as_deref() != Some("shell"));
+        let tool = record.tool().filter(|_| !record.is_shell());
         let subject = shown(format!("{} {}", tool.map_or("", |it| it), record.subject).trim());
         self.timeline.push(Moment(
             record.time.as_second() - self.started.as_second(),

@@ -6,8 +6,8 @@ use anyhow::{Context, Result, ensure};
 use axum::http::{HeaderMap, StatusCode};
 use subtle::ConstantTimeEq;
 
-use crate::environment::{self, TOKEN_VARIABLE};
-use crate::store::{Store, digest};
+use checkrail_engine::environment::{self, TOKEN_VARIABLE};
+use checkrail_engine::store::{Store, digest};
 
 const SHORTEST_TOKEN: usize = 16;
 

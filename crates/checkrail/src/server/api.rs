@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::clients::framework;
+use checkrail_engine::clients::framework;
 
 pub const MAX_BODY: usize = 4 << 20;
 

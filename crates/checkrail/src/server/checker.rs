@@ -6,12 +6,19 @@ use std::path::Path;
 use anyhow::{Result, bail, ensure};
 use checkrail_core::reviewers::{FAILED, Material, Review};
 use checkrail_core::subject::Subject;
-use checkrail_core::{Action, screens};
+use checkrail_core::{Action, Verdict};
 
 use super::api::{Check, Checked};
-use crate::guard::{Channel, Guard};
-use crate::review::{Conversation, Reviewing};
-use crate::workspace::{Settings, Site, Stamp, Workspace};
+use crate::full_program::ThisProgram;
+use crate::reviewers::Reviewing;
+use checkrail_core::event::Kind;
+use checkrail_engine::guardrails::reviewers::Conversation;
+use checkrail_engine::guardrails::{Context, Door, Outcome};
+use checkrail_engine::pipeline;
+use checkrail_engine::settings::Settings;
+use checkrail_engine::settings::Stamp;
+use checkrail_engine::world::Site;
+use checkrail_engine::world::Workspace;
 
 #[derive(Debug, Clone)]
 pub struct Checker {
@@ -49,15 +56,16 @@ impl Checker {
         self.here.workspace(&self.here.cwd, None)
     }
 
-    fn with_guard<T>(&self, workspace: &Workspace, work: impl FnOnce(&mut Guard) -> T) -> T {
+    fn with_settings<T>(workspace: &Workspace, work: impl FnOnce(&Settings) -> T) -> T {
         let loaded = LOADED.take();
-        let stamp = workspace.settings_stamp(loaded.as_ref().map(|it| &it.settings));
-        // Only a session is shown lessons, and their files are too many to stamp on every check.
-        let current = loaded.filter(|loaded| loaded.stamp == stamp && !workspace.has_session());
-        let settings = current.map_or_else(|| Settings::load(workspace), |loaded| loaded.settings);
-        let mut guard = Guard::with_settings(self.door, workspace, settings);
-        let result = work(&mut guard);
-        LOADED.set(Some(Loaded { stamp, settings: guard.settings }));
+        let stamp = Settings::stamp(workspace, loaded.as_ref().map(|loaded| &loaded.settings));
+        let settings = match loaded {
+            // Only a session is shown lessons, and their files are too many to stamp on every check.
+            Some(loaded) if loaded.stamp == stamp && !workspace.has_session() => loaded.settings,
+            _ => Settings::load(workspace),
+        };
+        let result = work(&settings);
+        LOADED.set(Some(Loaded { stamp, settings }));
         result
     }
 
@@ -68,47 +76,25 @@ impl Checker {
         let workspace = self.here.workspace(&event.cwd, session);
         let unreadable = check.unreadable();
         let Check { messages, arguments, mask, .. } = check;
-        let subject = Subject::of(&event.kind).filter(|subject| mask && !subject.is_call());
-        Ok(self.with_guard(&workspace, |guard| {
-            guard.conversation = Conversation {
-                messages,
-                arguments,
-                can_mask: subject.is_some(),
-                ..Conversation::default()
-            };
-            let mut verdict = if session.is_some() {
-                guard.handle(&event, &Channel { can_ask: true, ..Channel::default() })
-            } else {
-                guard.examine(&event)
-            };
+        let can_mask = mask && !matches!(event.kind, Kind::Call(_));
+        let door = Door {
+            client: self.door,
+            can_ask: true,
+            repeats_failures: true,
+            conversation: Conversation { messages, arguments, can_mask, ..Conversation::default() },
+            full_program: Some(&ThisProgram),
+            ..Door::default()
+        };
+        Ok(Self::with_settings(&workspace, |settings| {
+            let Outcome { mut verdict, rewrite, .. } =
+                pipeline::handle(&Context::new(&event, door, &workspace, settings));
             verdict.findings.extend(unreadable);
-            // A hook mentions a failure once in a session, but here each reply has to stand alone.
-            let repeated = verdict
-                .findings
-                .iter_mut()
-                .filter(|it| it.rule == FAILED && it.action == Action::Pass);
-            repeated.for_each(|finding| finding.action = Action::Warn);
-            let Settings { policy, errors, .. } = &guard.settings;
-            let failed =
-                verdict.findings.iter().filter(|it| it.rule == FAILED).map(|it| it.message.clone());
-            let untrusted = policy
-                .panel
-                .lacks_trust
-                .then(|| "The project's reviewers wait for `checkrail trust`.".to_owned());
-            let masked = subject.as_ref().and_then(|subject| {
-                Some(screens::masked(&policy.screens, subject).into_owned())
-                    .filter(|it| *it != subject.text)
-            });
             Checked {
                 verdict: verdict.action(),
                 fail: verdict.action().stops(),
                 reasoning: verdict.text(Action::Note..).unwrap_or_default(),
-                unchecked: failed
-                    .chain(errors.clone())
-                    .chain(untrusted)
-                    .chain(policy.panel.mistakes())
-                    .collect(),
-                text: masked,
+                unchecked: unchecked(&verdict, settings),
+                text: rewrite,
                 findings: verdict.findings,
             }
         }))
@@ -117,8 +103,8 @@ impl Checker {
     /// Whether `query` is off topic, and why. The `topic` reviewer need not be active.
     pub fn check_topic(&self, query: &str) -> Result<(bool, String), String> {
         let workspace = self.workspace();
-        let review = self.with_guard(&workspace, |guard| {
-            let policy = &guard.settings.policy;
+        let review = Self::with_settings(&workspace, |settings| {
+            let policy = &settings.policy;
             let material = Material {
                 subject: Subject::plain("prompt", query),
                 messages: Vec::new(),
@@ -140,4 +126,16 @@ impl Checker {
             }
         }
     }
+}
+
+/// What should have been checked and was not.
+fn unchecked(verdict: &Verdict, settings: &Settings) -> Vec<String> {
+    let failed = verdict.findings.iter().filter(|finding| finding.rule == FAILED);
+    let mut unchecked: Vec<String> = failed.map(|finding| finding.message.clone()).collect();
+    unchecked.extend(settings.errors.iter().cloned());
+    if settings.policy.panel.lacks_trust {
+        unchecked.push("The project's reviewers wait for `checkrail trust`.".to_owned());
+    }
+    unchecked.extend(settings.policy.panel.mistakes());
+    unchecked
 }

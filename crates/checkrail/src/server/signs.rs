@@ -6,7 +6,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::workspace::{Settings, Workspace, sign_files};
+use checkrail_engine::settings::Settings;
+use checkrail_engine::settings::sign_files;
+use checkrail_engine::world::Workspace;
 
 const BRIEFING_BYTES: usize = 50_000;
 
@@ -42,7 +44,7 @@ pub(super) fn add(new: NewSign, workspace: &Workspace) -> anyhow::Result<Value> 
         trigger: given(new.trigger),
         instruction: new.instruction,
         reason: given(new.reason),
-        provenance: Some(format!("Added by an agent, {}", crate::environment::today())),
+        provenance: Some(format!("Added by an agent, {}", checkrail_engine::environment::today())),
         ..Sign::default()
     };
     sign_files::vet(&sign)?;

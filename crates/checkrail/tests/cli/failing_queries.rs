@@ -8,7 +8,7 @@ use std::thread;
 use serde_json::json;
 
 use crate::cases::{Case, labelled_cases};
-use crate::support::{Agent, Answer, BINARY, Sandbox, repository_file, run};
+use crate::support::{Agent, Answer, HOOK, Sandbox, repository_file, run};
 
 /// Puts a case to the hook with one variable set for `tests/rig/failing_query.c`.
 fn answer(sandbox: &Sandbox, library: &Path, case: &Case, variable: (&str, &str)) -> Answer {
@@ -16,8 +16,8 @@ fn answer(sandbox: &Sandbox, library: &Path, case: &Case, variable: (&str, &str)
     let session = uuid::Uuid::now_v7().to_string();
     let call = json!({"tool_name": case.tool, "tool_input": case.input_in(sandbox)});
     let payload = Agent::midway(sandbox, &session).payload("PreToolUse", call);
-    let mut hook = sandbox.command(BINARY);
-    hook.args(["hook", "claude"]).env("LD_PRELOAD", library).env("QUERY_ROOT", &sandbox.home);
+    let mut hook = sandbox.command(HOOK);
+    hook.arg("claude").env("LD_PRELOAD", library).env("QUERY_ROOT", &sandbox.home);
     hook.env("XDG_STATE_HOME", sandbox.home.with_file_name("state")).env(variable.0, variable.1);
     Answer::read(&run(&mut hook, payload.as_bytes()).ok().stdout)
 }

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use checkrail::clients;
+use checkrail_engine::clients;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 

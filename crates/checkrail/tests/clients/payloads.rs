@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::fs;
 
-use checkrail::clients;
+use checkrail_engine::clients;
 use serde_json::{Value, json};
 
 use crate::support::{BINARY, Sandbox, repository_file, run};

@@ -1,7 +1,7 @@
 //! Clients that run another client's hooks, and calls in a shape that cannot be read. The payloads
 //! of Cursor and VS Code follow their documentation.
 
-use checkrail::clients;
+use checkrail_engine::clients;
 use serde_json::{Value, json};
 
 use crate::support::{Answer, Sandbox};

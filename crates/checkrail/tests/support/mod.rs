@@ -15,6 +15,7 @@ pub use agent::{Agent, Answer, claude_transcript};
 use serde_json::Value;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_checkrail");
+pub const HOOK: &str = env!("CARGO_BIN_EXE_checkrail-hook");
 
 /// A path in the repository.
 pub fn repository_file(name: &str) -> PathBuf {
@@ -161,7 +162,7 @@ impl Sandbox {
     }
 
     pub fn hook(&self, args: &[&str], payload: impl AsRef<[u8]>) -> Run {
-        run(self.command(BINARY).arg("hook").args(args), payload.as_ref()).ok()
+        run(self.command(HOOK).args(args), payload.as_ref()).ok()
     }
 
     /// The verdict and the rule ids that `checkrail check` gives, such as `ask files.untracked`.

@@ -1,0 +1,143 @@
+//! Codex CLI. It runs the tool when a hook asks, and skips untrusted hooks without a word.
+
+use std::path::Path;
+
+use checkrail_core::event::{Event, Usage};
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use super::payload::{self, Tool, Tools, strings};
+use super::wiring::{Form, Hooks, TIMEOUT_SECONDS, Wiring, failing_closed, is_ours, read_settings};
+use super::{Client, Moment, Profile, Reply, claude};
+use crate::environment;
+
+pub(super) struct Codex;
+
+const PROFILE: Profile = Profile {
+    name: "codex",
+    title: "Codex CLI",
+    events: &[
+        ("SessionStart", Moment::Start),
+        ("UserPromptSubmit", Moment::Prompt),
+        ("PreToolUse", Moment::Call),
+        ("PostToolUse", Moment::Result),
+        ("PreCompact", Moment::Compaction),
+        ("Stop", Moment::Answer),
+    ],
+    can_ask: false,
+    context_at: &[Moment::Start, Moment::Prompt, Moment::Call, Moment::Result],
+    context_limit: 9_500,
+    headless: &["codex", "exec"],
+};
+
+pub(super) const TOOLS: Tools = &[
+    ("Bash", Tool::Shell("command")),
+    ("apply_patch", Tool::Patch("command")),
+    ("view_image", Tool::Read("path")),
+    (
+        "update_plan spawn_agent send_input wait_agent close_agent request_user_input",
+        Tool::Internal,
+    ),
+];
+
+impl Client for Codex {
+    fn profile(&self) -> &'static Profile {
+        &PROFILE
+    }
+
+    fn read(&self, event: &str, json: &Value) -> Result<Event, String> {
+        claude::read(self.moment(event), json, TOOLS, |call| {
+            // The payload has the output only. The transcript has the exit code by now.
+            let exit_code = call.id.as_deref().filter(|_| call.tool == "Bash").and_then(|id| {
+                payload::last_in_transcript(&json["transcript_path"], id, |line| {
+                    let item = Some(&line["payload"]["item"]).filter(|item| item["id"] == id)?;
+                    i32::try_from(item["exit_code"].as_i64()?).ok()
+                })
+            });
+            let response = &json["tool_response"];
+            payload::outcome(strings(response), exit_code, response["isError"] == true)
+        })
+    }
+
+    fn write(&self, event: &str, reply: &Reply) -> String {
+        claude::write(event, reply)
+    }
+
+    fn blocks_prompts(&self) -> bool {
+        true
+    }
+
+    fn shell_call(&self, cwd: &str, command: &str) -> Value {
+        claude::shell_call(cwd, command)
+    }
+
+    fn usage(&self, json: &Value) -> Option<Usage> {
+        payload::last_in_transcript(&json["transcript_path"], "token_count", |line| {
+            let info = &line["payload"]["info"];
+            payload::usage(
+                info,
+                "/last_token_usage/total_tokens",
+                info["model_context_window"].as_u64(),
+            )
+        })
+    }
+
+    fn wiring(&self) -> Wiring {
+        let entry = |_: &str, moment, command: &str| json!({"hooks": [{"type": "command", "command": failing_closed(moment, command), "timeout": TIMEOUT_SECONDS}]});
+        Wiring {
+            program: Some("codex"),
+            project_file: ".codex/hooks.json",
+            user_file: environment::client_home("CODEX_HOME", ".codex").join("hooks.json"),
+            form: Form::Hooks(Hooks::new(entry)),
+        }
+    }
+
+    fn obstacles(&self, project: &Path, file: &Path) -> Vec<String> {
+        let user_file = self.wiring().user_file;
+        let config = read_settings(&user_file.with_file_name("config.toml"));
+        let mut obstacles = Vec::new();
+        if config["features"]["hooks"] == false || config["features"]["codex_hooks"] == false {
+            obstacles.push(
+                "Hooks are turned off under [features] in Codex's config.toml. Remove that line."
+                    .to_owned(),
+            );
+        }
+        if file != user_file
+            && config["projects"][&*project.to_string_lossy()]["trust_level"] != "trusted"
+        {
+            obstacles.push("Start `codex` in this folder and trust the project.".to_owned());
+        }
+        let hooks = read_settings(file);
+        if !PROFILE
+            .events
+            .iter()
+            .all(|(event, _)| is_trusted(&config, file, event, &hooks["hooks"][event]))
+        {
+            obstacles.push("Run /hooks in Codex and trust checkrail's hooks. Until then it skips them silently.".to_owned());
+        }
+        obstacles
+    }
+}
+
+/// Codex pins each handler by its place in the file and a hash of its settings.
+fn is_trusted(config: &Value, file: &Path, event: &str, groups: &Value) -> bool {
+    let words = event
+        .char_indices()
+        .flat_map(|(at, it)| (at > 0 && it.is_uppercase()).then_some('_').into_iter().chain([it]));
+    let event = words.collect::<String>().to_lowercase();
+    let mut handlers = items(groups)
+        .flat_map(|(group, it)| items(&it["hooks"]).map(move |(index, it)| (group, index, it)));
+    handlers.any(|(group, index, handler)| {
+        let pinned = json!({"event_name": event, "hooks": [
+            {"async": false, "command": handler["command"], "timeout": handler["timeout"], "type": "command"},
+        ]});
+        let state = &config["hooks"]["state"][format!("{}:{event}:{group}:{index}", file.display())];
+        is_ours(&payload::text(&handler["command"]), PROFILE.name)
+            && state["enabled"] != false
+            && state["trusted_hash"] == format!("sha256:{}", hex::encode(Sha256::digest(pinned.to_string())))
+    })
+}
+
+fn items(list: &Value) -> impl Iterator<Item = (usize, &Value)> {
+    list.as_array().into_iter().flatten().enumerate()
+}

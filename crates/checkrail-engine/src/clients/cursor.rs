@@ -1,0 +1,108 @@
+//! Cursor, from its documentation. Not run against the real client.
+
+use checkrail_core::event::{Event, Kind};
+use serde_json::{Value, json};
+
+use super::payload::{self, Tool, Tools, line, object, some, strings, text};
+use super::wiring::{Form, Hooks, Wiring};
+use super::{Client, Moment, Profile, Reply};
+use crate::environment;
+
+pub(super) struct Cursor;
+
+const PROFILE: Profile = Profile {
+    name: "cursor",
+    title: "Cursor",
+    events: &[
+        ("sessionStart", Moment::Start),
+        ("beforeSubmitPrompt", Moment::Prompt),
+        ("preToolUse", Moment::Call),
+        ("postToolUse", Moment::Result),
+        ("postToolUseFailure", Moment::Result),
+        ("preCompact", Moment::Compaction),
+        ("stop", Moment::Answer),
+    ],
+    can_ask: false,
+    context_at: &[Moment::Start, Moment::Result],
+    context_limit: 10_000,
+    headless: &[],
+};
+
+const TOOLS: Tools = &[
+    ("Shell", Tool::Shell("command")),
+    ("Read", Tool::Read("file_path path")),
+    ("Grep", Tool::Search("file_path path", "pattern")),
+    // `Write` is every change to a file, so it may not have the whole content.
+    (
+        "Write Edit StrReplace",
+        Tool::Edit("file_path path", "old_string", "content contents new_string"),
+    ),
+    ("Delete", Tool::Delete("file_path path")),
+    ("Task Glob", Tool::Internal),
+];
+
+impl Client for Cursor {
+    fn profile(&self) -> &'static Profile {
+        &PROFILE
+    }
+
+    fn read(&self, event: &str, json: &Value) -> Result<Event, String> {
+        let args = &json["tool_input"];
+        let call = || {
+            let tool = payload::tool_name(&json["tool_name"])?;
+            let input = payload::input(TOOLS, &tool.replacen("MCP:", "mcp__cursor__", 1), args)?;
+            Ok::<_, String>(payload::call(&json["tool_use_id"], tool, input))
+        };
+        let kind = match self.moment(event) {
+            Moment::Prompt => Kind::Prompt { text: text(&json["prompt"]) },
+            Moment::Call => Kind::Call(call()?),
+            Moment::Result => {
+                let output = strings(json.get("error_message").unwrap_or(&json["tool_output"]));
+                Kind::Result {
+                    call: call()?,
+                    outcome: payload::outcome(output, None, event == "postToolUseFailure"),
+                }
+            }
+            Moment::Answer => Kind::Answer { text: String::new() },
+            other => payload::plain_kind(other),
+        };
+        let mut event = payload::event(
+            &json["conversation_id"],
+            &Value::Null,
+            &json["workspace_roots"][0],
+            kind,
+        )?;
+        let folders = [&args["cwd"], &args["working_directory"], &json["cwd"]];
+        if let Some(folder) = folders.into_iter().find(|it| !it.is_null() && *it != "") {
+            payload::enter(&mut event, folder)?;
+        }
+        Ok(event)
+    }
+
+    fn write(&self, _: &str, reply: &Reply) -> String {
+        let reason = reply.stop.as_ref().map(|(_, reason)| reason);
+        line(object([
+            ("permission", some(reason.map(|_| "deny"))),
+            ("user_message", some(reason)),
+            ("agent_message", some(reason)),
+            ("additional_context", some(reply.for_agent.as_ref())),
+            ("followup_message", some(reply.carry_on.as_ref())),
+        ]))
+    }
+
+    fn shell_call(&self, cwd: &str, command: &str) -> Value {
+        json!({"conversation_id": "probe", "workspace_roots": [cwd], "tool_name": "Shell", "tool_input": {"command": command}})
+    }
+
+    fn wiring(&self) -> Wiring {
+        // `failClosed` would also reject the empty reply that means "no opinion".
+        let entry =
+            |event: &str, _, command: &str| json!({"command": format!("{command} {event}")});
+        Wiring {
+            program: None,
+            project_file: ".cursor/hooks.json",
+            user_file: environment::home().join(".cursor/hooks.json"),
+            form: Form::Hooks(Hooks { versioned: true, ..Hooks::new(entry) }),
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! Where a client looks for hooks, and in what form. `checkrail init` does the writing.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use checkrail_core::event::Moment;
+use jsonc_parser::{CollectOptions, ParseOptions, parse_to_ast};
+use serde_json::Value;
+
+use crate::files::text;
+
+/// Above the hook's own deadlines, so that it is the hook that answers.
+pub const TIMEOUT_SECONDS: u32 = 30;
+/// The file names of the two programs, which are installed side by side.
+pub const HOOK_PROGRAM: &str = "checkrail-hook";
+pub const FULL_PROGRAM: &str = "checkrail";
+/// The name of the Python package that gptme loads.
+pub const GPTME_PLUGIN: &str = "checkrail_guard";
+
+pub struct Wiring {
+    /// The command that shows the client is installed. Without one, it is wired only when named.
+    pub program: Option<&'static str>,
+    pub project_file: &'static str,
+    pub user_file: PathBuf,
+    pub form: Form,
+}
+
+pub enum Form {
+    /// Entries in a JSON file that may hold other settings.
+    Hooks(Hooks),
+    /// A JavaScript file of our own.
+    OpenCodePlugin,
+    /// A Python package of our own, which gptme's config has to name.
+    GptmePlugin { user_config: PathBuf },
+}
+
+pub struct Hooks {
+    /// The top-level key that holds the events.
+    pub section: &'static str,
+    /// The file needs `"version": 1`.
+    pub versioned: bool,
+    /// Where the client does not, a comment makes it ignore the whole file, hook and all.
+    pub allows_comments: bool,
+    /// The entry for an event's list, given the event's name, its moment and the hook's command.
+    pub entry: fn(&str, Moment, &str) -> Value,
+}
+
+impl Hooks {
+    pub fn new(entry: fn(&str, Moment, &str) -> Value) -> Self {
+        Self { section: "hooks", versioned: false, allows_comments: false, entry }
+    }
+}
+
+/// The words that start the hook for `client`, where `program` is either of the two.
+pub fn hook_words<'a>(program: &'a str, client: &'a str) -> Vec<&'a str> {
+    if program.ends_with(HOOK_PROGRAM) {
+        vec![program, client]
+    } else {
+        vec![program, "hook", client]
+    }
+}
+
+/// The program of a registered command, if that is checkrail's hook for `client`.
+pub fn program_of(command: &str, client: &str) -> Option<String> {
+    let words = shlex::split(command)?;
+    let program = words.first().filter(|program| program.contains(FULL_PROGRAM))?;
+    let expected = hook_words(program, client);
+    let is_hook = words.get(..expected.len()).is_some_and(|start| start == expected);
+    is_hook.then(|| program.clone())
+}
+
+pub fn is_ours(command: &str, client: &str) -> bool {
+    program_of(command, client).is_some()
+}
+
+/// Codex and Gemini run the tool when a hook dies, but not when it exits 2 with a reason.
+pub(super) fn failing_closed(moment: Moment, command: &str) -> String {
+    match moment {
+        Moment::Call => format!(
+            "{command} || {{ echo 'checkrail did not answer. Run: checkrail doctor' >&2; exit 2; }}"
+        ),
+        // Gemini takes the shell's 127 for a refusal, which would trap every prompt.
+        _ => format!("{command} || exit 1"),
+    }
+}
+
+/// A client's JSON or TOML settings, or null if they cannot be read.
+pub fn read_settings(file: &Path) -> Value {
+    try_settings(file).unwrap_or_default()
+}
+
+/// The same, but null only if there is no such file.
+pub fn try_settings(file: &Path) -> Result<Value> {
+    let Some(text) = text::read_if_there(file, text::LARGE)? else { return Ok(Value::Null) };
+    if file.extension().is_some_and(|extension| extension == "toml") {
+        return Ok(toml::from_str(&text)?);
+    }
+    let parsed = parse_to_ast(&text, &CollectOptions::default(), &ParseOptions::default())?;
+    Ok(parsed.value.map_or(Value::Null, Value::from))
+}
+
+pub fn gptme_config_in(project: &Path) -> PathBuf {
+    let usual = project.join("gptme.toml");
+    let other = project.join(".github/gptme.toml");
+    if !usual.exists() && other.exists() { other } else { usual }
+}

@@ -1,0 +1,69 @@
+//! Asking where the client cannot: the call is refused until the user runs `checkrail approve`.
+
+use std::io;
+
+use checkrail_core::event::Call;
+use checkrail_core::judge::Exception;
+use checkrail_core::{Action, Finding};
+
+use super::journal::{KEPT_OF_CALL, excerpt};
+use super::{Context, Outcome, Output};
+use crate::store::{HELD, Held, VERSION, digest};
+
+pub fn hold(context: &Context, earlier: &Outcome) -> io::Result<Output> {
+    let Some(call) = context.event.kind.call() else { return Ok(Output::default()) };
+    if earlier.verdict.action() != Action::Ask || context.door.can_ask {
+        return Ok(Output::default());
+    }
+    let mut questions = earlier.verdict.findings.clone();
+    questions.retain(|finding| finding.action == Action::Ask);
+    // If what is at stake changes, the same command needs a new approval.
+    let stakes: Vec<_> =
+        questions.iter().map(|finding| (&finding.rule, &finding.message)).collect();
+    let key = digest(format!("{}\n{:?}\n{stakes:?}", context.workspace.cwd, call.input));
+    if is_part_of_approved_call(context, call) || context.store().take_approval(&key) {
+        if let Some(id) = &call.id {
+            context.session.mark(&approval_mark(id))?;
+        }
+        let finding = Finding::new("call.approved", Action::Pass, "The user approved this call.");
+        return Ok(Output { is_approved: true, ..finding.into() });
+    }
+    let held = Held {
+        v: VERSION,
+        key,
+        time: jiff::Timestamp::now(),
+        client: context.door.client.to_owned(),
+        session: context.event.session.clone(),
+        project: context.places().project.clone(),
+        subject: excerpt(call.subject(), KEPT_OF_CALL),
+        exceptions: exceptions_for(context, &questions),
+        findings: questions,
+        commands: Vec::new(),
+    };
+    let message = match context.store().hold(&held) {
+        Ok(()) => format!(
+            "The call did not run. To allow it once, the user runs `checkrail approve {}` in their own terminal; then repeat the call exactly.",
+            held.code()
+        ),
+        Err(error) => format!("The call did not run, and cannot be held for approval: {error}."),
+    };
+    Ok(Finding::new(HELD, Action::Deny, &message).into())
+}
+
+fn approval_mark(call_id: &str) -> String {
+    format!("approved {call_id}")
+}
+
+/// Some clients report a call, and then each call that it makes.
+fn is_part_of_approved_call(context: &Context, call: &Call) -> bool {
+    call.parent.as_ref().is_some_and(|parent| context.session.has_mark(&approval_mark(parent)))
+}
+
+/// What `approve --always` would write. Only a rule takes exceptions: a limit, a loop, a screen or
+/// a reviewer does not.
+fn exceptions_for(context: &Context, questions: &[Finding]) -> Option<Vec<Exception>> {
+    let exceptions = context.call.as_ref()?.judgement().exceptions.clone()?;
+    let is_answered =
+        |question: &Finding| exceptions.iter().any(|exception| exception.rule == question.rule);
+    questions.iter().all(is_answered).then_some(exceptions)
+}

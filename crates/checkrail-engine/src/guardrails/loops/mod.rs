@@ -1,0 +1,48 @@
+//! Loops and limits: counts each call and its result, and notices an agent that is stuck.
+
+use std::io;
+
+use checkrail_core::event::{self, Call, Kind};
+
+use super::{Context, Outcome, Output};
+use crate::environment;
+
+pub fn count_call(context: &Context, earlier: &Outcome) -> io::Result<Output> {
+    let (Some(call), Some(attempt)) = (context.event.kind.call(), context.attempt()) else {
+        return Ok(Output::default());
+    };
+    let is_unattended = environment::run_id().is_some();
+    let mut progress = context.session.progress();
+    let review = progress.before(
+        attempt,
+        &call.label(),
+        context.policy(),
+        is_unattended,
+        earlier.is_refused(),
+    );
+    Ok(Output { stuck: review.rotation, ..review.findings.into() })
+}
+
+pub fn count_event(context: &Context, earlier: &Outcome) -> io::Result<Output> {
+    let is_main_agent = context.subagent().is_none();
+    match &context.event.kind {
+        Kind::Result { call, outcome } => return count_result(context, call, outcome),
+        Kind::Prompt { text } if is_main_agent && !earlier.is_stopped() => {
+            context.session.progress().prompted(text);
+        }
+        Kind::Answer { text } if is_main_agent => context.session.progress().story.answered(text),
+        _ => {}
+    }
+    Ok(Output::default())
+}
+
+fn count_result(context: &Context, call: &Call, outcome: &event::Outcome) -> io::Result<Output> {
+    let mut progress = context.session.progress();
+    let begun = context.call_key().and_then(|key| progress.take_attempt(&key));
+    let Some(attempt) = begun.or_else(|| context.attempt()) else { return Ok(Output::default()) };
+    progress.story.finished(&attempt, call, outcome);
+    // Without the time, a required command counts as run before every edit, and is asked for again.
+    let now = || context.session.exact_now().unwrap_or(0);
+    let review = progress.after(attempt, call, outcome, context.policy(), &now);
+    Ok(Output { stuck: review.rotation, ..review.findings.into() })
+}

@@ -1,0 +1,150 @@
+//! The journal: one JSON Lines file for each agent session, only ever appended to.
+
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, Read, Seek};
+use std::path::PathBuf;
+use std::time::UNIX_EPOCH;
+
+use jiff::Timestamp;
+
+use super::{Record, Store, age, append_line, entries, file_name, read_lines};
+
+/// One session's journal, before it is read.
+pub struct JournalFile {
+    pub name: String,
+    pub size: u64,
+    /// In seconds since 1970.
+    pub changed: u64,
+}
+
+impl Store {
+    fn journal_of(&self, session: &str) -> PathBuf {
+        self.root.join("journal").join(file_name(session) + ".jsonl")
+    }
+
+    pub fn record(&self, record: &Record) -> io::Result<()> {
+        append_line(&self.journal_of(&record.session), record)
+    }
+
+    pub fn records_of(&self, session: &str) -> Vec<Record> {
+        read_lines(&self.journal_of(session))
+    }
+
+    /// The records added since the last call with the same `read`, in files changed since `start`.
+    pub fn new_records(&self, start: Timestamp, read: &mut HashMap<PathBuf, u64>) -> Vec<Record> {
+        let recent = Timestamp::now().duration_since(start).unsigned_abs()
+            + std::time::Duration::from_secs(1);
+        let mut records = Vec::new();
+        for file in entries(&self.root.join("journal"))
+            .into_iter()
+            .filter(|it| age(it).is_some_and(|age| age < recent))
+        {
+            let (mut bytes, opened) = (Vec::new(), File::open(&file));
+            let offset = read.entry(file).or_default();
+            opened
+                .and_then(|mut it| {
+                    it.seek(io::SeekFrom::Start(*offset)).and_then(|_| it.read_to_end(&mut bytes))
+                })
+                .ok();
+            for line in
+                bytes.split_inclusive(|&byte| byte == b'\n').filter(|line| line.ends_with(b"\n"))
+            {
+                *offset += line.len() as u64;
+                records.extend(
+                    serde_json::from_slice::<Record>(line)
+                        .ok()
+                        .filter(|record| record.time >= start),
+                );
+            }
+        }
+        records
+    }
+
+    /// Each session's records, starting with the session that was active last.
+    pub fn sessions(&self) -> impl Iterator<Item = Vec<Record>> {
+        self.journals().into_iter().map(|journal| read_lines(&journal.path))
+    }
+
+    /// The same for the last `count` sessions, but oldest first.
+    pub fn latest_sessions(&self, count: usize) -> impl Iterator<Item = Vec<Record>> {
+        let mut journals = self.journals();
+        journals.truncate(count);
+        journals.into_iter().rev().map(|journal| read_lines(&journal.path))
+    }
+
+    pub fn journal_files(&self) -> Vec<JournalFile> {
+        let describe = |entry: fs::DirEntry| {
+            let metadata = entry.metadata().ok()?;
+            let changed = metadata.modified().ok()?.duration_since(UNIX_EPOCH).ok()?.as_secs();
+            Some(JournalFile {
+                name: entry.file_name().into_string().ok()?,
+                size: metadata.len(),
+                changed,
+            })
+        };
+        let entries = fs::read_dir(self.root.join("journal")).into_iter().flatten().flatten();
+        entries.filter_map(describe).collect()
+    }
+
+    pub fn records_in(&self, file: &JournalFile) -> Vec<Record> {
+        read_lines(&self.root.join("journal").join(&file.name))
+    }
+
+    /// Starting with the session that was active last.
+    pub fn journals(&self) -> Vec<Journal> {
+        let mut files = entries(&self.root.join("journal"));
+        files.sort_by_cached_key(|file| age(file));
+        files.into_iter().filter(|path| path.is_file()).map(|path| Journal { path }).collect()
+    }
+}
+
+/// One session's file, which is read a record at a time because it can be of any size.
+pub struct Journal {
+    path: PathBuf,
+}
+
+impl Journal {
+    pub fn open(&self) -> io::Result<Reader> {
+        match File::open(&self.path) {
+            Ok(file) => Ok(Reader { file: BufReader::new(file), offset: 0, line: Vec::new() }),
+            Err(error) => {
+                let message = format!("cannot read {}: {error}", self.path.display());
+                Err(io::Error::new(error.kind(), message))
+            }
+        }
+    }
+}
+
+pub struct Reader {
+    file: BufReader<File>,
+    offset: u64,
+    line: Vec<u8>,
+}
+
+impl Reader {
+    /// The next record, and the offset at which it starts. A torn line is skipped.
+    pub fn read(&mut self) -> io::Result<Option<(Record, u64)>> {
+        loop {
+            let start = self.offset;
+            self.line.clear();
+            self.offset += self.file.read_until(b'\n', &mut self.line)? as u64;
+            if self.line.is_empty() {
+                return Ok(None);
+            }
+            if let Ok(record) = serde_json::from_slice(&self.line) {
+                return Ok(Some((record, start)));
+            }
+        }
+    }
+
+    /// The record at an offset that `read` has given.
+    pub fn read_at(&mut self, offset: u64) -> io::Result<Record> {
+        self.file.seek_relative(offset.cast_signed() - self.offset.cast_signed())?;
+        self.offset = offset;
+        match self.read()? {
+            Some((record, _)) => Ok(record),
+            None => Err(io::Error::other("the journal was cut short while it was being read")),
+        }
+    }
+}

@@ -1,0 +1,206 @@
+//! The real disk and git, as the facts that the pure crates ask for.
+
+mod disk;
+pub mod excludes;
+mod git;
+mod repo;
+mod site;
+mod status;
+
+use std::cell::{OnceCell, RefCell};
+use std::collections::HashMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, UNIX_EPOCH};
+
+use checkrail_core::event::{Event, Kind};
+use checkrail_core::ownership::History;
+use checkrail_core::{Facts, Places, Times};
+use checkrail_effects::text::{from_os, to_path};
+use checkrail_effects::{Disk, Obstacle, Unchecked, path};
+pub use git::quiet_git;
+use log::debug;
+pub use site::Site;
+
+use crate::environment;
+use crate::files::changed_at;
+use crate::store::{Session, Store};
+
+pub const CONFIG_NAME: &str = "checkrail.toml";
+
+/// A project on this machine, seen from one folder and perhaps from within one session.
+pub struct Workspace {
+    pub cwd: String,
+    places: Places,
+    pub store: Store,
+    session_id: Option<String>,
+    history: OnceCell<History>,
+    timeout: Duration,
+    only_config: Option<PathBuf>,
+    /// The questions that git or the disk has not answered.
+    unchecked: RefCell<Vec<Unchecked>>,
+    /// By folder: the settings that turn its repository's own filters off.
+    filter_settings: RefCell<HashMap<String, Vec<String>>>,
+}
+
+impl Workspace {
+    /// The project around the current folder, outside any agent session.
+    pub fn here() -> std::io::Result<Self> {
+        let cwd = from_os(std::env::current_dir()?);
+        Ok(Self::new(&cwd, &cwd, None))
+    }
+
+    pub fn for_event(event: &Event) -> Self {
+        let own_folder = || from_os(std::env::current_dir().unwrap_or_default());
+        let cwd = if event.cwd.starts_with('/') {
+            event.cwd.clone()
+        } else {
+            path::join(&own_folder(), &event.cwd)
+        };
+        // An agent that changes to another folder does not make that folder its project.
+        let remembered = Store::open().session(&event.session).project();
+        let start = remembered.or(environment::launch_folder().map(from_os));
+        let mut workspace = Self::new(&cwd, start.as_ref().unwrap_or(&cwd), Some(&event.session));
+        if matches!(event.kind, Kind::Call(_)) {
+            workspace.timeout = Duration::from_secs(6);
+        }
+        debug!("the project is {}, and the session {}", workspace.places.project, event.session);
+        workspace
+    }
+
+    fn new(cwd: &str, start: &str, session: Option<&str>) -> Self {
+        let mut workspace = Self {
+            cwd: cwd.to_owned(),
+            places: Places::default(),
+            store: Store::open(),
+            session_id: session.map(str::to_owned),
+            history: OnceCell::new(),
+            timeout: Duration::from_secs(20),
+            only_config: None,
+            unchecked: RefCell::default(),
+            filter_settings: RefCell::default(),
+        };
+        workspace.places = workspace.find_places();
+        workspace.places.project = workspace.find_project(&workspace.resolve_links(start));
+        workspace
+    }
+
+    /// Every place but the project.
+    fn find_places(&self) -> Places {
+        let real = |folder: PathBuf| self.resolve_links(&from_os(folder));
+        let mut temporary = ["/tmp", "/var/tmp", "/dev/shm"].map(str::to_owned).to_vec();
+        if cfg!(target_os = "macos") {
+            temporary.extend(
+                ["/private/tmp", "/private/var/tmp", "/private/var/folders"].map(str::to_owned),
+            );
+        }
+        temporary.extend(environment::temporary().map(real).filter(|folder| folder != "/"));
+        let mut own = vec![real(self.store.root.clone())];
+        own.extend(std::env::current_exe().map(from_os));
+        Places {
+            project: String::new(),
+            home: real(environment::home()),
+            temporary,
+            own,
+            config: real(environment::config_home().join("checkrail")),
+        }
+    }
+
+    /// The git work tree, or else the nearest folder with a config, or else `start` itself. A
+    /// repository of dotfiles does not make the whole home folder one project.
+    fn find_project(&self, start: &str) -> String {
+        let is_home = |folder: &str| path::contains(folder, &self.places.home);
+        let configured = || {
+            let mut folders = path::ancestors(start).take_while(|folder| !is_home(folder));
+            folders
+                .find(|folder| self.kind(&path::join(folder, CONFIG_NAME)).is_some())
+                .map(str::to_owned)
+        };
+        self.work_tree(start)
+            .filter(|tree| !is_home(tree))
+            .or_else(configured)
+            .unwrap_or_else(|| start.to_owned())
+    }
+
+    pub fn project(&self) -> PathBuf {
+        to_path(&self.places.project)
+    }
+
+    pub fn has_session(&self) -> bool {
+        self.session_id.is_some()
+    }
+
+    pub fn session(&self) -> Session {
+        self.store.session(self.session_id.as_deref().unwrap_or_default())
+    }
+
+    /// A path from a config: from the home folder after `~/`, or else from the project.
+    pub fn configured_path(&self, name: &str) -> PathBuf {
+        match name.strip_prefix("~/") {
+            Some(rest) => environment::home().join(rest),
+            None => self.project().join(name),
+        }
+    }
+
+    /// Makes `file` the whole config. Whoever names it vouches for it, so it needs no trust.
+    pub fn use_config(&mut self, file: Option<PathBuf>) {
+        self.only_config = file;
+    }
+
+    /// The user's config and the project's.
+    pub fn config_files(&self) -> [PathBuf; 2] {
+        match &self.only_config {
+            Some(file) => [file.clone(), PathBuf::new()],
+            None => [environment::user_config(), self.project().join(CONFIG_NAME)],
+        }
+    }
+
+    /// A path as a person would write it.
+    pub fn show(&self, file: &Path) -> String {
+        self.places.show(&from_os(file))
+    }
+}
+
+impl Facts for Workspace {
+    fn places(&self) -> &Places {
+        &self.places
+    }
+
+    fn variable_names(&self) -> Vec<String> {
+        std::env::vars_os()
+            .filter(|(_, value)| !value.is_empty())
+            .map(|(name, _)| from_os(name))
+            .collect()
+    }
+
+    fn text_of(&self, file: &str) -> Option<String> {
+        self.decoded(file)
+    }
+
+    /// A file without times is the user's, so a failure here needs no record.
+    fn times(&self, file: &str) -> Option<Times> {
+        let metadata = fs::symlink_metadata(to_path(file)).ok()?;
+        let born = metadata
+            .created()
+            .or_else(|_| metadata.modified())
+            .ok()?
+            .duration_since(UNIX_EPOCH)
+            .unwrap_or_default();
+        Some(Times {
+            born: u64::try_from(born.as_nanos()).unwrap_or(0),
+            changed: changed_at(&metadata),
+        })
+    }
+
+    fn history(&self) -> &History {
+        self.history.get_or_init(|| {
+            if !self.has_session() {
+                return History::default();
+            }
+            self.session().history().unwrap_or_else(|error| {
+                self.unanswered(Obstacle::Disk, &from_os(&self.store.root), error.to_string());
+                History::default()
+            })
+        })
+    }
+}

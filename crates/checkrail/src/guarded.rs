@@ -1,0 +1,47 @@
+//! A project with its settings loaded, as most commands need it.
+
+use std::cell::OnceCell;
+
+use checkrail_core::Finding;
+use checkrail_core::signs::drafts::Draft;
+use checkrail_effects::{Effect, Input};
+use checkrail_engine::guardrails::{CallContext, signs};
+use checkrail_engine::pipeline;
+use checkrail_engine::settings::{Library, Settings};
+use checkrail_engine::world::Workspace;
+
+pub struct Guarded<'a> {
+    pub workspace: &'a Workspace,
+    pub settings: Settings,
+    library: OnceCell<Library>,
+}
+
+impl<'a> Guarded<'a> {
+    pub fn new(workspace: &'a Workspace) -> Self {
+        Self { workspace, settings: Settings::load(workspace), library: OnceCell::new() }
+    }
+
+    /// All the lessons, which are read when first asked for.
+    pub fn library(&self) -> &Library {
+        self.library.get_or_init(|| self.settings.library(self.workspace))
+    }
+
+    /// A call as it would run in the current folder.
+    pub fn call<'b>(&'b self, input: &'b Input) -> CallContext<'b> {
+        CallContext::new(input, &self.workspace.cwd, &self.settings.policy, self.workspace)
+    }
+
+    pub fn effects(&self, input: &Input) -> Vec<Effect> {
+        self.call(input).effects().to_vec()
+    }
+
+    /// What the guardrails say of a call by itself. It changes nothing.
+    pub fn findings(&self, input: &Input) -> Vec<Finding> {
+        pipeline::judge_call(&self.call(input))
+    }
+
+    /// The Signs that this project's failures call for and that it does not have.
+    pub fn drafts(&self) -> Vec<Draft> {
+        signs::drafts(self.workspace, &self.settings.policy)
+    }
+}

@@ -1,0 +1,127 @@
+//! One request to a model server, tried again while that can help and there is time.
+
+use std::time::{Duration, Instant, SystemTime};
+
+use checkrail_core::reviewers::{Api, Server};
+use serde_json::Value;
+use ureq::http::HeaderMap;
+
+use super::dialect::{Request, complaint, host_of};
+use crate::server::is_loopback;
+use crate::web::AGENT;
+use checkrail_engine::environment;
+use checkrail_engine::store::Store;
+
+const MAX_ATTEMPTS: u32 = 5;
+const MAX_RESPONSE: u64 = 4 << 20;
+const FIRST_PAUSE: Duration = Duration::from_millis(200);
+const LONGEST_PAUSE: Duration = Duration::from_hours(1);
+const TIMED_OUT: &str = "the server did not answer in time";
+
+struct Response {
+    status: u16,
+    retry_after: Option<Duration>,
+    body: Value,
+}
+
+pub(super) fn send(
+    server: &Server,
+    mut request: Request,
+    deadline: Instant,
+    store: &Store,
+) -> Result<Value, String> {
+    let key = server.key_env.as_deref().map(key_in).transpose()?;
+    let name = format!("{}\n{}", server.url, server.model);
+    let mut pause = store.pause_left(&name);
+    let mut cause = "the server has asked for a pause".to_owned();
+    for attempt in 0..MAX_ATTEMPTS {
+        if !pause.is_zero() && Instant::now() + pause >= deadline {
+            break;
+        }
+        std::thread::sleep(pause);
+        let Response { status, retry_after, body } =
+            post(server.api, &request, key.as_deref(), deadline)?;
+        let said = complaint(&body);
+        cause = format!(
+            "the server answered {status}{}{said}",
+            if said.is_empty() { "" } else { ": " }
+        );
+        pause = match status {
+            200 => return Ok(body),
+            400 | 422 if request.adapt(&body.to_string()) => Duration::ZERO,
+            429 | 502..=504 | 529 if !is_out_of_credit(&body) => {
+                // Each hook is a new process, so the wish has to outlive this one.
+                retry_after
+                    .inspect(|pause| store.pause(&name, *pause))
+                    .unwrap_or(FIRST_PAUSE * (1 << attempt))
+            }
+            _ => break,
+        };
+    }
+    Err(cause)
+}
+
+fn key_in(variable: &str) -> Result<String, String> {
+    match environment::key(variable) {
+        None => Err(format!("${variable} is not set")),
+        Some(key) if key.bytes().all(|it| it.is_ascii_graphic()) => Ok(key),
+        Some(_) => Err(format!("${variable} holds characters that no key has")),
+    }
+}
+
+fn is_out_of_credit(body: &Value) -> bool {
+    let text = body.to_string();
+    text.contains("insufficient_quota") || text.contains("enforced_spend_limit_reached")
+}
+
+fn post(
+    api: Api,
+    request: &Request,
+    key: Option<&str>,
+    deadline: Instant,
+) -> Result<Response, String> {
+    let left = deadline.checked_duration_since(Instant::now()).ok_or(TIMED_OUT)?;
+    let host = host_of(&request.url);
+    let mut config = AGENT.post(&request.url).config().timeout_global(Some(left));
+    if is_loopback(host) {
+        config = config.proxy(None);
+    }
+    let mut call = config.build().content_type("application/json");
+    if api == Api::Anthropic {
+        call = call.header("anthropic-version", "2023-06-01");
+    }
+    call = match (key, api) {
+        (Some(key), Api::Anthropic) => call.header("x-api-key", key),
+        (Some(key), _) => call.header("authorization", format!("Bearer {key}")),
+        (None, _) => call,
+    };
+    let describe = |error| match error {
+        ureq::Error::Timeout(_) => TIMED_OUT.to_owned(),
+        other => format!("the request to {host} failed ({other})"),
+    };
+    let mut response = call.send(request.body.to_string()).map_err(describe)?;
+    let bytes =
+        response.body_mut().with_config().limit(MAX_RESPONSE).read_to_vec().map_err(describe)?;
+    let (status, mut text) =
+        (response.status().as_u16(), String::from_utf8_lossy(&bytes).into_owned());
+    // Some servers quote a key that they reject.
+    if let Some(key) = key.filter(|_| status != 200) {
+        text = text.replace(key, "[redacted]");
+    }
+    let body = serde_json::from_str(&text).unwrap_or(Value::String(text));
+    Ok(Response { status, retry_after: retry_after(response.headers()), body })
+}
+
+fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let header = |name: &str| Some(headers.get(name)?.to_str().ok()?.trim());
+    let number = |name, unit: f64| {
+        Duration::try_from_secs_f64(header(name)?.parse::<f64>().ok()? * unit).ok()
+    };
+    let until_date = || {
+        let date = httpdate::parse_http_date(header("retry-after")?).ok()?;
+        Some(date.duration_since(SystemTime::now()).unwrap_or_default())
+    };
+    let pause =
+        number("retry-after-ms", 0.001).or_else(|| number("retry-after", 1.0)).or_else(until_date);
+    pause.map(|pause| pause.min(LONGEST_PAUSE))
+}

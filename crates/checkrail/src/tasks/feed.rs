@@ -1,0 +1,87 @@
+//! What checkrail knows that a tier 3 session could start from.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use checkrail_core::config::Policy;
+use checkrail_core::tasks::ideas::{Backlog, DEFAULT_FILE};
+use checkrail_core::tasks::lanes::Lane;
+use checkrail_core::tasks::select::{Feed, misfit};
+
+use super::Desk;
+use crate::curation::Curation;
+use checkrail_engine::files::text;
+
+const MAX_LEADS: usize = 5;
+
+impl Desk<'_> {
+    pub fn admit_ideas(&self, policy: &mut Policy) -> Option<PathBuf> {
+        let file = self.folder.root.join(&policy.next.ideas);
+        (file.exists() && self.folder.admits(self.workspace, policy, &file)).then_some(file)
+    }
+
+    pub(super) fn ideas_file(&self) -> Option<PathBuf> {
+        let mut policy = Policy::default();
+        policy.next = self.guarded.settings.policy.next.clone();
+        self.admit_ideas(&mut policy)
+    }
+
+    /// Only the usual file may be missing.
+    fn ideas_source(&self) -> Result<Option<String>, String> {
+        let name = &self.guarded.settings.policy.next.ideas;
+        let unreadable = |error| format!("The idea backlog {name} cannot be read: {error}");
+        if let Err(error) = self.folder.root.join(name).metadata()
+            && (name != DEFAULT_FILE || !text::is_absent(&error))
+        {
+            return Err(unreadable(error));
+        }
+        self.ideas_file().map(|file| text::read(&file)).transpose().map_err(unreadable)
+    }
+
+    pub(super) fn feed(&self) -> Feed {
+        let mut leads: HashMap<Lane, Vec<String>> = HashMap::new();
+        let mut lead = |lane, text: String| leads.entry(lane).or_default().push(text);
+        let source = self.ideas_source().unwrap_or_else(|why| {
+            crate::cli::Output::warn(&why);
+            lead(Lane::Maintenance, format!("{why}."));
+            None
+        });
+        let backlog = source.as_deref().map(Backlog::parse).unwrap_or_default();
+        backlog
+            .problems
+            .iter()
+            .for_each(|(_, why)| lead(Lane::Maintenance, format!("In the idea backlog, {why}.")));
+        for draft in self.guarded.drafts() {
+            let (trigger, times) = (draft.sign.trigger.unwrap_or_default(), draft.times);
+            match draft.has_fix {
+                true => lead(
+                    Lane::Tooling,
+                    format!("`checkrail sign suggest` has a Sign drafted for this: {trigger}."),
+                ),
+                false => lead(
+                    Lane::FrictionAnalysis,
+                    format!("This has happened {times} times, with no known fix: {trigger}."),
+                ),
+            }
+        }
+        let library = self.guarded.library();
+        library.errors.iter().for_each(|error| lead(Lane::LessonHygiene, format!("{error}.")));
+        if !library.lessons.is_empty() {
+            let report = Curation { workspace: self.workspace, library }.report();
+            for standing in report.standings.iter().filter(|it| it.status == "active") {
+                standing.flaw.iter().for_each(|flaw| {
+                    lead(Lane::LessonHygiene, format!("{} {}.", standing.path, flaw.describe()))
+                });
+            }
+        }
+        for task in self.board.tasks.iter().filter(|task| task.state.is_open()) {
+            let blocking = task.problems.iter().find(|it| it.blocks).map(|it| it.message.clone());
+            blocking
+                .or_else(|| misfit(task))
+                .iter()
+                .for_each(|why| lead(Lane::Maintenance, format!("Task `{}`: {why}.", task.id)));
+        }
+        leads.values_mut().for_each(|all| all.truncate(MAX_LEADS));
+        Feed { ideas: backlog.ideas, leads }
+    }
+}

@@ -1,0 +1,171 @@
+//! Chooses work: the task files, the journal and the claims, put before the selector.
+
+mod assignment;
+mod claiming;
+mod feed;
+mod files;
+mod history;
+
+use std::collections::HashMap;
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+pub use assignment::Assignment;
+use checkrail_core::tasks::balance::Balance;
+use checkrail_core::tasks::board::{Board, Situation};
+use checkrail_core::tasks::select::{Selection, Selector};
+use checkrail_core::tasks::{State, Task};
+use checkrail_core::{Facts, dates};
+use checkrail_effects::text::to_path;
+pub use files::{TaskFile, TaskFolder};
+pub use history::history;
+use jiff::{Timestamp, ZonedDateTime};
+use rayon::prelude::*;
+
+use crate::guarded::Guarded;
+use crate::supervisor;
+use checkrail_engine::clients::wiring::read_settings;
+use checkrail_engine::store::{Claims, LockedClaims};
+use checkrail_engine::world::Workspace;
+
+const DAYS_READ: u32 = 90;
+const PROBE_TIME: Duration = Duration::from_secs(10);
+
+/// The tasks as they were at one moment.
+pub struct Desk<'a> {
+    pub workspace: &'a Workspace,
+    pub guarded: Guarded<'a>,
+    pub folder: TaskFolder,
+    pub board: Board,
+    pub files: HashMap<String, TaskFile>,
+    pub now: ZonedDateTime,
+    agent: Option<String>,
+    /// For each piece of work that is not free, why.
+    pub taken: HashMap<String, String>,
+    probes: HashMap<String, Result<(), String>>,
+    lock: Option<LockedClaims>,
+}
+
+impl<'a> Desk<'a> {
+    /// With `locks`, nobody else can claim or finish anything until it is dropped.
+    pub fn open(workspace: &'a Workspace, agent: Option<&str>, locks: bool) -> Result<Self> {
+        let (mut guarded, folder) = (Guarded::new(workspace), TaskFolder::find(workspace));
+        let lock = locks.then(|| workspace.store.lock_claims(&folder.shared_name)).transpose();
+        let lock = lock.context("the claims cannot be locked")?;
+        let now = ZonedDateTime::now();
+        let (board, files) =
+            folder.read(workspace, &mut guarded.settings.policy, now.time_zone())?;
+        let in_gptme = || {
+            Some(
+                read_settings(&folder.root.join("gptme.toml"))["agent"]["name"]
+                    .as_str()?
+                    .to_owned(),
+            )
+        };
+        let agent = agent
+            .map(str::to_owned)
+            .or(guarded.settings.policy.next.agent.clone())
+            .or_else(in_gptme);
+        let (taken, probes) = (folder.gptodo_locks()?, HashMap::new());
+        let mut desk =
+            Self { workspace, guarded, folder, board, files, now, agent, taken, probes, lock };
+        desk.note_claims(&workspace.store.claims(&desk.folder.shared_name));
+        Ok(desk)
+    }
+
+    fn note_claims(&mut self, claims: &Claims) {
+        for (id, claim) in claims {
+            let by =
+                claim.holder.as_ref().map(|holder| format!(" by {holder}")).unwrap_or_default();
+            let why = match &claim.done_in {
+                Some(tree) if to_path(tree) == self.folder.root => continue,
+                Some(tree) => format!("it has been done in {}", self.workspace.places().show(tree)),
+                None => format!("it is claimed{by} until {}", self.local(claim.until)),
+            };
+            self.taken.insert(id.clone(), why);
+        }
+    }
+
+    pub fn local(&self, time: Timestamp) -> String {
+        dates::written(&time.to_zoned_datetime(self.now.time_zone().clone()))
+    }
+
+    /// Registers every probe as a setting that needs trust, and returns those that have it.
+    pub fn admit_probes(&mut self) -> Vec<usize> {
+        let trusted =
+            std::cell::LazyCell::new(|| self.workspace.store.trusted(&self.workspace.project()));
+        let open = self.board.tasks.iter().enumerate().filter(|(_, task)| task.state.is_open());
+        let probes = open.filter_map(|(at, task)| {
+            Some((at, format!("the probe of task {}: {}", task.id, task.probe()?)))
+        });
+        probes
+            .filter_map(|(at, setting)| {
+                self.guarded.settings.policy.admit(setting, &trusted).then_some(at)
+            })
+            .collect()
+    }
+
+    pub fn run_probes(&mut self) {
+        let trusted = self.admit_probes();
+        let (board, root) = (&self.board, &self.folder.root);
+        let probe = |(at, task): (usize, &Task)| {
+            let command = task.probe().filter(|_| board.wants_probe(at))?;
+            let outcome = match trusted.binary_search(&at) {
+                Err(_) => Err("its probe is not run until `checkrail trust`".to_owned()),
+                Ok(_) => match supervisor::bounded(
+                    Command::new("sh").args(["-c", command]).current_dir(root),
+                    PROBE_TIME,
+                ) {
+                    Ok((Some(status), _)) if status.success() => Ok(()),
+                    Ok((Some(status), _)) => Err(format!("its probe ended with {status}")),
+                    Ok((None, _)) => {
+                        Err(format!("its probe took over {} seconds", PROBE_TIME.as_secs()))
+                    }
+                    Err(error) => Err(format!("its probe could not be run: {error}")),
+                },
+            };
+            Some((task.id.clone(), outcome))
+        };
+        self.probes = board.tasks.par_iter().enumerate().filter_map(probe).collect();
+    }
+
+    pub fn situation(&self) -> Situation<'_> {
+        Situation {
+            now: &self.now,
+            agent: self.agent.as_deref(),
+            taken: &self.taken,
+            probes: &self.probes,
+        }
+    }
+
+    pub fn select(&self, states: Option<&[State]>) -> Selection {
+        let settings = &self.guarded.settings.policy.next;
+        let back = Duration::from_hours(24) * settings.neglect_days.max(DAYS_READ);
+        let since = self.now.timestamp().checked_sub(back).unwrap_or_default();
+        let history =
+            history(self.workspace, Some(&self.workspace.places().project), since, settings);
+        let balance =
+            Balance { settings, history: &history, now: self.now.timestamp().as_second() };
+        let selector = Selector {
+            board: &self.board,
+            situation: &self.situation(),
+            balance: &balance,
+            states,
+        };
+        selector.select(&|| self.feed())
+    }
+
+    pub fn task_named(&self, id: &str) -> Result<usize> {
+        let missing = || format!("there is no task `{id}`{}", self.board.suggestion(id));
+        self.board.find(id).with_context(missing)
+    }
+
+    /// The file that describes a task or an idea.
+    pub fn file_of(&self, id: &str) -> Option<std::path::PathBuf> {
+        match self.files.get(id) {
+            Some(file) => Some(file.path.clone()),
+            None => self.ideas_file().filter(|_| id.starts_with("idea:")),
+        }
+    }
+}

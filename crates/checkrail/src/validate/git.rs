@@ -1,0 +1,218 @@
+//! Git as a hook has to ask it: with the index and repository that git's own variables name.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::path::PathBuf;
+use std::process::{Child, ChildStdout, Command, Output, Stdio};
+
+use anyhow::{Context, Result, bail, ensure};
+use checkrail_core::validators::{Change, Status};
+use checkrail_effects::text::{from_bytes, to_os};
+
+use checkrail_engine::world::quiet_git;
+
+const RAW: [&str; 7] = [
+    "--raw", "-z", "--no-abbrev", "-M", "--no-relative", "--no-ext-diff",
+    "--ignore-submodules=none",
+];
+/// Variables that would point a command that works elsewhere at this repository.
+pub const LOCAL_VARIABLES: [&str; 6] = [
+    "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR",
+    "GIT_OBJECT_DIRECTORY",
+];
+
+#[derive(Clone)]
+pub struct Git {
+    pub top: PathBuf,
+}
+
+pub struct Commit {
+    pub id: String,
+    pub author: String,
+    pub message: String,
+}
+
+impl Git {
+    pub fn command(&self) -> Command {
+        let mut git = quiet_git();
+        git.current_dir(&self.top);
+        // These change what the paths in a query mean.
+        git.env_remove("GIT_LITERAL_PATHSPECS").env_remove("GIT_ICASE_PATHSPECS");
+        git
+    }
+
+    /// Whether git is to be expected to work here. A broken repository counts.
+    pub fn is_repository(&self) -> bool {
+        let has_git_folder =
+            |folder: &std::path::Path| folder.join(".git").symlink_metadata().is_ok();
+        self.top.ancestors().any(has_git_folder) || checkrail_engine::environment::is_in_git_hook()
+    }
+
+    fn run(&self, args: &[&str]) -> Result<Output> {
+        self.command().args(args.iter().map(|it| to_os(it))).output().context("git cannot be run")
+    }
+
+    pub fn ask(&self, args: &[&str]) -> Result<String> {
+        answer(args, &self.run(args)?)
+    }
+
+    /// For a query to which git may say no, which it does by exiting 1 without a word.
+    pub fn line(&self, args: &[&str]) -> Result<Option<String>> {
+        let output = self.run(args)?;
+        if output.status.code() == Some(1) && output.stderr.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(answer(args, &output)?.trim_end_matches('\n').to_owned()))
+    }
+
+    pub fn list(&self, args: &[&str]) -> Result<Vec<String>> {
+        Ok(entries(&self.ask(args)?))
+    }
+
+    /// The files that git would track, and its complaints: it only warns of a folder that it
+    /// cannot open.
+    pub fn untracked(&self) -> Result<(Vec<String>, Vec<String>)> {
+        let args = ["ls-files", "-z", "--others", "--exclude-standard"];
+        let output = self.run(&args)?;
+        let complaints = from_bytes(&output.stderr).lines().map(str::to_owned).collect();
+        Ok((entries(&answer(&args, &output)?), complaints))
+    }
+
+    pub fn commit_named(&self, name: &str) -> Result<Option<String>> {
+        if !self.is_repository() {
+            return Ok(None);
+        }
+        self.line(&[
+            "rev-parse",
+            "--verify",
+            "-q",
+            "--end-of-options",
+            &format!("{name}^{{commit}}"),
+        ])
+    }
+
+    pub fn have_common_history(&self, left: &str, right: &str) -> Result<bool> {
+        let (Some(left), Some(right)) = (self.commit_named(left)?, self.commit_named(right)?)
+        else {
+            return Ok(false);
+        };
+        Ok(self.line(&["merge-base", &left, &right])?.is_some())
+    }
+
+    pub fn empty_tree(&self) -> Result<String> {
+        Ok(self.ask(&["hash-object", "-t", "tree", "--stdin"])?.trim_end().to_owned())
+    }
+
+    pub fn diff(&self, sides: &[&str]) -> Result<Vec<Change>> {
+        let raw = self.ask(&[&["diff"], &RAW[..], sides, &["--"]].concat())?;
+        Ok(changes_in(&raw).into_iter().map(|(_, change)| change).collect())
+    }
+
+    /// What each commit changes, with that commit's id. A merge has only what is in neither parent.
+    pub fn changes_of(&self, revisions: &[&str]) -> Result<Vec<(String, Change)>> {
+        Ok(changes_in(&self.ask(
+            &[&["log", "-c", "--root", "--format=%h"], &RAW[..], revisions, &["--"]].concat(),
+        )?))
+    }
+
+    pub fn commits(&self, revisions: &[&str]) -> Result<Vec<Commit>> {
+        let commit = |text: &String| {
+            let mut parts = text.splitn(3, '\n').map(str::to_owned);
+            Some(Commit { id: parts.next()?, author: parts.next()?, message: parts.next()? })
+        };
+        let listed =
+            self.list(&[&["log", "-z", "--format=%h%n%ae%n%B"], revisions, &["--"]].concat())?;
+        Ok(listed.iter().filter_map(commit).collect())
+    }
+}
+
+fn answer(args: &[&str], output: &Output) -> Result<String> {
+    let complaint = from_bytes(&output.stderr);
+    let complaint = complaint.lines().next().unwrap_or("it failed");
+    ensure!(output.status.success(), "git {}: {complaint}", args[0]);
+    Ok(from_bytes(&output.stdout))
+}
+
+fn entries(list: &str) -> Vec<String> {
+    list.split_terminator('\0').map(str::to_owned).collect()
+}
+
+fn changes_in(raw: &str) -> Vec<(String, Change)> {
+    let (mut pieces, mut changes, mut commit) = (raw.split('\0'), Vec::new(), "");
+    while let Some(piece) = pieces.next().map(str::trim) {
+        let fields: Vec<&str> = piece.trim_start_matches(':').split(' ').collect();
+        let parents = piece.len() - piece.trim_start_matches(':').len();
+        let Some(status) = fields.get(2 * parents + 2).filter(|_| parents > 0) else {
+            commit = if piece.is_empty() { commit } else { &piece[..piece.len().min(12)] };
+            continue;
+        };
+        // Only a regular file has text, and a submodule a commit. Zeros stand for the disk.
+        let id = |side: usize| {
+            let (mode, id) = (fields[side], fields[parents + 1 + side]);
+            (mode != "120000" && id.contains(|it| it != '0')).then(|| id.to_owned())
+        };
+        let first = pieces.next().unwrap_or_default().to_owned();
+        let is_moved = parents == 1 && status.starts_with(['R', 'C']);
+        let change = Change {
+            path: if is_moved {
+                pieces.next().unwrap_or_default().to_owned()
+            } else {
+                first.clone()
+            },
+            status: if status.starts_with('D') { Status::Deleted } else { Status::Changed },
+            old_path: (!status.starts_with('A')).then_some(first),
+            old_id: id(0).filter(|_| fields[0] != "160000"),
+            id: id(parents),
+            is_submodule: fields[parents] == "160000",
+        };
+        changes.push((commit.to_owned(), change));
+    }
+    changes
+}
+
+/// One `git cat-file`, asked for one object after another.
+pub struct Objects {
+    child: Child,
+    output: BufReader<ChildStdout>,
+}
+
+impl Objects {
+    pub fn open(git: &Git) -> Result<Self> {
+        let mut child = git
+            .command()
+            .args(["cat-file", "--batch"])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()?;
+        let output = BufReader::new(child.stdout.take().context("git has no output")?);
+        Ok(Self { child, output })
+    }
+
+    /// `read` is given the content and its size. What it leaves is skipped.
+    pub fn with<T>(
+        &mut self,
+        id: &str,
+        read: impl FnOnce(&mut dyn Read, u64) -> Result<T>,
+    ) -> Result<T> {
+        self.child
+            .stdin
+            .as_mut()
+            .context("git takes no input")?
+            .write_all(format!("{id}\n").as_bytes())?;
+        let mut header = String::new();
+        self.output.read_line(&mut header)?;
+        let Some(size) = header.trim().rsplit(' ').next().and_then(|it| it.parse().ok()) else {
+            bail!("git does not have the object {id}");
+        };
+        let mut content = self.output.by_ref().take(size);
+        let result = read(&mut content, size);
+        content.set_limit(content.limit() + 1);
+        std::io::copy(&mut content, &mut std::io::sink())?;
+        result
+    }
+}
+
+impl Drop for Objects {
+    fn drop(&mut self) {
+        self.child.wait().ok();
+    }
+}

@@ -1,0 +1,205 @@
+//! Runs the validators over what git or the disk holds.
+
+mod basis;
+mod checks;
+mod commands;
+mod git;
+mod job;
+mod loosening;
+pub mod manager;
+mod remote;
+mod report;
+mod scope;
+mod snapshot;
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use basis::Basis;
+use checkrail_core::config::{Layer, Policy, Validator, all_validators};
+use checkrail_core::validators::{Baseline, Kind, Remark, Status, Suite, Tree};
+use checkrail_core::{Action, Facts, Finding, Places};
+use checkrail_effects::Disk;
+use checkrail_effects::text::{from_os, to_path};
+use git::Git;
+pub use job::{Job, Options};
+pub use report::Report;
+pub use scope::Scope;
+use scope::Subject;
+
+use checkrail_engine::files::writing;
+use checkrail_engine::settings::Settings;
+use checkrail_engine::world::Workspace;
+
+/// The validators and the baseline, as they were when this was made.
+pub struct Plan {
+    suite: Suite,
+    names: Vec<String>,
+    /// The validators that may not run their command or use the network.
+    untrusted: Vec<String>,
+    pub git: Git,
+    baseline: Baseline,
+    baseline_file: PathBuf,
+    /// What is wrong with the config and the Signs. The last policy that loaded is used.
+    errors: Vec<String>,
+    /// Its policy comes from git, and not from the disk.
+    is_recorded: bool,
+    /// Files that are not looked at.
+    left_out: HashSet<String>,
+}
+
+/// Registers each program that the project would have run, and each use of the network, as a setting
+/// that needs trust. Returns the validators that lack it.
+pub fn admit_reach(
+    workspace: &Workspace,
+    policy: &mut Policy,
+    validators: &[Validator],
+) -> Vec<String> {
+    let own = all_validators(&[policy.validation[0].clone(), Layer::default()]);
+    let trusted = workspace.store.trusted(&workspace.project());
+    let mut untrusted = Vec::new();
+    for validator in validators.iter().filter(|validator| validator.is_on()) {
+        let Some(setting) = validator.reach() else { continue };
+        let is_users = own.iter().any(|own| own.is_on() && own.reach().as_ref() == Some(&setting));
+        if !is_users && !policy.admit(setting, &trusted) {
+            untrusted.push(validator.name.clone());
+        }
+    }
+    untrusted
+}
+
+impl Plan {
+    /// By the policy as it is on disk now.
+    pub fn new(workspace: &Workspace) -> Result<Self> {
+        let mut basis = Basis::on_disk(workspace, Settings::load(workspace), &top_of(workspace))?;
+        Self::of(workspace, &mut basis, Options::default())
+    }
+
+    fn of(workspace: &Workspace, basis: &mut Basis, options: Options) -> Result<Self> {
+        let mut validators = all_validators(&basis.policy.validation);
+        let judges_calls = |validator: &Validator| validator.kind.is_some_and(Kind::judges_calls);
+        if !options.only.is_empty() {
+            for validator in &mut validators {
+                validator.enabled = Some(options.only.contains(&validator.name));
+                ensure!(
+                    !validator.is_on() || !judges_calls(validator) || basis.is_recorded,
+                    "`{}` runs on tool calls; try it with `checkrail check`",
+                    validator.name
+                );
+            }
+        }
+        validators.retain(|validator| validator.is_on() && !judges_calls(validator));
+        let mut untrusted = Vec::new();
+        if !options.trusts {
+            untrusted = admit_reach(workspace, &mut basis.policy, &validators);
+        }
+        if basis.is_recorded {
+            // Nobody could mend or trust a version that is no longer on disk.
+            validators.retain(|it| {
+                Suite::accepts(it, crate::json_schema::compile) && !untrusted.contains(&it.name)
+            });
+        }
+        let git = top_of(workspace);
+        let places = Places { project: from_os(&git.top), ..workspace.places().clone() };
+        let names = validators.iter().map(|it| it.name.clone()).collect();
+        Ok(Self {
+            suite: Suite::new(validators, &basis.policy, &places, crate::json_schema::compile)
+                .map_err(anyhow::Error::msg)?,
+            names,
+            untrusted,
+            git,
+            baseline: basis.baseline.clone(),
+            baseline_file: basis.baseline_file.clone(),
+            errors: basis.errors.clone(),
+            is_recorded: basis.is_recorded,
+            left_out: HashSet::new(),
+        })
+    }
+
+    /// Why something will not be checked, as far as that is known beforehand.
+    pub fn obstacles(&self) -> impl Iterator<Item = String> {
+        let untrusted = self
+            .untrusted
+            .iter()
+            .map(|name| format!("the validator {name} needs `checkrail trust`"));
+        self.errors.iter().cloned().chain(untrusted)
+    }
+
+    fn secret_finders(&self) -> Vec<String> {
+        self.suite.of_kind(Kind::Secrets).map(|validator| validator.name.clone()).collect()
+    }
+
+    pub fn check(&self, scope: &Scope) -> Result<Report> {
+        let (mut report, _) = self.find(scope)?;
+        let found = report.remarks.len();
+        self.baseline.subtract_from(&mut report.remarks);
+        report.waived += found - report.remarks.len();
+        Ok(report)
+    }
+
+    /// Writes what is found to the baseline, in place of reporting it.
+    pub fn rebase(mut self, scope: &Scope) -> Result<Report> {
+        let (mut report, subject) = self.find(scope)?;
+        let checked: HashSet<&str> = subject.changes.iter().map(|it| it.path.as_str()).collect();
+        let mut new = Baseline::of(report.remarks.iter());
+        new.inherit(std::mem::take(&mut self.baseline), |file, rule| {
+            (checked.contains(file) || !subject.snapshot.has(file))
+                && self.names.iter().any(|name| rule.strip_prefix("validate.") == Some(name))
+        });
+        writing::write(
+            &self.git.top,
+            &self.baseline_file,
+            &(serde_json::to_string_pretty(&new)? + "\n"),
+        )?;
+        report.waived += std::mem::take(&mut report.remarks).len();
+        Ok(report)
+    }
+
+    fn find(&self, scope: &Scope) -> Result<(Report, Subject)> {
+        let mut subject = Subject::of(scope, &self.git)?;
+        subject.leave_out(&self.left_out);
+        let (mut remarks, mut unchecked) =
+            (self.check_commits(&subject, scope)?, self.errors.clone());
+        remarks.extend(self.check_files(&subject));
+        if !self.is_recorded {
+            remarks.extend(self.loosening_changes(&subject));
+            if matches!(scope, Scope::Staged | Scope::Commits { remotes: Some(_), .. }) {
+                remarks.extend(self.unstaged_loosening()?);
+            }
+        }
+        for result in self.check_outside(&subject) {
+            result.map_or_else(|why| unchecked.push(why), |found| remarks.extend(found));
+        }
+        unchecked.extend(subject.snapshot.failures());
+        let changed = subject.changes.iter().filter(|it| it.status != Status::Present);
+        let (found, changed): (_, HashSet<&str>) =
+            (remarks.len(), changed.map(|it| it.path.as_str()).collect());
+        // A waiver that arrives with what it waives is shown, because nobody else has agreed to it.
+        remarks.retain_mut(|Remark { finding, waiver, .. }| {
+            let Some(reason) = waiver else { return true };
+            let shown = Finding::new(
+                &finding.rule,
+                Action::Warn,
+                &format!("{} It is waived: {reason}", finding.message),
+            );
+            (finding.action, finding.message, finding.safer) = (shown.action, shown.message, None);
+            finding.file.as_deref().is_some_and(|file| changed.contains(file))
+        });
+        remarks.sort_by(|left, right| {
+            (&left.finding.file, left.finding.line).cmp(&(&right.finding.file, right.finding.line))
+        });
+        let (files, waived, validators) =
+            (subject.changes.len(), found - remarks.len(), self.names.clone());
+        Ok((Report { remarks, unchecked, files, waived, validators, ..Report::default() }, subject))
+    }
+}
+
+/// The top of the git work tree, or else the project.
+fn top_of(workspace: &Workspace) -> Git {
+    let project = &workspace.places().project;
+    let top = workspace
+        .work_tree(project)
+        .filter(|top| top == project || checkrail_engine::environment::is_in_git_hook());
+    Git { top: to_path(top.as_ref().unwrap_or(project)) }
+}

@@ -1,0 +1,103 @@
+//! What a validation has found, and its record in the journal.
+
+use std::collections::HashSet;
+
+use checkrail_core::validators::Remark;
+use checkrail_core::{Action, Facts, Finding};
+
+use checkrail_engine::store::{Body, Record, ToolUse, digest};
+use checkrail_engine::world::Workspace;
+
+const FINDINGS_JOURNALLED: usize = 20;
+/// How many warnings the user is shown of a commit that an agent made.
+const NOTICES_GIVEN: usize = 5;
+
+#[derive(Default)]
+pub struct Report {
+    pub remarks: Vec<Remark>,
+    /// Why something could not be checked.
+    pub unchecked: Vec<String>,
+    pub files: usize,
+    /// Findings that a waiver or the baseline answers.
+    pub waived: usize,
+    pub validators: Vec<String>,
+    /// The project's settings that were ignored for want of trust.
+    pub untrusted: Vec<String>,
+}
+
+impl Report {
+    /// Adds what was found in other files or commits.
+    pub fn absorb(&mut self, other: Self) {
+        self.files += other.files;
+        self.waived += other.waived;
+        self.add_findings(other);
+    }
+
+    /// Adds what was found in the same ones by another policy.
+    pub fn combine(&mut self, other: Self) {
+        self.files = self.files.max(other.files);
+        self.waived = self.waived.max(other.waived);
+        self.add_findings(other);
+    }
+
+    fn add_findings(&mut self, other: Self) {
+        self.remarks.extend(other.remarks);
+        let mut seen = HashSet::new();
+        self.remarks.retain(|it| {
+            seen.insert((it.finding.place(), it.finding.to_string(), it.fingerprint.clone()))
+        });
+        self.unchecked.extend(other.unchecked);
+        self.unchecked.sort();
+        self.unchecked.dedup();
+        for name in other.validators {
+            if !self.validators.contains(&name) {
+                self.validators.push(name);
+            }
+        }
+    }
+
+    pub fn findings(&self) -> impl Iterator<Item = &Finding> {
+        self.remarks.iter().map(|remark| &remark.finding)
+    }
+
+    pub fn failures(&self) -> usize {
+        self.findings().filter(|finding| finding.action.stops()).count()
+    }
+
+    /// In the session whose call is committing, if there is one. `stage` says what was validated.
+    pub fn journal(&self, workspace: &Workspace, stage: &str) {
+        let (store, project) = (&workspace.store, workspace.project());
+        let committer = store.committer(&project);
+        let own = format!(
+            "validate-{}-{}",
+            &digest(&workspace.places().project)[..8],
+            checkrail_engine::environment::today()
+        );
+        let (client, session) =
+            committer.as_ref().map_or(("git", &own), |it| (&it.client, &it.session));
+        let (mut findings, mut rules): (Vec<_>, _) = (self.findings().collect(), HashSet::new());
+        findings.sort_by_key(|finding| std::cmp::Reverse(finding.action));
+        findings.sort_by_cached_key(|finding| !rules.insert(&finding.rule));
+        let record = Record {
+            project: workspace.places().project.clone(),
+            subject: checkrail_effects::text::count(self.files, "file"),
+            action: self.findings().map(|finding| finding.action).max().unwrap_or_default(),
+            findings: findings.into_iter().take(FINDINGS_JOURNALLED).cloned().collect(),
+            ..Record::new(
+                client,
+                session,
+                Body::Validate(ToolUse { tool: Some(stage.to_owned()), ..ToolUse::default() }),
+            )
+        };
+        if let Err(error) = store.record(&record) {
+            crate::cli::Output::warn(&format!("the journal cannot be written: {error}"));
+        }
+        // What git prints goes to the agent alone.
+        let warnings = self
+            .findings()
+            .filter(|it| it.action == Action::Warn && committer.is_some() && stage == "commit");
+        for warning in warnings.take(NOTICES_GIVEN) {
+            store.session(session).leave_notice(warning).ok();
+        }
+    }
+}
