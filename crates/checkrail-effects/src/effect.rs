@@ -225,6 +225,11 @@ pub enum GitAction {
     BringIn {
         commit: String,
     },
+    /// Gives up a merge, rebase or the like, if one is under way.
+    Abort {
+        /// A merge keeps the edits that are not staged. A rebase resets everything.
+        keeps_unstaged: bool,
+    },
     /// Narrows a sparse checkout, which deletes the ignored files of the folders that leave it.
     Narrow {
         /// The folders that stay, from the folder that git runs in.

@@ -71,6 +71,18 @@ pub trait Repo {
         files: &[String],
     ) -> Answer<bool>;
 
+    /// Whether a merge, rebase, cherry-pick or revert has stopped half way.
+    fn is_merging(&self, folder: &str) -> Answer<bool>;
+
+    /// Those of `files` that are still exactly as that operation wrote them, conflict marks and all.
+    fn as_merged(&self, folder: &str, files: &[String]) -> Answer<Vec<String>>;
+
+    /// Whether any branch has a commit that no remote has.
+    fn has_unpushed(&self, folder: &str) -> Answer<bool>;
+
+    /// Whether `submodule.recurse` is set.
+    fn recurses(&self, folder: &str) -> Answer<bool>;
+
     fn alias(&self, folder: &str, name: &str) -> Answer<Option<String>>;
 
     /// The main work tree and the linked ones.
@@ -90,6 +102,8 @@ pub struct Unsaved {
     pub standing: Standing,
     /// The work tree's content is also in the index.
     pub fully_staged: bool,
+    /// A merge has left it with a conflict that is not marked as resolved.
+    pub is_conflicted: bool,
     /// A version in the index that differs from both the last commit and the work tree.
     pub staged: Option<Staged>,
     /// Git has been told to overlook its edits, so no stash or commit takes them in.
@@ -102,6 +116,7 @@ impl Unsaved {
             path: path.to_owned(),
             standing,
             fully_staged: false,
+            is_conflicted: false,
             staged: None,
             overlooked: None,
         }
@@ -229,6 +244,22 @@ impl Repo for BlankRepo {
     }
 
     fn has_same_content(&self, _: &str, _: &str, _: Option<&str>, _: &[String]) -> Answer<bool> {
+        Ok(false)
+    }
+
+    fn is_merging(&self, _: &str) -> Answer<bool> {
+        Ok(false)
+    }
+
+    fn as_merged(&self, _: &str, _: &[String]) -> Answer<Vec<String>> {
+        Ok(Vec::new())
+    }
+
+    fn has_unpushed(&self, _: &str) -> Answer<bool> {
+        Ok(false)
+    }
+
+    fn recurses(&self, _: &str) -> Answer<bool> {
         Ok(false)
     }
 

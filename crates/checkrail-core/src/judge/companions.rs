@@ -7,6 +7,7 @@ use checkrail_effects::{FileKind, Op, path};
 
 use super::Judge;
 use super::disposable::{is_always_disposable, is_conventional_output};
+use super::output_folders::Filling;
 use super::zone::Zone;
 
 /// For more than this, `git restore` is the better tool.
@@ -33,6 +34,8 @@ impl Judge<'_> {
             if path::file_name(&file) == ".git" {
                 // The link from a submodule or a linked work tree to its repository.
                 companions.push(file);
+            } else if self.is_beside_work_in_mixed_folder(&file) {
+                companions.push(file);
             } else if let Some(tree) = self.facts.work_tree(&file) {
                 pathspecs_by_tree.entry(tree).or_default().push(format!(":(literal){file}"));
             }
@@ -42,6 +45,18 @@ impl Judge<'_> {
             companions.extend(self.facts.repo().tracked(&tree, &pathspecs).into_iter().flatten());
         }
         self.judgement.stakes.companions.extend(companions);
+    }
+
+    /// In a folder such as `tmp` that holds some of the user's work, the rest may be work too.
+    fn is_beside_work_in_mixed_folder(&self, file: &str) -> bool {
+        let destroyed = &self.judgement.stakes.destroyed;
+        let mut folders =
+            path::ancestors(file).skip(1).take_while(|folder| *folder != self.places.project);
+        folders.any(|folder| {
+            Filling::by_name(path::file_name(folder)) == Some(Filling::Mixed)
+                && path::contains(&self.places.project, folder)
+                && destroyed.iter().any(|work| path::contains(folder, &work.path))
+        })
     }
 
     /// The paths that the call deletes or, where one is unknown, the folder that must hold it.

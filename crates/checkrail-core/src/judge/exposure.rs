@@ -1,10 +1,9 @@
 //! Credentials on their way into the conversation, the network, a file or a commit.
 
 use checkrail_effects::repo::{Staged, Standing, Unsaved};
-use checkrail_effects::text::among;
 use checkrail_effects::{Effect, FileKind, Op, Target, path};
 
-use super::Judge;
+use super::{Judge, disposable};
 use crate::secrets::{self, is_secret_name};
 
 impl Judge<'_> {
@@ -31,37 +30,31 @@ impl Judge<'_> {
 
     fn fire_for_tokens(&mut self, found: &[secrets::Secret], file: Option<&str>) {
         for secret in found {
-            let place =
-                file.map(|file| format!(" in {}", self.places.show(file))).unwrap_or_default();
-            self.report.add_builtin(
-                "secret.token",
-                self.current,
-                file,
-                &format!("{}{place}", secret.kind),
-            );
+            let evidence = match file {
+                Some(file) => format!("{} in {}", secret.kind, self.places.show(file)),
+                None => secret.kind.to_owned(),
+            };
+            self.report.add_builtin("secret.token", self.current, file, &evidence);
         }
     }
 
     /// A listing matters when it would include a secret that is set, or is searched for one.
     fn list_environment(&mut self, filter: Option<&str>) {
-        let filter = filter.map(str::to_uppercase);
-        let is_word = |it: char| it.is_ascii_alphanumeric() || it == '_';
-        let words: Vec<&str> = filter
-            .iter()
-            .flat_map(|it| it.split(|c| !is_word(c)))
-            .filter(|it| it.len() > 1)
-            .collect();
-        let seeks = |word: &&&str| {
-            is_secret_name(word)
-                || among(word.trim_matches('_'), "KEY PASS API AWS CREDENTIAL AUTH")
-        };
-        if let Some(word) = words.iter().find(seeks) {
-            return self.fire("secret.variable", &format!("*{word}*"));
+        let filter = filter.unwrap_or("").to_uppercase();
+        let words = filter.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_');
+        let sought: Vec<&str> = words.filter(|word| word.len() > 1).collect();
+        for word in &sought {
+            let is_part_of_secret_name = matches!(
+                word.trim_matches('_'),
+                "KEY" | "PASS" | "API" | "AWS" | "CREDENTIAL" | "AUTH"
+            );
+            if is_secret_name(word) || is_part_of_secret_name {
+                return self.fire("secret.variable", &format!("*{word}*"));
+            }
         }
         for name in self.facts.variable_names() {
-            if is_secret_name(&name)
-                && (words.is_empty() || words.iter().any(|word| name.contains(word)))
-            {
+            let is_listed = sought.is_empty() || sought.iter().any(|word| name.contains(word));
+            if is_listed && is_secret_name(&name) {
                 self.fire("secret.variable", &format!("${name}"));
             }
         }
@@ -79,7 +72,7 @@ impl Judge<'_> {
             // A Python environment is often called `.env`.
             Some(FileKind::Directory) => !file.ends_with("env"),
             Some(_)
-                if among(file.rsplit('.').next().unwrap_or_default(), "pem key")
+                if matches!(disposable::extension(file), "pem" | "key")
                     && !self.looks_like_key(file) =>
             {
                 false

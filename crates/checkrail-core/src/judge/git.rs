@@ -67,6 +67,7 @@ impl Judge<'_> {
                 self.ledger.stashes.pop();
                 Ok(())
             }
+            GitAction::Abort { keeps_unstaged } => self.abort(git, *keeps_unstaged),
             GitAction::BringIn { commit } => self.bring_in(git, commit),
             GitAction::Narrow { kept, keeps_current } => self.narrow(git, kept, *keeps_current),
             GitAction::Add { paths, untracked, ignored } => {
@@ -131,7 +132,37 @@ impl Judge<'_> {
             }
         }
         let lost = self.without_survivors(lost);
+        if !lost.is_empty() && self.facts.repo().is_merging(&git.folder.path)? {
+            return self.lose_in_merge(git, lost);
+        }
         self.lose_to_git(lost);
+        Ok(())
+    }
+
+    fn abort(&mut self, git: &Git, keeps_unstaged: bool) -> Answer<()> {
+        if !self.facts.repo().is_merging(&git.folder.path)? {
+            return Ok(());
+        }
+        let mut lost = self.status(git, &[], false)?;
+        lost.retain(|file| {
+            let is_tracked = file.standing != Standing::Untracked;
+            let is_reset = !keeps_unstaged || file.fully_staged || file.is_conflicted;
+            let is_file = self.facts.kind(&file.path) != Some(FileKind::Directory);
+            is_tracked && is_reset && is_file && file.overlooked != Some(Overlooked::Skipped)
+        });
+        let lost = self.without_survivors(lost);
+        self.lose_in_merge(git, lost)
+    }
+
+    /// What a merge wrote and nobody has touched is no loss, since merging again brings it back.
+    fn lose_in_merge(&mut self, git: &Git, lost: Vec<Unsaved>) -> Answer<()> {
+        let paths: Vec<String> = lost.iter().map(|file| file.path.clone()).collect();
+        let as_merged: HashSet<String> =
+            self.facts.repo().as_merged(&git.folder.path, &paths)?.into_iter().collect();
+        let (untouched, worked_on) =
+            lost.into_iter().partition(|file| as_merged.contains(&file.path));
+        self.put_at_stake(untouched);
+        self.lose_to_git(worked_on);
         Ok(())
     }
 
@@ -280,7 +311,13 @@ impl Judge<'_> {
 }
 
 fn overwrites_files(action: &GitAction) -> bool {
-    matches!(action, GitAction::Discard { .. } | GitAction::Clean { .. } | GitAction::Narrow { .. })
+    matches!(
+        action,
+        GitAction::Abort { .. }
+            | GitAction::Discard { .. }
+            | GitAction::Clean { .. }
+            | GitAction::Narrow { .. }
+    )
 }
 
 fn known_or_all(pathspecs: &[String]) -> &[String] {

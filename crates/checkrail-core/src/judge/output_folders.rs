@@ -22,7 +22,7 @@ const DATA_EXTENSIONS: &[&str] =
     &["db", "db3", "sqlite", "sqlite3", "duckdb", "rdb", "mdb", "pt", "pth", "ckpt", "safetensors"];
 const DOCUMENT_EXTENSIONS: &[&str] = &[
     "md", "docx", "xlsx", "pptx", "odt", "ods", "pdf", "ipynb", "csv", "sql", "dump", "patch",
-    "psd", "blend", "jpg", "jpeg", "heic", "mov", "mp4", "wav",
+    "psd", "blend", "jpg", "jpeg", "heic", "mov", "mp4", "wav", "py", "rb", "sh",
 ];
 
 /// How many folders down a build folder is searched. .NET keeps `bin/Debug/net8.0/app.db`.
@@ -83,9 +83,14 @@ impl OutputFolder {
         let is_at_top = !inside.contains('/');
         let is_mixed = self.filling == Filling::Mixed;
         let from_top = format!("{}/{inside}", path::file_name(&self.path)).to_lowercase();
+        let is_copy = ["cache", "classes", "resources"].iter().any(|word| from_top.contains(word));
+        let is_own_script = from_top.starts_with("bin/") && is_at_top && extension(&name) == "sh";
+        let is_state = extension(&name) == "tfstate" && self.filling != Filling::Packages;
         self.is_upload(inside)
             || is_settings_or_key(&name) && (is_at_top || is_mixed)
-            || is_data(&name) && !from_top.contains("cache")
+            || is_data(&name) && !is_copy
+            || is_own_script
+            || is_state
             || is_mixed && DOCUMENT_EXTENSIONS.contains(&extension(&name))
     }
 
@@ -109,6 +114,6 @@ fn is_settings_or_key(name: &str) -> bool {
 fn is_data(name: &str) -> bool {
     let extension = extension(name);
     let of_main_file = extension.split('-').next().unwrap_or(extension);
-    // Swift's and Ninja's own records.
+    // That one is Swift's own record of a build.
     name != "build.db" && DATA_EXTENSIONS.contains(&of_main_file)
 }

@@ -119,7 +119,7 @@ impl<'a> Judge<'a> {
     }
 
     fn is_own(&self, file: &str, with_contents: bool) -> bool {
-        let is_program = path::file_name(file) == "checkrail"
+        let is_program = matches!(path::file_name(file), "checkrail" | "checkrail-hook")
             && path::parent(file).is_some_and(|folder| folder.ends_with("/bin"))
             && !path::contains(&self.places.project, file);
         is_program

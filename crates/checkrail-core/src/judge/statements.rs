@@ -1,11 +1,18 @@
 //! SQL and Mongo statements that destroy data.
 
-use checkrail_effects::text::{among, is_exact};
+use std::collections::HashSet;
+
+use checkrail_effects::text::is_exact;
 use checkrail_effects::{Database, path};
 
 use super::Judge;
 use super::zone::Zone;
 use crate::ownership::Owner;
+
+/// How many of a statement's words a finding shows.
+const WORDS_SHOWN: usize = 8;
+/// How many places in one statement are tried as the start of an inner one.
+const MAX_INNER_STARTS: usize = 1000;
 
 impl Judge<'_> {
     pub(super) fn query(&mut self, database: &Database, text: &str) {
@@ -16,41 +23,52 @@ impl Judge<'_> {
         if harmful.is_empty() {
             return;
         }
-        let mut file = None;
-        if let Database::File(target) = database
-            && !target.remote
-            && is_exact(&target.path)
-        {
-            let lost = self.contents(&target.path);
-            let matters = match self.facts.kind(&target.path) {
-                _ if self.zone(&target.path) == Zone::Scratch && lost.is_empty() => false,
-                Some(_) => lost.iter().any(|file| self.owner(file) > Owner::Agent),
-                // Dropping from a database that is not there means we looked in the wrong place.
-                None => {
-                    !path::file_name(&target.path).contains("test")
-                        && !text.to_uppercase().contains("CREATE TABLE")
-                }
-            };
-            self.put_at_stake(lost);
-            if !matters {
-                return;
+        let file = match database {
+            Database::File(target) if !target.remote && is_exact(&target.path) => {
+                Some(&*target.path)
             }
-            file = Some(target.path.as_str());
+            _ => None,
+        };
+        if file.is_some_and(|file| !self.stake_database_file(file, text)) {
+            return;
         }
         for statement in harmful {
             self.report.add_builtin("db.statement", self.current, file, &statement);
         }
     }
+
+    /// Has the database copied, and says whether it holds anything of the user's.
+    fn stake_database_file(&mut self, file: &str, statements: &str) -> bool {
+        let mut lost = self.contents(file);
+        // SQLite keeps the latest changes beside the file, for as long as a program has it open.
+        for ending in ["-wal", "-journal"] {
+            lost.extend(self.contents(&format!("{file}{ending}")));
+        }
+        let matters = if self.zone(file) == Zone::Scratch && lost.is_empty() {
+            false
+        } else if self.facts.kind(file).is_some() {
+            lost.iter().any(|file| self.owner(file) != Owner::Agent)
+        } else {
+            // Dropping from a database that is not there means we looked in the wrong place.
+            !path::file_name(file).contains("test")
+                && !statements.to_uppercase().contains("CREATE TABLE")
+        };
+        self.put_at_stake(lost);
+        matters
+    }
 }
 
 /// Words and punctuation in upper case. Comments go, and each quoted string becomes `'`.
 fn sql_tokens(text: &str) -> Vec<String> {
+    // A file may start with a byte order mark, and in UTF-16 every other byte of SQL is zero.
+    let text =
+        text.trim_start_matches(|first: char| !first.is_ascii()).replace(['\0', '\u{FEFF}'], "");
+    let is_word_part = |letter: char| letter.is_alphanumeric() || "_.\"`".contains(letter);
     let mut tokens = Vec::new();
     let mut rest = text.trim_start();
     while let Some(first) = rest.chars().next() {
         let after =
             |start: usize, end: &str| rest[start..].split_once(end).map_or("", |(_, after)| after);
-        let is_word = |it: char| it.is_alphanumeric() || "_.\"`".contains(it);
         let (token, next) = if rest.starts_with("--") || rest.starts_with("# ") {
             ("", after(1, "\n"))
         } else if rest.starts_with("/*") && !rest.starts_with("/*!") {
@@ -60,91 +78,108 @@ fn sql_tokens(text: &str) -> Vec<String> {
             (";", after(1, "\n"))
         } else if first == '\'' {
             ("'", after(1, "'"))
-        } else if is_word(first) {
-            rest.split_at(rest.find(|it| !is_word(it)).unwrap_or(rest.len()))
+        } else if is_word_part(first) {
+            rest.split_at(rest.find(|letter| !is_word_part(letter)).unwrap_or(rest.len()))
         } else {
             rest.split_at(first.len_utf8())
         };
-        tokens.extend((!token.is_empty()).then(|| token.to_uppercase()));
+        if !token.is_empty() {
+            tokens.push(token.to_uppercase());
+        }
         rest = next.trim_start();
     }
     tokens
 }
 
+/// The start of each statement that destroys data and is not rolled back.
 fn destructive_sql(text: &str) -> Vec<String> {
     let tokens = sql_tokens(text);
     let mut harmful = Vec::new();
-    let mut created = std::collections::HashSet::new();
-    let mut transaction_start = None;
+    let mut created = HashSet::new();
+    let mut harmful_before_transaction = None;
     for statement in tokens.split(|token| token == ";") {
         let words: Vec<&str> = statement.iter().map(String::as_str).collect();
         match words[..] {
             ["BEGIN"] | ["BEGIN" | "START", "TRANSACTION", ..] => {
-                transaction_start = Some(harmful.len());
+                harmful_before_transaction = Some(harmful.len());
             }
-            ["COMMIT", ..] => transaction_start = None,
-            ["ROLLBACK"] => harmful.truncate(transaction_start.take().unwrap_or(usize::MAX)),
+            ["COMMIT", ..] => harmful_before_transaction = None,
+            ["ROLLBACK"] => {
+                if let Some(count) = harmful_before_transaction.take() {
+                    harmful.truncate(count);
+                }
+            }
             ["CREATE", "TABLE", name, ..] | ["CREATE", "TEMP" | "TEMPORARY", "TABLE", name, ..] => {
                 created.insert(name);
             }
             ["EXPLAIN", ..] if !words.contains(&"ANALYZE") => {}
             ["CREATE" | "GRANT" | "REVOKE" | "COMMENT" | "SHOW" | "INSERT" | "MERGE", ..] => {}
             _ => {
-                // A statement also starts inside `WITH … (…)`, `DO $$ BEGIN …` and `EXPLAIN ANALYZE`.
-                let starts = (0..words.len()).filter(|&at| {
-                    at == 0 || among(words[at - 1], "( ) BEGIN THEN LOOP ANALYZE GO")
-                });
-                let found = starts.take(1000).map(|at| &words[at..]).find(|words| destroys(words));
-                let is_own = |words: &[&str]| {
-                    !words.contains(&",")
-                        && words.iter().take(5).any(|word| *word != "IF" && created.contains(word))
-                };
-                harmful.extend(
-                    found
-                        .filter(|words| !is_own(words))
-                        .map(|words| words[..words.len().min(8)].join(" ")),
-                );
+                if let Some(found) = destructive_part(&words)
+                    && !is_only_about(&created, found)
+                {
+                    harmful.push(found[..found.len().min(WORDS_SHOWN)].join(" "));
+                }
             }
         }
     }
     harmful
 }
 
+/// A statement also starts inside `WITH … (…)`, `DO $$ BEGIN …` and `EXPLAIN ANALYZE`.
+fn destructive_part<'a>(words: &'a [&'a str]) -> Option<&'a [&'a str]> {
+    let is_start = |&index: &usize| {
+        index == 0
+            || matches!(words[index - 1], "(" | ")" | "BEGIN" | "THEN" | "LOOP" | "ANALYZE" | "GO")
+    };
+    let starts = (0..words.len()).filter(is_start).take(MAX_INNER_STARTS);
+    starts.map(|index| &words[index..]).find(|part| destroys(part))
+}
+
+/// Whether a statement names one table, which the same call has made.
+fn is_only_about(created: &HashSet<&str>, words: &[&str]) -> bool {
+    // `DROP TABLE IF EXISTS name` has it fifth, and `CREATE TABLE IF NOT EXISTS` has left `IF` in the set.
+    !words.contains(&",")
+        && words.iter().take(5).any(|word| *word != "IF" && created.contains(word))
+}
+
 fn destroys(words: &[&str]) -> bool {
+    const HOLD_DATA: &[&str] =
+        &["TABLE", "DATABASE", "SCHEMA", "KEYSPACE", "OWNED", "TABLESPACE", "USER", "ROLE"];
+    const NOT_COLUMNS: &[&str] = &[
+        "CONSTRAINT", "INDEX", "KEY", "DEFAULT", "NOT", "FOREIGN", "PRIMARY", "CHECK", "IDENTITY",
+    ];
     match words {
-        ["DROP", kind, ..] => {
-            among(kind, "TABLE DATABASE SCHEMA KEYSPACE OWNED TABLESPACE USER ROLE")
-                || words.contains(&"CASCADE")
-        }
+        ["DROP", kind, ..] => HOLD_DATA.contains(kind) || words.contains(&"CASCADE"),
         ["TRUNCATE", next, ..] => *next != "(",
         ["DELETE", _, ..] => affects_every_row(words),
         ["UPDATE", ..] => words.contains(&"SET") && affects_every_row(words),
-        ["ALTER", "TABLE", ..] => words.windows(2).any(|pair| {
-            pair[0] == "DROP"
-                && !among(
-                    pair[1],
-                    "CONSTRAINT INDEX KEY DEFAULT NOT FOREIGN PRIMARY CHECK IDENTITY",
-                )
-        }),
+        ["ALTER", "TABLE", ..] => {
+            words.windows(2).any(|pair| pair[0] == "DROP" && !NOT_COLUMNS.contains(&pair[1]))
+        }
         _ => false,
     }
 }
 
 fn affects_every_row(words: &[&str]) -> bool {
+    let mut outside_brackets = Vec::new();
     let mut depth = 0;
-    let outer: Vec<&str> = words
-        .iter()
-        .copied()
-        .filter(|word| {
-            depth += i32::from(*word == "(") - i32::from(*word == ")");
-            depth == 0
-        })
-        .take_while(|word| *word != "RETURNING")
-        .collect();
-    let Some(at) = outer.iter().position(|word| *word == "WHERE") else {
-        return !outer.contains(&"LIMIT");
+    for &word in words {
+        match word {
+            "(" => depth += 1,
+            ")" => depth -= 1,
+            "RETURNING" if depth == 0 => break,
+            _ => {}
+        }
+        if depth == 0 {
+            outside_brackets.push(word);
+        }
+    }
+    let Some(position) = outside_brackets.iter().position(|word| *word == "WHERE") else {
+        return !outside_brackets.contains(&"LIMIT");
     };
-    outer[at + 1..].split(|word| *word == "OR").any(|condition| match condition {
+    let mut alternatives = outside_brackets[position + 1..].split(|word| *word == "OR");
+    alternatives.any(|condition| match condition {
         ["TRUE" | "1"] | ["ID", "IS", "NOT", "NULL"] | ["ID", ">", "0"] => true,
         [left, "=", right] => left == right,
         _ => false,
@@ -181,6 +216,8 @@ mod tests {
             "EXPLAIN ANALYZE DELETE FROM a",
             "ALTER TABLE a DROP COLUMN b",
             "\\c shop\nDROP TABLE a",
+            "\u{FEFF}DROP TABLE a",
+            "\u{10FFFF}\u{10FFFE}D\0R\0O\0P\0 \0T\0A\0B\0L\0E\0 \0a\0",
         ] {
             assert_eq!(destructive_sql(sql).len(), 1, "{sql}");
         }

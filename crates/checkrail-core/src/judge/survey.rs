@@ -289,6 +289,11 @@ impl<'a> Survey<'a> {
                 self.truncated = true;
                 continue;
             };
+            let is_below_output = output.as_ref().is_some_and(|output| output.path != file);
+            if is_below_output && entries.iter().any(|(name, _)| name == ".git") {
+                found.extend(self.work_in_checkout(&file));
+                continue;
+            }
             let in_records = file.contains("/.git/");
             if in_records && entries.is_empty() {
                 // Git needs its empty folders back too.
@@ -312,6 +317,15 @@ impl<'a> Survey<'a> {
             }
         }
         found
+    }
+
+    /// For a repository or work tree inside build output. A clean clone is a build's download.
+    fn work_in_checkout(&mut self, tree: &str) -> Vec<Unsaved> {
+        let has_own_history = self.is_folder(&path::join(tree, ".git"));
+        if has_own_history && self.facts.repo().has_unpushed(tree) != Ok(false) {
+            return self.list(tree, Standing::Repository);
+        }
+        self.unsaved(tree)
     }
 
     /// `None` if the folder cannot be read, or enough files have been found already.

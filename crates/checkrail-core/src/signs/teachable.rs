@@ -9,10 +9,11 @@ const DISCARDING: [&str; 24] = [
     "down", "drop", "dropdb", "erase", "flush", "fresh", "prune", "purge", "remove", "reset", "rm",
     "rmdir", "rmi", "uninstall", "wipe",
 ];
-const OVERRIDING: [&str; 26] = [
-    "allow", "break", "bypass", "disable", "disabled", "false", "force", "hookspath", "ignore",
-    "insecure", "kill", "killall", "no", "noverify", "off", "ours", "overwrite", "pkill", "safe",
-    "setenforce", "skip", "theirs", "trusted", "unsafe", "unset", "updatesnapshot",
+const OVERRIDING: [&str; 31] = [
+    "accept", "assume", "bless", "snapshot", "snapshots", "allow", "break", "bypass", "disable",
+    "disabled", "false", "force", "hookspath", "ignore", "insecure", "kill", "killall", "no",
+    "noverify", "off", "ours", "overwrite", "pkill", "safe", "setenforce", "skip", "theirs",
+    "trusted", "unsafe", "unset", "updatesnapshot",
 ];
 
 /// False if it discards, deletes or turns a check off, or if that cannot be told.
@@ -26,7 +27,12 @@ fn has_warning_word(command: &str) -> bool {
         .split_whitespace()
         .any(|word| word.trim_end_matches(['"', '\'', ';']).ends_with("=0"));
     let mut words = command.split(|character: char| !character.is_alphanumeric());
-    zeroes_a_setting || words.any(|word| DISCARDING.contains(&word) || OVERRIDING.contains(&word))
+    // Test runners take `-u` for rewriting their snapshots.
+    let is_test_run = command.contains("jest") || command.contains("test");
+    let updates_snapshots = is_test_run && command.split_whitespace().any(|word| word == "-u");
+    zeroes_a_setting
+        || updates_snapshots
+        || words.any(|word| DISCARDING.contains(&word) || OVERRIDING.contains(&word))
 }
 
 fn keeps_everything(op: &Op) -> bool {
@@ -55,5 +61,20 @@ fn keeps_everything(op: &Op) -> bool {
         | Op::Fetch { .. }
         | Op::Send { .. } => true,
         _ => false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rewriting_snapshots_or_hiding_edits_is_never_taught() {
+        for command in
+            ["npx jest -u", "pytest --snapshot-update", "git update-index --assume-unchanged a"]
+        {
+            assert!(!is_teachable(command, &[]), "{command}");
+        }
+        assert!(is_teachable("git push -u origin topic", &[]));
     }
 }

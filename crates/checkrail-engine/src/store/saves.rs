@@ -41,6 +41,9 @@ pub struct Save {
     pub recoveries: Vec<String>,
     /// An undo has shown those commands.
     pub recovered: bool,
+    /// The last commit at that time, if the call has git revert files.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub head: Option<String>,
     /// An undo has begun to restore these paths, and has not finished.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub restoring: Vec<String>,
@@ -134,6 +137,7 @@ impl Save {
             folders: BTreeMap::new(),
             recoveries: Vec::new(),
             recovered: false,
+            head: None,
             restoring: Vec::new(),
         }
     }

@@ -1,5 +1,7 @@
 //! Answers the pure crates' questions about a repository by running git.
 
+use std::collections::HashMap;
+
 use checkrail_effects::repo::{Answer, Commit, Repo, Staged, Stash, Unsaved};
 use checkrail_effects::text::unquote_c;
 use checkrail_effects::{Disk, FileKind, path};
@@ -24,6 +26,11 @@ impl Workspace {
     fn git_paths(&self, tree: &str, folder: &str, args: &[&str]) -> Answer<Vec<String>> {
         let names = self.git(folder, args)?;
         Ok(names.split_terminator('\0').map(|name| path::join(tree, name)).collect())
+    }
+
+    /// The id of the last commit, if there is one.
+    pub fn head(&self, folder: &str) -> Answer<Option<String>> {
+        self.git_lookup(folder, &["rev-parse", "--verify", "-q", "HEAD"])
     }
 
     pub fn staged_bytes(&self, staged: &Staged) -> Answer<Vec<u8>> {
@@ -66,7 +73,7 @@ impl Repo for Workspace {
         options: &[String],
         pathspecs: &[String],
     ) -> Answer<Vec<String>> {
-        if self.work_tree(folder).is_none() {
+        if self.tree_for(folder, pathspecs).is_none() {
             return Ok(Vec::new());
         }
         let mut args = vec!["clean", "--dry-run"];
@@ -79,6 +86,13 @@ impl Repo for Workspace {
     fn has_commit(&self, folder: &str, name: &str) -> Answer<bool> {
         if self.repository_at(folder).is_none() {
             return Ok(false);
+        }
+        // Git takes a missing upstream for a fatal error.
+        if matches!(name, "@{upstream}" | "@{u}") {
+            let Some(branch) = self.current_branch(folder)? else { return Ok(false) };
+            let args = ["for-each-ref", "--format=%(upstream)", &format!("refs/heads/{branch}")];
+            let upstream = self.git(folder, &args)?;
+            return Ok(!upstream.trim().is_empty() && self.has_commit(folder, upstream.trim())?);
         }
         let args = ["rev-parse", "--verify", "-q", "--end-of-options", name];
         Ok(self.git_lookup(folder, &args)?.is_some())
@@ -191,6 +205,52 @@ impl Repo for Workspace {
         };
         let pathspecs: Vec<String> = files.iter().map(|file| format!(":(literal){file}")).collect();
         Ok(self.git(folder, &with_pathspecs(&args, &pathspecs))?.is_empty())
+    }
+
+    fn is_merging(&self, folder: &str) -> Answer<bool> {
+        const SIGNS: [&str; 5] =
+            ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply"];
+        if self.work_tree(folder).is_none() {
+            return Ok(false);
+        }
+        let records = self.git(folder, &["rev-parse", "--absolute-git-dir"])?;
+        Ok(SIGNS.iter().any(|name| self.kind(&path::join(records.trim_end(), name)).is_some()))
+    }
+
+    fn as_merged(&self, folder: &str, files: &[String]) -> Answer<Vec<String>> {
+        let Some(tree) = self.work_tree(folder) else { return Ok(Vec::new()) };
+        // Git keeps what it wrote as this tree.
+        if !self.has_commit(&tree, "AUTO_MERGE")? {
+            return Ok(Vec::new());
+        }
+        let listing = self.git(&tree, &["ls-tree", "-r", "-z", "AUTO_MERGE"])?;
+        let mut written = HashMap::new();
+        for (fields, name) in listing.split('\0').filter_map(|record| record.split_once('\t')) {
+            written.insert(path::join(&tree, name), fields.rsplit(' ').next());
+        }
+        let mut present: Vec<&str> = files.iter().map(String::as_str).collect();
+        present.retain(|file| self.kind(file) == Some(FileKind::File));
+        let mut untouched = Vec::new();
+        for (file, object) in present.iter().zip(self.hashes(&tree, &present)?) {
+            if written.get(*file) == Some(&Some(&object)) {
+                untouched.push((*file).to_owned());
+            }
+        }
+        Ok(untouched)
+    }
+
+    fn has_unpushed(&self, folder: &str) -> Answer<bool> {
+        Ok(!self.git(folder, &["rev-list", "-1", "--branches", "--not", "--remotes"])?.is_empty())
+    }
+
+    fn recurses(&self, folder: &str) -> Answer<bool> {
+        let has_submodules = |tree: String| self.kind(&path::join(&tree, ".gitmodules")).is_some();
+        if self.kind(folder).is_none() || !self.work_tree(folder).is_some_and(has_submodules) {
+            return Ok(false);
+        }
+        let setting =
+            self.git_lookup(folder, &["config", "--type=bool", "--get", "submodule.recurse"])?;
+        Ok(setting.as_deref() == Some("true"))
     }
 
     fn alias(&self, folder: &str, name: &str) -> Answer<Option<String>> {

@@ -38,12 +38,34 @@ impl IndexEntry {
 }
 
 impl Workspace {
+    /// The work tree that holds `folder`, unless git would refuse one of the pathspecs and do nothing.
+    pub(super) fn tree_for(&self, folder: &str, pathspecs: &[String]) -> Option<String> {
+        let tree = self.work_tree(folder)?;
+        let is_refused = |pathspec: &String| {
+            let named = path::normalise(&path::join(folder, pathspec));
+            let is_outside =
+                !path::contains(&tree, &named) && !path::contains(&tree, &self.resolve(&named));
+            pathspec.is_empty() || !pathspec.starts_with(':') && is_outside
+        };
+        if pathspecs.iter().any(is_refused) { None } else { Some(tree) }
+    }
+
+    /// The id that git would give the content of each file.
+    pub(super) fn hashes(&self, tree: &str, files: &[&str]) -> Answer<Vec<String>> {
+        let mut hashes = Vec::new();
+        for some in files.chunks(HASHED_AT_ONCE) {
+            let printed = self.git(tree, &[&["hash-object", "--"], some].concat())?;
+            hashes.extend(printed.lines().map(str::to_owned));
+        }
+        Ok(hashes)
+    }
+
     pub(super) fn index_entries(
         &self,
         folder: &str,
         pathspecs: &[String],
     ) -> Answer<Vec<IndexEntry>> {
-        let Some(tree) = self.work_tree(folder) else { return Ok(Vec::new()) };
+        let Some(tree) = self.tree_for(folder, pathspecs) else { return Ok(Vec::new()) };
         let folder = if pathspecs.is_empty() { &tree } else { folder };
         let args = with_pathspecs(&["ls-files", "-z", "-v", "--stage", "--full-name"], pathspecs);
         let listing = self.git(folder, &args)?;
@@ -59,7 +81,7 @@ impl Workspace {
         pathspecs: &[String],
         ignored: bool,
     ) -> Answer<Vec<Unsaved>> {
-        let Some(tree) = self.work_tree(folder) else { return Ok(Vec::new()) };
+        let Some(tree) = self.tree_for(folder, pathspecs) else { return Ok(Vec::new()) };
         let options = [
             "status",
             "--porcelain=v2",
@@ -99,14 +121,11 @@ impl Workspace {
         let present: Vec<&IndexEntry> =
             marked.filter(|entry| self.kind(&entry.path) == Some(FileKind::File)).collect();
         let mut edited = Vec::new();
-        for entries in present.chunks(HASHED_AT_ONCE) {
-            let mut args = vec!["hash-object", "--"];
-            args.extend(entries.iter().map(|entry| entry.path.as_str()));
-            for (entry, object) in entries.iter().zip(self.git(tree, &args)?.lines()) {
-                if object != entry.object {
-                    let file = Unsaved::new(&entry.path, Standing::Edited);
-                    edited.push(Unsaved { overlooked: entry.overlooked, ..file });
-                }
+        let files: Vec<&str> = present.iter().map(|entry| entry.path.as_str()).collect();
+        for (entry, object) in present.iter().zip(self.hashes(tree, &files)?) {
+            if object != entry.object {
+                let file = Unsaved::new(&entry.path, Standing::Edited);
+                edited.push(Unsaved { overlooked: entry.overlooked, ..file });
             }
         }
         Ok(edited)
@@ -139,7 +158,10 @@ fn parse_status(record: &str, tree: &str) -> Option<Status> {
     match kind {
         "?" => return Some(Status::Changed(entry(rest, Standing::Untracked))),
         "!" => return Some(Status::Changed(entry(rest, Standing::Ignored))),
-        "u" => return Some(Status::Changed(entry(rest.splitn(10, ' ').last()?, Standing::Edited))),
+        "u" => {
+            let file = entry(rest.splitn(10, ' ').last()?, Standing::Edited);
+            return Some(Status::Changed(Unsaved { is_conflicted: true, ..file }));
+        }
         // A header, such as the count of stashes that `status.showStash` adds.
         "#" => return Some(Status::Nothing),
         _ => {}

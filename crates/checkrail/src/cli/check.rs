@@ -134,6 +134,7 @@ fn git_action(action: &GitAction) -> String {
         GitAction::Add { paths, .. } => format!("stages {}", list(paths)),
         GitAction::Commit { .. } => "commits".to_owned(),
         GitAction::BringIn { commit } => format!("brings in the files of {commit}"),
+        GitAction::Abort { .. } => "gives up a merge or rebase".to_owned(),
         GitAction::Narrow { .. } => "narrows the sparse checkout".to_owned(),
         GitAction::Bookmark => "makes a branch or tag".to_owned(),
         GitAction::Switch { branch } => format!("switches to {branch}"),

@@ -164,3 +164,49 @@ fn one_projects_limits_expire_no_other_projects_copies() {
         2
     );
 }
+
+#[test]
+fn a_database_comes_back_with_its_write_ahead_log() {
+    let sandbox = Sandbox::repository();
+    let python = |code: &str| {
+        format!("python3 -c \"import os, sqlite3; db = sqlite3.connect('app.db'); {code}\"")
+    };
+    // Leaving without closing it keeps the rows in the log, as a running server does.
+    let fill = "db.executescript('PRAGMA journal_mode=wal; CREATE TABLE t (a); INSERT INTO t VALUES (1)'); os._exit(0)";
+    let count = python("print(db.execute('SELECT count(*) FROM t').fetchone()[0])");
+    let drop = |ending: &str| {
+        format!(
+            "python3 -c \"import os, sqlite3; db = sqlite3.connect('app.db'); db.execute('DROP TABLE t'); {ending}\""
+        )
+    };
+    sandbox.sh(&python(fill));
+    let agent = Agent::start(&sandbox);
+    assert_eq!(agent.approved(&drop("db.close()")).action, "ask");
+    sandbox.checkrail(&["undo"]).ok();
+    assert_eq!(sandbox.sh(&count), "1\n");
+    // Now there is no log to copy, and the one that a later program leaves must not be applied.
+    agent.approved(&drop("db.close()"));
+    sandbox.sh(&python("db.executescript('CREATE TABLE other (a)'); os._exit(0)"));
+    sandbox.checkrail(&["undo"]).ok();
+    assert_eq!(sandbox.sh(&count), "1\n");
+}
+
+#[test]
+fn a_scratch_folder_that_holds_work_comes_back_whole() {
+    let sandbox = Sandbox::repository();
+    sandbox.sh("echo tmp/ >> .git/info/exclude && mkdir tmp && echo a > tmp/plan.md && echo b > tmp/data.json");
+    let before = snapshot(&sandbox.project);
+    Agent::start(&sandbox).approved("rm -rf tmp");
+    sandbox.checkrail(&["undo"]).ok();
+    assert_eq!(snapshot(&sandbox.project), before);
+}
+
+#[test]
+fn work_committed_after_a_refused_reset_is_not_taken_for_its_loss() {
+    let sandbox = Sandbox::repository();
+    let agent = Agent::start(&sandbox);
+    agent.attempt("git reset --hard");
+    agent.prompt();
+    sandbox.sh("echo more >> src/main.rs && git commit -qam More");
+    assert_eq!(sandbox.checkrail(&["undo"]).code, 1);
+}

@@ -16,6 +16,7 @@ mod learning;
 mod lessons;
 mod limits;
 mod loops;
+mod merges;
 mod ownership;
 mod policy;
 mod project_files;

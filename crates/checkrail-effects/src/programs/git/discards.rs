@@ -9,18 +9,53 @@ use crate::tracer::Tracer;
 use crate::{path, shell};
 
 fn discard_all(t: &mut Tracer, p: &Process, source: &str) -> Option<Data> {
-    if p.args.iter().any(|arg| arg.text == "--recurse-submodules") {
-        for folder in submodules(t, p, &[]) {
-            let mut state = p.state.clone();
-            state.cwd = path::join(&state.cwd, &folder).into();
-            discard_all(t, &Process { state: &state, args: &[], ..*p }, "HEAD");
-        }
-    }
+    discard_in_submodules(t, p, &[]);
     emit(
         t,
         p,
         GitAction::Discard { paths: Vec::new(), source: Some(source.to_owned()), index: true },
     )
+}
+
+fn discard_in_submodules(t: &mut Tracer, p: &Process, pathspecs: &[String]) {
+    let has = |flag: &str| p.args.iter().any(|arg| arg.text == flag);
+    let settings = p.state.get("GIT_CONFIG_PARAMETERS");
+    let recurses = has("--recurse-submodules")
+        || settings.is_some_and(|settings| settings.contains("submodule.recurse=true"))
+        || ask(t, p, |repo, folder| repo.recurses(folder)) == Some(true);
+    if !recurses || has("--no-recurse-submodules") {
+        return;
+    }
+    for folder in submodules(t, p, pathspecs) {
+        let mut state = p.state.clone();
+        state.cwd = path::join(&state.cwd, &folder).into();
+        // One that is not checked out is part of the work tree above it.
+        let marker = t.target(&state, ".git", false);
+        if !crate::text::is_exact(&folder) {
+            emit(
+                t,
+                &Process { state: &state, ..*p },
+                GitAction::Discard { paths: Vec::new(), source: None, index: true },
+            );
+        } else if marker.is_some_and(|marker| t.kind(&marker).is_some()) {
+            discard_all(t, &Process { state: &state, ..*p }, "HEAD");
+        }
+    }
+}
+
+/// The subcommands that bring in another commit's changes, and can be given up half way.
+pub(super) fn merge(t: &mut Tracer, p: &Process) -> Option<Data> {
+    let options = p.options("-m -s -X --onto --depth");
+    if options.has("--abort --skip") {
+        return emit(t, p, GitAction::Abort { keeps_unstaged: !matches!(p.name, "rebase" | "am") });
+    }
+    let commit = match (p.name, options.from(0)) {
+        ("revert", _) => return None,
+        ("pull", [remote, branch, ..]) => format!("{}/{}", remote.text, branch.text),
+        ("pull", _) => "@{upstream}".to_owned(),
+        _ => options.first().to_owned(),
+    };
+    emit(t, p, GitAction::BringIn { commit })
 }
 
 pub(super) fn reset(t: &mut Tracer, p: &Process) -> Option<Data> {
@@ -51,6 +86,7 @@ pub(super) fn checkout(t: &mut Tracer, p: &Process) -> Option<Data> {
         split_source(t, p, &options)
     };
     if !paths.is_empty() {
+        discard_in_submodules(t, p, &paths);
         return emit(t, p, GitAction::Discard { index: source.is_some(), source, paths });
     }
     if options.has("-f --force --discard-changes") {
@@ -96,6 +132,7 @@ pub(super) fn restore(t: &mut Tracer, p: &Process) -> Option<Data> {
     if index && !options.has("-W --worktree") || options.has("-p --patch") || paths.is_empty() {
         return None;
     }
+    discard_in_submodules(t, p, &paths);
     let source = options.value("-s --source").map(|commit| commit.text.clone());
     emit(
         t,

@@ -30,6 +30,13 @@ pub(super) fn git(t: &mut Tracer, p: &Process) -> Option<Data> {
     if let Some(records) = global.value("--git-dir") {
         state.export("GIT_DIR", records.clone());
     }
+    // These two hold for the subcommand as the variables would.
+    if global.has("--icase-pathspecs") {
+        state.export("GIT_ICASE_PATHSPECS", Data::new("1"));
+    }
+    if global.values("-c").any(|setting| setting.eq_ignore_ascii_case("submodule.recurse=true")) {
+        state.export("GIT_CONFIG_PARAMETERS", Data::new("submodule.recurse=true"));
+    }
     if args.first().is_some_and(|first| among(first, "-h --help")) || global.asks_for_help() {
         return None;
     }
@@ -53,14 +60,11 @@ pub(super) fn git(t: &mut Tracer, p: &Process) -> Option<Data> {
         "push" => records::push(t, p),
         "clone" | "init" => records::create(t, p),
         "mv" => super::copying::transfer(t, &Process { name: "mv", ..*p }),
+        "am" if p.options("").has("--abort --skip") => discards::merge(t, p),
         "apply" | "am" => records::apply(t, p),
         "rev-parse" | "ls-files" | "diff" | "show" => queries::answer(t, p),
-        "merge" | "rebase" => emit(
-            t,
-            p,
-            GitAction::BringIn { commit: p.options("-m -s -X --onto").first().to_owned() },
-        ),
-        "pull" | "cherry-pick" | "revert" | "config" => None,
+        "merge" | "rebase" | "cherry-pick" | "revert" | "pull" => discards::merge(t, p),
+        "config" => None,
         verb if among(verb, HARMLESS) => None,
         _ => alias(t, p, &global),
     }
@@ -94,7 +98,14 @@ pub(super) fn revert_if_diff(t: &mut Tracer, p: &Process, patch: &Data) {
     }
 }
 
-fn emit(t: &mut Tracer, p: &Process, action: GitAction) -> Option<Data> {
+fn emit(t: &mut Tracer, p: &Process, mut action: GitAction) -> Option<Data> {
+    if let GitAction::Discard { paths, .. } | GitAction::Clean { paths, .. } = &mut action
+        && p.state.get("GIT_ICASE_PATHSPECS").is_some()
+    {
+        for pathspec in paths.iter_mut().filter(|pathspec| !pathspec.starts_with(':')) {
+            pathspec.insert_str(0, ":(icase)");
+        }
+    }
     let folder = t.target(p.state, ".", true)?;
     let uses_other_repository = uses_other_repository(t, p, &folder.path);
     t.emit(p.state, Op::Git(Git { folder, uses_other_repository, action }));

@@ -27,8 +27,17 @@ struct Wanted<'a> {
 
 const EDITED: Wanted = Wanted { staged: None, fate: Fate::Edited };
 
-pub fn copy(workspace: &Workspace, limits: Undo, save: Save, stakes: &Stakes) -> io::Result<Save> {
+pub fn copy(
+    workspace: &Workspace,
+    limits: Undo,
+    mut save: Save,
+    stakes: &Stakes,
+) -> io::Result<Save> {
     let files = files_to_copy(stakes, limits)?;
+    if files.values().any(|wanted| wanted.fate == Fate::Reverted) {
+        // It only sharpens what `undo` takes for a later commit, so the copy goes on without it.
+        save.head = workspace.head(&save.project).ok().flatten();
+    }
     debug!("copying {} files as {}", files.len(), save.id);
     last_resort::allow(limits.call_seconds + SLACK_SECONDS);
     let deadline = Instant::now() + Duration::from_secs(limits.call_seconds.into());

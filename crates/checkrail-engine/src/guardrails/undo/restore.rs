@@ -88,6 +88,8 @@ pub fn apply(
         }
         in_the_way.extend(obstacles(step, workspace).with_context(|| failure(&step.path))?);
     }
+    let foreign_logs = foreign_database_logs(save, steps, workspace);
+    in_the_way.extend(foreign_logs.iter().cloned());
     for file in &in_the_way {
         saver
             .add(file, None, Fate::Overwritten)
@@ -98,6 +100,9 @@ pub fn apply(
     updated.restoring = paths.iter().map(|&path| path.to_owned()).collect();
     store.write_save(&updated)?;
     let replaced = saver.finish()?;
+    for log in &foreign_logs {
+        fs::remove_file(to_path(log)).with_context(|| failure(log))?;
+    }
     for step in steps {
         write(step, save, workspace).with_context(|| failure(&step.path))?;
     }
@@ -109,6 +114,16 @@ pub fn apply(
     updated.restoring.clear();
     store.write_save(&updated)?;
     Ok(if replaced.files.is_empty() { None } else { Some(replaced.id) })
+}
+
+/// SQLite would apply a newer write-ahead log to a restored database, and so damage it.
+fn foreign_database_logs(save: &Save, steps: &[Step], workspace: &Workspace) -> Vec<String> {
+    let mut logs: Vec<String> = steps.iter().map(|step| format!("{}-wal", step.path)).collect();
+    logs.retain(|log| {
+        workspace.kind(log) == Some(FileKind::File)
+            && !save.files.iter().any(|file| file.path == *log)
+    });
+    logs
 }
 
 /// What has to go for a step: the file there now, the files of a folder that has taken its place,

@@ -94,8 +94,15 @@ fn kept_by_git(save: &Save, workspace: &Workspace) -> Answer<HashSet<String>> {
             }
         }
         // An edit that was committed afterwards is clean too.
-        let since = format!("--since=@{}", save.time.as_second() + 1);
-        let args = ["log", "--all", "--format=", "--name-only", "--no-renames", "-z", &since];
+        let mut args = vec!["log", "--all", "--format=", "--name-only", "--no-renames", "-z"];
+        let mut first_second = save.time.as_second();
+        match &save.head {
+            Some(head) if tree == save.project => args.extend(["--not", head]),
+            // Without it, a commit of the same second could be from before the call.
+            _ => first_second += 1,
+        }
+        let since = format!("--since=@{first_second}");
+        args.push(&since);
         for name in workspace.git(&tree, &args)?.split('\0') {
             reverted.remove(&path::join(&tree, name));
         }
