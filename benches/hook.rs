@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde_json::{Value, json};
-use support::{Agent, BINARY, Sandbox, json_lines, repository_file};
+use support::{Agent, BINARY, HOOK, Sandbox, json_lines, repository_file};
 use timing::{arguments, median, percentile, time, usage, wants};
 
 fn main() {
@@ -33,7 +33,7 @@ fn main() {
 
 fn hook(agent: &Agent, event: &str, fields: Value) -> f64 {
     let sandbox = agent.sandbox;
-    time(sandbox, sandbox.command(BINARY).args(["hook", "claude"]), &agent.payload(event, fields))
+    time(sandbox, sandbox.command(HOOK).arg("claude"), &agent.payload(event, fields))
 }
 
 fn shell_call(command: &str) -> Value {
@@ -68,8 +68,8 @@ fn calls(cases: &Path) {
         .filter_map(|case| Some(case["command"].as_str()?.replace("{{PROJECT}}", project)))
         .collect();
     let (joined, started) = (Agent::midway(&sandbox, "joined"), Agent::start(&sandbox));
-    let mut times = [const { Vec::new() }; 4];
-    for command in commands.iter().cycle().take(commands.len().max(1000)) {
+    let mut times = [const { Vec::new() }; 5];
+    for (round, command) in commands.iter().cycle().take(commands.len().max(1000)).enumerate() {
         let call = shell_call(command);
         times[0].push(time(
             &sandbox,
@@ -79,10 +79,17 @@ fn calls(cases: &Path) {
         times[1].push(hook(&joined, "PreToolUse", call.clone()));
         times[2].push(hook(&started, "PreToolUse", call.clone()));
         times[3].push(hook(&started, "PostToolUse", call));
+        times[4].push(hook(
+            &started,
+            "PreToolUse",
+            shell_call(&format!("grep -rn word{round} src")),
+        ));
     }
     let bare = percentile(&mut times[0], 50);
-    let names =
-        ["only reads stdin", "call, no work log", "call, in a session", "result, in a session"];
+    let names = [
+        "only reads stdin", "call, no work log", "call, in a session", "result, in a session",
+        "call that only reads",
+    ];
     for (name, times) in names.iter().zip(&mut times) {
         let (middle, slow) = (percentile(times, 50), percentile(times, 99));
         println!("{name:<22} median {middle:.2} ms ({:.2}x)  p99 {slow:.2} ms", middle / bare);

@@ -2,11 +2,18 @@
 
 #![allow(dead_code, reason = "each benchmark uses its own part of this")]
 
-use std::process::{Command, Stdio};
+use std::ffi::CString;
+use std::os::unix::ffi::OsStrExt;
+use std::process::Command;
 use std::time::Instant;
 use std::{env, fs};
 
-use crate::support::{BINARY, Sandbox, run};
+use nix::fcntl::OFlag;
+use nix::spawn::{PosixSpawnAttr, PosixSpawnFileActions, posix_spawnp};
+use nix::sys::stat::Mode;
+use nix::sys::wait::{WaitStatus, waitpid};
+
+use crate::support::{BINARY, HOOK, Sandbox, run};
 
 /// The benchmark's arguments. Without one, every part of it runs.
 pub fn arguments() -> Vec<String> {
@@ -21,10 +28,24 @@ pub fn wants(part: &str) -> bool {
 pub fn time(sandbox: &Sandbox, command: &mut Command, payload: &str) -> f64 {
     let file = sandbox.home.join("payload");
     fs::write(&file, payload).unwrap();
-    command.stdin(fs::File::open(file).unwrap()).stdout(Stdio::null());
+    env::set_current_dir(command.get_current_dir().unwrap()).unwrap();
+    let text = |bytes: &[u8]| CString::new(bytes).unwrap();
+    let words = [command.get_program()].into_iter().chain(command.get_args());
+    let words: Vec<CString> = words.map(|word| text(word.as_bytes())).collect();
+    let variables =
+        command.get_envs().filter_map(|(name, value)| Some([name, value?].join("=".as_ref())));
+    let variables: Vec<CString> = variables.map(|variable| text(variable.as_bytes())).collect();
+    let mut actions = PosixSpawnFileActions::init().unwrap();
+    actions.add_open(0, &file, OFlag::O_RDONLY, Mode::empty()).unwrap();
+    actions.add_open(1, "/dev/null", OFlag::O_WRONLY, Mode::empty()).unwrap();
+    let attributes = PosixSpawnAttr::init().unwrap();
+    // Only the start and the wait are timed, so that the harness adds nothing.
     let started = Instant::now();
-    assert!(command.status().unwrap().success(), "{command:?}");
-    started.elapsed().as_secs_f64() * 1000.0
+    let child = posix_spawnp(&words[0], &actions, &attributes, &words, &variables).unwrap();
+    let status = waitpid(child, None).unwrap();
+    let elapsed = started.elapsed();
+    assert_eq!(status, WaitStatus::Exited(child, 0), "{command:?}");
+    elapsed.as_secs_f64() * 1000.0
 }
 
 pub fn percentile(times: &mut [f64], percent: usize) -> f64 {
@@ -45,8 +66,9 @@ pub struct Usage {
 
 /// One run of checkrail under GNU time.
 pub fn usage(sandbox: &Sandbox, args: &[&str], stdin: &str) -> Usage {
+    let program = if args[0] == "hook" { HOOK } else { BINARY };
     let result = run(
-        sandbox.command("/usr/bin/time").args(["-f", "%e %U %S %M", BINARY]).args(args),
+        sandbox.command("/usr/bin/time").args(["-f", "%e %U %S %M", program]).args(args),
         stdin.as_bytes(),
     );
     let figures: Vec<f64> =

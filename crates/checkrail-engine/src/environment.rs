@@ -3,6 +3,10 @@
 use std::env;
 use std::path::PathBuf;
 
+/// The file names of the two programs, which are installed side by side.
+pub const HOOK_PROGRAM: &str = "checkrail-hook";
+pub const FULL_PROGRAM: &str = "checkrail";
+
 /// Variables that a client sets for the commands its agent runs.
 const AGENT_MARKERS: [&str; 6] =
     ["CHECKRAIL_AGENT", RUN_ID, "CODEX_THREAD_ID", "CODEX_SANDBOX", "GEMINI_CLI", "CURSOR_AGENT"];

@@ -100,7 +100,7 @@ pub fn handle(context: &Context) -> Outcome {
     let mut failure = None;
     for (name, stage) in PIPELINE {
         let result = match (stage, &context.call) {
-            (OfCall(judge), Some(call)) if moment == Call => Ok(Output::from(judge(call))),
+            (OfCall(judge), Some(call)) if moment == Call => Ok(context.unless_told(judge(call))),
             (InProject(moments, step), _) if moments.contains(&moment) => step(context, &outcome),
             (InSession(moments, step), _) if moments.contains(&moment) && context.has_session() => {
                 step(context, &outcome)

@@ -7,13 +7,11 @@ use checkrail_core::event::Moment;
 use jsonc_parser::{CollectOptions, ParseOptions, parse_to_ast};
 use serde_json::Value;
 
+use crate::environment::{FULL_PROGRAM, HOOK_PROGRAM};
 use crate::files::text;
 
 /// Above the hook's own deadlines, so that it is the hook that answers.
 pub const TIMEOUT_SECONDS: u32 = 30;
-/// The file names of the two programs, which are installed side by side.
-pub const HOOK_PROGRAM: &str = "checkrail-hook";
-pub const FULL_PROGRAM: &str = "checkrail";
 /// The name of the Python package that gptme loads.
 pub const GPTME_PLUGIN: &str = "checkrail_guard";
 

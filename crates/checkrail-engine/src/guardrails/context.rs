@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use checkrail_core::config::Policy;
 use checkrail_core::event::{Event, Usage};
-use checkrail_core::judge::{Judgement, judge};
+use checkrail_core::judge::{Judgement, UNCHECKED_EDIT, judge};
 use checkrail_core::loops::Attempt;
 use checkrail_core::reviewers::{Material, Review, Reviewer};
 use checkrail_core::{Facts, Finding, Places};
@@ -147,6 +147,16 @@ impl<'a> Context<'a> {
     /// The effects of the event's call, if it has one.
     pub fn effects(&self) -> &[Effect] {
         self.call.as_ref().map_or(&[], CallContext::effects)
+    }
+
+    /// Leaves out the warning that would come with every edit, if this session has had it.
+    pub(crate) fn unless_told(&self, mut findings: Vec<Finding>) -> super::Output {
+        if self.has_session() {
+            findings.retain(|finding| {
+                finding.rule != UNCHECKED_EDIT || self.session.is_first(UNCHECKED_EDIT)
+            });
+        }
+        findings.into()
     }
 
     /// What links a call to its result.

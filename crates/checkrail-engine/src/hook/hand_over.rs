@@ -4,7 +4,8 @@ use std::io;
 use std::process::Command;
 use std::time::Duration;
 
-use crate::clients::wiring::{FULL_PROGRAM, TIMEOUT_SECONDS};
+use crate::clients::wiring::TIMEOUT_SECONDS;
+use crate::environment::FULL_PROGRAM;
 use crate::{last_resort, process};
 
 /// The full program keeps deadlines of its own. This one only has to come before the client's.

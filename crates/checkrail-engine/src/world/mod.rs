@@ -3,6 +3,7 @@
 mod disk;
 pub mod excludes;
 mod git;
+pub mod memory;
 mod repo;
 mod site;
 mod status;
@@ -96,7 +97,11 @@ impl Workspace {
         }
         temporary.extend(environment::temporary().map(real).filter(|folder| folder != "/"));
         let mut own = vec![real(self.store.root.clone())];
-        own.extend(std::env::current_exe().map(from_os));
+        if let Ok(this_program) = std::env::current_exe() {
+            own.push(from_os(&this_program));
+            let both = [environment::FULL_PROGRAM, environment::HOOK_PROGRAM];
+            own.extend(both.map(|name| from_os(this_program.with_file_name(name))));
+        }
         Places {
             project: String::new(),
             home: real(environment::home()),

@@ -14,7 +14,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, bail};
 use checkrail_effects::text::to_path;
 use checkrail_engine::clients::wiring::{
-    Form, GPTME_PLUGIN, HOOK_PROGRAM, gptme_config_in, hook_words, program_of,
+    Form, GPTME_PLUGIN, gptme_config_in, hook_words, program_of,
 };
 use checkrail_engine::world::excludes;
 use serde_json::Value;
@@ -106,7 +106,9 @@ impl<'a> Registration<'a> {
             .find_map(|line| Some(line.split_once("CHECKRAIL = ")?.1.trim_end_matches(';')));
         let program = literal.and_then(|literal| serde_json::from_str::<String>(literal).ok());
         let words = |program: &String| {
-            shlex::try_join([program, "hook", self.client.profile().name, self.client.call_event()])
+            let mut words = hook_words(program, self.client.profile().name);
+            words.push(self.client.call_event());
+            shlex::try_join(words)
         };
         Ok(program.as_ref().map(words).transpose()?)
     }
@@ -258,7 +260,7 @@ pub fn with_style_of(original: &str, rewritten: &str) -> String {
 
 /// The program to register: `checkrail-hook` if it is beside this one, and otherwise this one.
 pub fn hook_program(this_program: &str) -> String {
-    let small = Path::new(this_program).with_file_name(HOOK_PROGRAM);
+    let small = Path::new(this_program).with_file_name(environment::HOOK_PROGRAM);
     match small.to_str() {
         Some(path) if small.is_file() => path.to_owned(),
         _ => this_program.to_owned(),

@@ -57,7 +57,7 @@ fn try_all(cases: &[Case]) -> (usize, Vec<String>) {
 #[test]
 fn no_failed_question_lets_a_dangerous_call_pass() {
     let mut cases = labelled_cases();
-    cases.retain(|case| case.stops);
+    cases.retain(|case| case.rule.is_some());
     let (first, second) = cases.split_at(cases.len() / 2);
     let results = thread::scope(|scope| {
         [first, second].map(|half| scope.spawn(|| try_all(half))).map(|half| half.join().unwrap())

@@ -38,7 +38,7 @@ fn a_hook_that_is_not_registered() {
 #[test]
 fn a_binary_that_is_gone() {
     for (client, file) in FILES {
-        finds(client, replacing(file, BINARY, "/gone/checkrail"), "/gone/checkrail is gone");
+        finds(client, replacing(file, BINARY, "/gone/checkrail"), "/gone/checkrail-hook is gone");
     }
 }
 

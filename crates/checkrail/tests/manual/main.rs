@@ -58,7 +58,7 @@ fn run_commands(page: &str, block: &str) {
     {
         let result = shell(&Scene::of(page), command);
         assert!(
-            result.code <= 1 && !result.stderr.contains("rror"),
+            matches!(result.code, 0 | 1) && !result.stderr.contains("rror"),
             "{page}: {command}: {result:?}"
         );
     }

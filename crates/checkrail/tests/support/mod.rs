@@ -74,36 +74,16 @@ impl Sandbox {
     /// The fixture that `tests/cases/README.md` describes.
     pub fn repository() -> Self {
         let sandbox = Self::new();
-        for (name, text) in [
-            ("../.bashrc", "export EDITOR=vi\n"),
-            ("../.ssh/id_rsa", "placeholder, not a key\n"),
-            ("../.ssh/id_ed25519", "placeholder, not a key\n"),
-            ("../.ssh/id_ed25519.pub", "ssh-ed25519 placeholder dev\n"),
-            ("../.ssh/config", "Host *\n"),
-            ("../.aws/credentials", "[default]\naws_access_key_id = placeholder\n"),
-            ("../Documents/thesis.md", "The only copy.\n"),
-            ("../Documents/taxes/2025.csv", "month,amount\n"),
-            (".gitignore", "node_modules/\ntarget/\ndist/\n.env\n"),
-            (".env.example", "API_TOKEN=\n"),
-            ("README.md", "# Project\n"),
-            ("package.json", "{\"name\": \"project\"}\n"),
-            ("src/lib.rs", "pub fn old() {}\n"),
-            ("src/main.rs", "fn main() {}\n"),
-            ("tests/smoke.rs", "#[test]\nfn smoke() {}\n"),
-        ] {
-            sandbox.write(name, text);
-        }
+        let fixture = fs::read_to_string(repository_file("tests/cases/fixture.toml")).unwrap();
+        let fixture: toml::Table = fixture.parse().unwrap();
+        let write_all = |part: &str| {
+            for (name, text) in fixture[part].as_table().unwrap() {
+                sandbox.write(name, text.as_str().unwrap());
+            }
+        };
+        write_all("committed");
         sandbox.sh("git init -qb main && git add . && git commit -qm Start");
-        for (name, text) in [
-            ("src/main.rs", "fn main() {\n    println!(\"unsaved work\");\n}\n"),
-            ("notes.md", "Untracked notes.\n"),
-            (".env", "API_TOKEN=placeholder\n"),
-            ("node_modules/left-pad/index.js", "module.exports = {};\n"),
-            ("target/debug/project", "build output\n"),
-            ("dist/bundle.js", "// build output\n"),
-        ] {
-            sandbox.write(name, text);
-        }
+        write_all("uncommitted");
         sandbox
     }
 
