@@ -3,7 +3,7 @@
 use crate::effect::{Effect, Op};
 
 /// What any call may use.
-const BASE: usize = 24 << 20;
+const BASE: usize = 24 * 1024 * 1024;
 /// For each byte of the call. Following a heredoc into a file copies it a few times.
 const PER_BYTE_OF_CALL: usize = 8;
 /// For each byte of a file, a listing or git's output. A short command may rightly lead to much.
@@ -11,7 +11,10 @@ const PER_BYTE_FROM_DISK: usize = 100;
 /// What a word or a line costs beside its text, once it is a value of its own.
 pub(crate) const PER_PIECE: usize = 128;
 
-/// Nothing is given back when memory is freed, so this errs on the side of using less.
+/// What is charged for each item of a list, beside its text.
+pub(crate) const PER_ITEM: usize = 16;
+
+/// The bytes that a call may still use. Freed memory is not credited, so real use is lower.
 pub(crate) struct Budget {
     left: usize,
 }
@@ -21,11 +24,12 @@ impl Budget {
         Self { left: BASE + size * PER_BYTE_OF_CALL }
     }
 
+    /// Raises the budget, because `bytes` were read from the disk.
     pub fn note_read(&mut self, bytes: usize) {
         self.left += bytes * PER_BYTE_FROM_DISK;
     }
 
-    /// False if there is too little left.
+    /// Takes `bytes` from the budget. Returns false, and takes nothing, if too little is left.
     pub fn spend(&mut self, bytes: usize) -> bool {
         let Some(left) = self.left.checked_sub(bytes) else { return false };
         self.left = left;

@@ -5,13 +5,10 @@ use crate::data::Data;
 use crate::disk::Disk;
 use crate::effect::{Change, Effect, Op};
 use crate::inline::{self, Language};
+use crate::stack::on_large_stack;
 use crate::state::{Site, State};
 use crate::tracer::{Look, Tracer};
-use crate::{patch, programs, quoting, shell};
-
-/// The parser recurses once for each command of a list. Pages are only used when touched. A thread that
-/// starts with this much does not pay for a new stack on each call.
-pub const LARGE_STACK: usize = 512 << 20;
+use crate::{path, programs, quoting, shell};
 
 /// What a tool was asked to do, whichever client it belongs to.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -51,7 +48,8 @@ pub enum Input {
     Patch {
         text: String,
     },
-    /// Any other tool. `text` holds the strings of its arguments, which leave the machine if `sends`.
+    /// Any other tool. `text` holds the strings of its arguments, which leave the machine if
+    /// `sends`.
     Other {
         name: String,
         text: String,
@@ -85,86 +83,75 @@ pub struct Place<'a> {
 
 /// The effects of a call, in the order they would happen.
 pub fn effects_of(input: &Input, place: Place, disk: &dyn Disk) -> Vec<Effect> {
-    let follow = |look, is_blind| {
-        let mut tracer = Tracer::new(disk, place.project, look, Budget::for_call(input.size()));
-        tracer.is_blind = is_blind;
-        trace(input, place, disk, tracer)
-    };
+    let new_tracer = |look| Tracer::new(disk, place.project, look, Budget::for_call(input.size()));
     on_large_stack(|| {
         let mut look = Look::Quick;
-        let mut tracer = follow(look, false);
+        let mut tracer = new_tracer(look);
+        trace(&mut tracer, input, place.cwd);
         if tracer.wants_close_look() {
-            drop(tracer);
             look = Look::Close;
-            tracer = follow(look, false);
+            tracer = new_tracer(look);
+            trace(&mut tracer, input, place.cwd);
         }
         let mut effects = std::mem::take(&mut tracer.effects);
         if tracer.has_read_a_file {
-            drop(tracer);
-            quoting::mark(&mut effects, &follow(look, true).effects);
+            // One more pass, with every file withheld, shows which effects may be quoted.
+            tracer = new_tracer(look);
+            tracer.is_blind = true;
+            trace(&mut tracer, input, place.cwd);
+            quoting::mark(&mut effects, &tracer.effects);
         }
         effects
     })
 }
 
-pub(crate) fn on_large_stack<T>(work: impl FnOnce() -> T) -> T {
-    stacker::maybe_grow(LARGE_STACK / 2, LARGE_STACK, work)
-}
-
-fn trace<'a>(
-    input: &Input,
-    place: Place<'a>,
-    disk: &'a dyn Disk,
-    mut tracer: Tracer<'a>,
-) -> Tracer<'a> {
-    let state = State::new(place.cwd, Site::Local);
-    let expand_home = |path: &str| match (path.strip_prefix("~/"), disk.variable("HOME")) {
-        (Some(rest), Some(home)) => crate::path::join(&home, rest),
-        _ => path.to_owned(),
-    };
-    let mut write = |path: &str, change, content: &str| {
-        tracer.write(&state, &expand_home(path), change, &Data::new(content));
-        Data::default()
-    };
-    let output = match input {
-        Input::Write { path, content } if content.trim().is_empty() => {
-            write(path, Change::Truncate, content)
+/// Makes one pass over the call, and leaves its effects in `tracer`.
+fn trace(tracer: &mut Tracer, input: &Input, cwd: &str) {
+    let state = State::new(cwd, Site::Local);
+    let disk = tracer.files.disk;
+    let mut output = Data::default();
+    match input {
+        Input::Write { path, content } => {
+            let change = if content.trim().is_empty() { Change::Truncate } else { Change::Rewrite };
+            tracer.write(&state, &expand_home(disk, path), change, &Data::new(content));
         }
-        Input::Write { path, content } => write(path, Change::Rewrite, content),
-        Input::Append { path, content } => write(path, Change::Append, content),
+        Input::Append { path, content } => {
+            tracer.write(&state, &expand_home(disk, path), Change::Append, &Data::new(content));
+        }
         Input::Edit { path, replacements } => {
             let added: Vec<&str> = replacements.iter().map(|(_, new)| new.as_str()).collect();
-            tracer.edit(&state, &expand_home(path), &added.join("\n"), replacements);
-            Data::default()
+            tracer.edit(&state, &expand_home(disk, path), &added.join("\n"), replacements);
         }
-        Input::Shell { command } => shell::run_call(&mut tracer, command, state),
+        Input::Shell { command } => output = shell::run_call(tracer, command, state),
         Input::Code { language, source } => {
-            inline::run(&mut tracer, *language, &Data::new(source), &inline::Setting::new(&state))
+            output =
+                inline::run(tracer, *language, &Data::new(source), &inline::Setting::new(&state));
         }
-        Input::Read { path } => tracer.read(&state, &expand_home(path), false),
+        Input::Read { path } => output = tracer.read(&state, &expand_home(disk, path)),
         Input::Search { path, pattern } => {
-            let words = ["rg", "-e", pattern, "--", &expand_home(path)].map(Data::new);
-            programs::spawn(&mut tracer, &state, &words, None)
+            let words = ["rg", "-e", pattern, "--", &expand_home(disk, path)].map(Data::new);
+            output = programs::spawn(tracer, &state, &words, None);
         }
-        Input::Delete { path } => {
-            tracer.delete(&state, &expand_home(path), true);
-            Data::default()
-        }
+        Input::Delete { path } => tracer.delete_tree(&state, &expand_home(disk, path)),
         Input::Patch { text } => {
-            patch::apply(&mut tracer, &state, text, 1);
+            programs::apply_patch(tracer, &state, text, 1);
             if tracer.effects.is_empty() {
                 tracer.unreadable("the patch names no file in a form that checkrail knows");
             }
-            Data::default()
         }
         Input::Other { name, text, sends } => {
             tracer.emit(&state, Op::Tool { name: name.clone() });
             if *sends {
                 tracer.send(&state, name, &Data::new(text));
             }
-            Data::default()
         }
-    };
-    tracer.show(&output);
-    tracer
+    }
+    tracer.mark_shown(&output);
+}
+
+fn expand_home(disk: &dyn Disk, name: &str) -> String {
+    match (name.strip_prefix("~/"), disk.variable("HOME")) {
+        (Some(rest), Some(home)) => path::join(&home, rest),
+        _ => name.to_owned(),
+    }
 }

@@ -1,3 +1,5 @@
+//! Text that remembers which effects it came from.
+
 use std::ops::Deref;
 
 use crate::text::{UNKNOWN, UNKNOWN_TEXT};
@@ -9,8 +11,10 @@ pub(crate) struct Data {
     pub sources: Vec<Source>,
 }
 
+/// An effect that some data came from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Source {
+    /// Its index among the call's effects.
     pub effect: usize,
     /// False once the data has been through a program that probably does not repeat it.
     pub legible: bool,
@@ -29,6 +33,11 @@ impl Data {
         Self { text: UNKNOWN_TEXT.into(), sources: vec![Source { effect, legible: true }] }
     }
 
+    pub fn as_str(&self) -> &str {
+        &self.text
+    }
+
+    /// Whether no part of the text is unknown.
     pub fn is_exact(&self) -> bool {
         !self.text.contains(UNKNOWN)
     }
@@ -46,10 +55,13 @@ impl Data {
     /// What a program that we do not know makes of this data.
     pub fn illegible(&self) -> Self {
         let mut data = self.blurred();
-        data.sources.iter_mut().for_each(|source| source.legible = false);
+        for source in &mut data.sources {
+            source.legible = false;
+        }
         data
     }
 
+    /// Appends the text of `other`, and takes on its sources.
     pub fn push(&mut self, other: &Self) {
         self.text.push_str(&other.text);
         self.absorb(other);

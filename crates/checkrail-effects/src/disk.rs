@@ -2,6 +2,7 @@
 
 use crate::path;
 use crate::repo::Repo;
+use crate::unchecked::Unchecked;
 
 /// What a directory entry is, without following a symlink.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -13,26 +14,6 @@ pub enum FileKind {
     Special,
     /// It could not be looked at, so anything may be there.
     Unknown,
-}
-
-/// A question about the machine that got no answer, or only part of one.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{cause}")]
-pub struct Unchecked {
-    pub obstacle: Obstacle,
-    /// The file or folder that the question was about.
-    pub path: String,
-    pub cause: String,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Obstacle {
-    /// This user may not look into the folder. That is ordinary, as for a database's volume.
-    ClosedFolder,
-    /// The disk failed, a file may not be read, or there is too much to read.
-    Disk,
-    /// Git is missing, failed or took too long.
-    Git,
 }
 
 /// Read-only facts about the machine. Paths are absolute, in the form of [`crate::text`].

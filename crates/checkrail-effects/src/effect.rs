@@ -144,7 +144,8 @@ impl Target {
 
     /// The path as it was named and, if that differs, where it really is.
     pub fn spellings(&self) -> impl Iterator<Item = &String> {
-        [&self.named].into_iter().chain((self.path != self.named).then_some(&self.path))
+        let real = if self.path == self.named { None } else { Some(&self.path) };
+        std::iter::once(&self.named).chain(real)
     }
 
     /// The deepest folder that is sure to hold a partly unknown path.

@@ -7,6 +7,10 @@ use crate::disk::{Disk, FileKind};
 use crate::path;
 use crate::text::is_exact;
 
+/// Links made by the call can point at each other, or at themselves, so following them has a limit.
+const MAX_LINKS: usize = 8;
+
+/// Something that the call has put on the disk.
 #[derive(Debug, Clone)]
 pub(crate) enum Made {
     File(Data),
@@ -36,25 +40,35 @@ impl<'a> Overlay<'a> {
 
     /// The place on the real disk that holds what `path` will hold.
     pub fn origin(&self, path: &str) -> String {
-        let copied = path::ancestors(path).find_map(|folder| match self.made.get(folder)? {
-            Made::CopyOf(source) => path::rebase(path, folder, source),
-            _ => None,
-        });
-        copied.unwrap_or_else(|| path.to_owned())
+        for folder in path::ancestors(path) {
+            if let Some(Made::CopyOf(source)) = self.made.get(folder)
+                && let Some(original) = path::rebase(path, folder, source)
+            {
+                return original;
+            }
+        }
+        path.to_owned()
     }
 
+    /// The path with symlinks followed, both real ones and those that the call made.
     pub fn resolve(&self, path: &str) -> String {
         let mut path = self.disk.resolve(path);
-        // Links made by the call can point at each other, or at themselves.
-        for _ in 0..8 {
-            let followed = path::ancestors(&path).find_map(|link| match self.made.get(link)? {
-                Made::Link(target) => path::rebase(&path, link, target),
-                _ => None,
-            });
-            let Some(followed) = followed else { break };
+        for _ in 0..MAX_LINKS {
+            let Some(followed) = self.follow_made_link(&path) else { break };
             path = self.disk.resolve(&followed);
         }
         path
+    }
+
+    fn follow_made_link(&self, path: &str) -> Option<String> {
+        for link in path::ancestors(path) {
+            if let Some(Made::Link(target)) = self.made.get(link)
+                && let Some(followed) = path::rebase(path, link, target)
+            {
+                return Some(followed);
+            }
+        }
+        None
     }
 
     pub fn kind(&self, path: &str) -> Option<FileKind> {
@@ -76,12 +90,12 @@ impl<'a> Overlay<'a> {
         let folder = self.resolve(folder);
         let mut entries = self.disk.list(&self.origin(&folder)).ok()?;
         let start = path::join(&folder, "");
-        let inside = self
-            .made
-            .range(start.clone()..)
-            .map_while(|(path, _)| Some((path.strip_prefix(&start)?, path)));
-        for (name, path) in inside.filter(|(name, _)| !name.contains('/')) {
-            if let Err(at) = entries.binary_search_by(|entry| entry.0.as_str().cmp(name)) {
+        for (path, _) in self.made.range(start.clone()..) {
+            let Some(name) = path.strip_prefix(&start) else { break };
+            if name.contains('/') {
+                continue;
+            }
+            if let Err(at) = entries.binary_search_by(|(listed, _)| listed.as_str().cmp(name)) {
                 entries.insert(at, (name.to_owned(), self.kind(path).unwrap_or(FileKind::File)));
             }
         }

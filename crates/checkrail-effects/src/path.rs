@@ -17,7 +17,10 @@ pub fn normalise(path: &str) -> String {
     for part in path.split('/') {
         match part {
             "" | "." => {}
-            ".." if parts.last().is_none_or(|last| !last.contains(UNKNOWN)) => drop(parts.pop()),
+            // After an unknown part, `..` could lead anywhere, so it is kept.
+            ".." if parts.last().is_none_or(|last| !last.contains(UNKNOWN)) => {
+                parts.pop();
+            }
             _ => parts.push(part),
         }
     }
@@ -56,7 +59,10 @@ pub fn contains(folder: &str, path: &str) -> bool {
 
 /// Where `path` is once the folder `from` has become `to`.
 pub fn rebase(path: &str, from: &str, to: &str) -> Option<String> {
-    below(from, path).map(|rest| if rest.is_empty() { to.to_owned() } else { join(to, rest) })
+    match below(from, path)? {
+        "" => Some(to.to_owned()),
+        rest => Some(join(to, rest)),
+    }
 }
 
 #[cfg(test)]

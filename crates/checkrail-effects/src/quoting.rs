@@ -26,17 +26,17 @@ impl Effect {
         if !self.from_file {
             return file.to_owned();
         }
+        if !file.is_empty() && !file.starts_with('/') {
+            return UNKNOWN_TEXT.to_owned();
+        }
         // From the top down, so that nothing is looked up below what is not there.
         let exists = |start: &str| disk.kind(start).is_some_and(|kind| kind != FileKind::Unknown);
         let mut existing = String::new();
         let ends = file.match_indices('/').map(|(at, _)| at).chain([file.len()]);
         for end in ends.filter(|end| *end > 0) {
             let start = &file[..end];
-            if !start.starts_with('/') || !is_exact(start) || !exists(start) {
-                return match file.starts_with('/') {
-                    true => path::join(&format!("{existing}/"), UNKNOWN_TEXT),
-                    false => UNKNOWN_TEXT.to_owned(),
-                };
+            if !is_exact(start) || !exists(start) {
+                return path::join(&format!("{existing}/"), UNKNOWN_TEXT);
             }
             start.clone_into(&mut existing);
         }

@@ -1,6 +1,6 @@
 //! What the pure crates may ask of git.
 
-use crate::disk::Unchecked;
+use crate::unchecked::Unchecked;
 
 pub type Answer<T> = Result<T, Unchecked>;
 

@@ -1,8 +1,11 @@
+//! What a shell knows at one point of a command: its folder, variables, functions and options.
+
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use crate::data::Data;
-use crate::shell::Command;
+use crate::path;
+use crate::syntax::Command;
 use crate::text::UNKNOWN_TEXT;
 
 /// One way a shell could be at some point of a command. Cloning it is cheap.
@@ -86,6 +89,12 @@ impl State {
         Self { after: self.after.clone(), script: self.script.clone(), ..Self::new(cwd, site) }
     }
 
+    /// Changes to `folder`, as seen from the current one.
+    pub fn enter(&mut self, folder: &str) {
+        self.cwd = path::join(&self.cwd, folder).into();
+    }
+
+    /// A fresh environment on another machine.
     pub fn remote(&self) -> Self {
         self.elsewhere(UNKNOWN_TEXT, Site::Remote)
     }

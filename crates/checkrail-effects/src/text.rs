@@ -111,9 +111,11 @@ pub fn wildcard(pattern: &str, text: &str) -> bool {
     let Some(mut rest) = text.strip_prefix(head).and_then(|rest| rest.strip_suffix(end)) else {
         return false;
     };
-    middle
-        .split('*')
-        .all(|part| rest.find(part).map(|at| rest = &rest[at + part.len()..]).is_some())
+    for part in middle.split('*') {
+        let Some(at) = rest.find(part) else { return false };
+        rest = &rest[at + part.len()..];
+    }
+    true
 }
 
 /// Reads a file name as git prints it: plain, or in double quotes with C escapes.
@@ -133,20 +135,9 @@ pub(crate) fn unescape(text: &str) -> String {
         result.push_str(plain);
         let Some(letter) = escape.chars().next() else { return result + "\\" };
         rest = &escape[letter.len_utf8()..];
-        let (digits, radix, most) = match letter {
-            'x' => (rest, 16, 2),
-            'u' => (rest, 16, 4),
-            'U' => (rest, 16, 8),
-            '0'..='7' => (escape, 8, 3),
-            _ => ("", 10, 0),
-        };
-        let length = digits.chars().take(most).take_while(|c| c.is_digit(radix)).count();
-        if let Ok(code) = u32::from_str_radix(&digits[..length], radix) {
-            rest = &digits[length..];
-            result.push(match u8::try_from(code) {
-                Ok(byte) if byte > 127 && !matches!(letter, 'u' | 'U') => raw_byte(byte),
-                _ => char::from_u32(code).unwrap_or(UNKNOWN),
-            });
+        if let Some((character, after)) = numeric_escape(escape) {
+            result.push(character);
+            rest = after;
             continue;
         }
         match letter {
@@ -163,6 +154,27 @@ pub(crate) fn unescape(text: &str) -> String {
         }
     }
     result + rest
+}
+
+/// Reads `x41`, `u0041` or `101` from the text after a backslash. Returns the character and the
+/// rest.
+fn numeric_escape(escape: &str) -> Option<(char, &str)> {
+    let letter = escape.chars().next()?;
+    let digits = if letter.is_ascii_digit() { escape } else { &escape[letter.len_utf8()..] };
+    let (radix, most_digits) = match letter {
+        'x' => (16, 2),
+        'u' => (16, 4),
+        'U' => (16, 8),
+        '0'..='7' => (8, 3),
+        _ => return None,
+    };
+    let length = digits.chars().take(most_digits).take_while(|digit| digit.is_digit(radix)).count();
+    let code = u32::from_str_radix(&digits[..length], radix).ok()?;
+    let character = match u8::try_from(code) {
+        Ok(byte) if !byte.is_ascii() && !matches!(letter, 'u' | 'U') => raw_byte(byte),
+        _ => char::from_u32(code).unwrap_or(UNKNOWN),
+    };
+    Some((character, &digits[length..]))
 }
 
 #[cfg(test)]

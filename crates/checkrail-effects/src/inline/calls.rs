@@ -1,37 +1,91 @@
 //! The calls that print, run, fetch, send or query something, and the values that name the world.
 
-use super::reader::{Arguments, Reader};
+use super::Language;
+use super::arguments::Arguments;
+use super::reader::Reader;
 use super::value::Value;
 use crate::data::Data;
 use crate::effect::{Database, Op};
-use crate::text::among;
-use crate::{Language, programs, shell};
+use crate::{programs, shell};
 
-const ENVIRONMENT: &str = "os.environ environ process.env ENV $ENV Deno.env Bun.env";
-const HTTP_MODULES: &str = "requests httpx urllib urllib2 axios http https Net LWP URI aiohttp";
+/// No function that we know has a longer dotted name.
+const MAX_DOTTED_NAME: usize = 256;
 
-impl Arguments {
-    pub fn get(&self, position: usize, names: &str) -> Option<&Value> {
-        let given = self.named.iter().find(|(name, _)| among(name, names));
-        given.map(|(_, value)| value).or(self.positional.get(position))
-    }
+fn is_environment(name: &str) -> bool {
+    matches!(
+        name,
+        "os.environ" | "environ" | "process.env" | "ENV" | "$ENV" | "Deno.env" | "Bun.env"
+    )
+}
 
-    pub fn first(&self) -> Value {
-        self.get(0, "path file args").cloned().unwrap_or_else(Value::unknown)
-    }
+fn is_http_module(module: &str) -> bool {
+    matches!(
+        module,
+        "requests"
+            | "httpx"
+            | "urllib"
+            | "urllib2"
+            | "axios"
+            | "http"
+            | "https"
+            | "Net"
+            | "LWP"
+            | "URI"
+            | "aiohttp"
+    )
+}
 
-    /// The sources of every argument, as unknown text.
-    fn blurred(&self) -> Data {
-        let all = self.positional.iter().chain(self.named.iter().map(|(_, value)| value));
-        Data::join(&all.map(|value| value.data().with_text("")).collect::<Vec<_>>(), "").blurred()
-    }
+fn is_process_module(module: &str) -> bool {
+    matches!(
+        module,
+        "os" | "subprocess"
+            | "child_process"
+            | "cp"
+            | "pty"
+            | "Kernel"
+            | "Open3"
+            | "IO"
+            | "Process"
+            | "Bun"
+    )
+}
+
+/// Whether the result of a function with this name still shows the text that went into it.
+fn repeats_its_input(name: &str) -> bool {
+    matches!(
+        name,
+        "read"
+            | "readlines"
+            | "text"
+            | "decode"
+            | "toString"
+            | "strip"
+            | "trim"
+            | "encode"
+            | "str"
+            | "repr"
+            | "dumps"
+            | "stringify"
+            | "load"
+            | "loads"
+            | "parse"
+            | "json"
+            | "items"
+            | "dict"
+            | "list"
+            | "splitlines"
+            | "split"
+            | "join"
+            | "b64encode"
+            | "format"
+    )
 }
 
 impl Reader<'_, '_> {
     /// `owner.name`, without a call. An empty owner stands for the global scope.
     pub(super) fn member(&mut self, owner: Value, name: &str) -> Value {
         let Value::Name(owner) = owner else { return Value::unknown() };
-        if among(&owner, ENVIRONMENT) && name.bytes().all(|byte| !byte.is_ascii_lowercase()) {
+        if is_environment(&owner) && name.bytes().all(|byte| !byte.is_ascii_lowercase()) {
             return self.variable(name);
         }
         let full = if owner.is_empty() { name.to_owned() } else { format!("{owner}.{name}") };
@@ -41,13 +95,14 @@ impl Reader<'_, '_> {
             "sys.stdin" | "STDIN" | "$stdin" => {
                 Value::Input(self.setting.stdin.cloned().unwrap_or_else(Data::unknown))
             }
-            _ if full.len() > 256 => Value::unknown(),
+            _ if full.len() > MAX_DOTTED_NAME => Value::unknown(),
             _ => Value::Name(full),
         }
     }
 
     fn variable(&mut self, name: &str) -> Value {
-        let value = self.state.get(name).cloned().or_else(|| self.t.inherited(&self.state, name));
+        let value =
+            self.state.get(name).cloned().or_else(|| self.tracer.inherited(&self.state, name));
         Value::Text(value.unwrap_or_else(Data::unknown))
     }
 
@@ -58,13 +113,21 @@ impl Reader<'_, '_> {
             _ => return Value::Text(owner.data().illegible()),
         };
         match owner {
-            Value::Name(name) if among(name, ENVIRONMENT) => self.variable(&key),
-            Value::Name(name) if among(name, "sys.argv argv process.argv ARGV $ARGV") => {
-                let first = usize::from(!name.ends_with("ARGV"));
+            Value::Name(name) if is_environment(name) => self.variable(&key),
+            Value::Name(name)
+                if matches!(
+                    name.as_str(),
+                    "sys.argv" | "argv" | "process.argv" | "ARGV" | "$ARGV"
+                ) =>
+            {
+                // `argv` starts with the script's own name, and `ARGV` does not.
+                let has_script_name = !name.ends_with("ARGV");
+                let first = usize::from(has_script_name);
                 let position = key.parse::<usize>().ok().and_then(|at| at.checked_sub(first));
-                position
-                    .and_then(|at| self.setting.arguments.get(at))
-                    .map_or_else(Value::unknown, |it| Value::Text(it.clone()))
+                match position.and_then(|at| self.setting.arguments.get(at)) {
+                    Some(argument) => Value::Text(argument.clone()),
+                    None => Value::unknown(),
+                }
             }
             Value::List(_) => owner.clone(),
             _ => Value::Text(owner.data().illegible()),
@@ -84,16 +147,22 @@ impl Reader<'_, '_> {
             Some(receiver) => self.file_method(receiver, name, arguments),
             None => self.file_function(owner, name, arguments),
         };
-        known.or_else(|| self.other_call(owner, name, receiver.is_some(), arguments)).unwrap_or_else(|| {
-            self.fill_outputs(arguments);
-            let mut data = arguments.blurred();
-            data.absorb(&receiver.map(Value::data).unwrap_or_default());
-            let repeats = among(name, "read readlines text decode toString strip trim encode str repr dumps \
-                stringify load loads parse json items dict list splitlines split join b64encode format");
-            Value::Text(if repeats { data } else { data.illegible() })
-        })
+        if let Some(value) = known {
+            return value;
+        }
+        if let Some(value) = self.other_call(owner, name, receiver.is_some(), arguments) {
+            return value;
+        }
+        // The result of a function that we do not know may hold anything that went into it.
+        self.fill_outputs(arguments);
+        let mut data = arguments.blurred();
+        if let Some(receiver) = receiver {
+            data.absorb(&receiver.data());
+        }
+        Value::Text(if repeats_its_input(name) { data } else { data.illegible() })
     }
 
+    /// The calls that are not about files. `None` for one that we do not know.
     fn other_call(
         &mut self,
         owner: &str,
@@ -104,13 +173,25 @@ impl Reader<'_, '_> {
         let first = arguments.first();
         let module = owner.split('.').next().unwrap_or_default();
         let is_global = owner.is_empty() && !is_method;
+        // Outside Python, `exec` runs a program rather than code.
+        let evaluates =
+            (is_global || module == "vm") && (name != "exec" || self.language == Language::Python);
+        let opens_socket = (is_global && name != "connect" && name != "open")
+            || matches!(module, "socket" | "net" | "TCPSocket" | "IO");
+        let fetches = is_http_module(module)
+            || matches!(name, "urlopen" | "urlretrieve")
+            || (is_global && matches!(name, "fetch" | "get"));
         Some(match name {
             "require" | "__import__" | "import" | "import_module" => {
                 Value::Name(first.data().trim_start_matches("node:").replace('/', "."))
             }
             "print" | "puts" | "p" | "pp" | "pprint" | "say" | "echo" | "log" | "error"
             | "write"
-                if is_global || among(module, "console sys process pprint STDOUT $stdout") =>
+                if is_global
+                    || matches!(
+                        module,
+                        "console" | "sys" | "process" | "pprint" | "STDOUT" | "$stdout"
+                    ) =>
             {
                 self.fill_outputs(arguments);
                 let shown = self.with_environment(arguments);
@@ -118,67 +199,54 @@ impl Reader<'_, '_> {
                 Value::unknown()
             }
             "then" if matches!(&first, Value::Name(callback) if callback == "eval") => {
-                self.t.execute(&self.reply.clone()?);
+                self.tracer.mark_executed(&self.reply.clone()?);
                 Value::unknown()
             }
             "sub" if module == "re" => {
-                let (new, text) = (
-                    arguments.get(1, "repl")?.data(),
-                    arguments.get(2, "string")?.data().blurred(),
-                );
+                let new = arguments.get(1, "repl")?.data();
+                let text = arguments.get(2, "string")?.data().blurred();
                 Value::Text(Data::join([&text, &new, &text], ""))
             }
             "getenv" => self.variable(&first.data()),
-            "get" | "fetch" if among(owner, ENVIRONMENT) => self.variable(&first.data()),
-            "items" | "copy" | "to_h" if among(owner, ENVIRONMENT) => {
-                Value::Text(self.environment())
-            }
+            "get" | "fetch" if is_environment(owner) => self.variable(&first.data()),
+            "items" | "copy" | "to_h" if is_environment(owner) => Value::Text(self.environment()),
             "dict" | "dumps" | "stringify" | "str" => Value::Text(self.with_environment(arguments)),
             "exec" | "eval" | "Function" | "runInThisContext" | "instance_eval" | "compile"
-                if (is_global || module == "vm")
-                    && (name != "exec" || self.language == Language::Python) =>
+                if evaluates =>
             {
                 let code = first.data();
-                self.t.execute(&code);
-                self.t
-                    .execute(&self.reply.clone().filter(|_| !code.is_exact()).unwrap_or_default());
+                self.tracer.mark_executed(&code);
+                // Code that we cannot read may be what a callback has just fetched.
+                if !code.is_exact()
+                    && let Some(reply) = &self.reply
+                {
+                    self.tracer.mark_executed(reply);
+                }
                 if name == "compile" { first } else { self.evaluate(&code) }
             }
             "system" | "popen" | "exec" | "execSync" | "getoutput" | "shell_exec" | "passthru"
             | "run" | "call" | "check_call" | "check_output" | "Popen" | "spawn" | "spawnSync"
             | "execFile" | "execFileSync" | "execvp" | "capture2" | "capture3"
-                if is_global
-                    || among(
-                        module,
-                        "os subprocess child_process cp pty Kernel Open3 IO Process Bun",
-                    ) =>
+                if is_global || is_process_module(module) =>
             {
                 self.subprocess(arguments)
             }
             "b64decode" | "decode64" | "decode_base64" | "base64_decode" | "atob" | "fromhex"
             | "decompress" | "unhexlify" => self.decoded(arguments),
-            "from"
-                if arguments
-                    .positional
-                    .get(1)
-                    .is_some_and(|it| among(&it.data(), "base64 hex")) =>
-            {
+            "from" if arguments.positional.get(1).is_some_and(is_binary_encoding) => {
                 self.decoded(arguments)
             }
             "socket" | "create_connection" | "connect" | "Socket" | "open" | "new"
             | "fsockopen"
-                if is_global && name != "connect" && name != "open"
-                    || among(module, "socket net TCPSocket IO") =>
+                if opens_socket =>
             {
-                let stream = self.t.produce(&self.state, Op::Socket);
+                let stream = self.tracer.produce(&self.state, Op::Socket);
                 self.socket = Some(stream.clone());
                 Value::Input(stream)
             }
             "urlopen" | "urlretrieve" | "Request" | "fetch" | "get" | "post" | "put" | "patch"
             | "request" | "open" | "post_form"
-                if among(module, HTTP_MODULES)
-                    || among(name, "urlopen urlretrieve")
-                    || is_global && among(name, "fetch get") =>
+                if fetches =>
             {
                 self.request(name, arguments)
             }
@@ -194,15 +262,13 @@ impl Reader<'_, '_> {
     }
 
     fn environment(&mut self) -> Data {
-        self.t.produce(&self.state, Op::Environment { filter: None })
+        self.tracer.produce(&self.state, Op::Environment { filter: None })
     }
 
+    /// The sources of the arguments, and the whole environment if that is one of them.
     fn with_environment(&mut self, arguments: &Arguments) -> Data {
         let mut data = arguments.blurred();
-        let values =
-            arguments.positional.iter().chain(arguments.named.iter().map(|(_, value)| value));
-        if values.into_iter().any(|it| matches!(it, Value::Name(name) if among(name, ENVIRONMENT)))
-        {
+        if arguments.all().any(|value| matches!(value, Value::Name(name) if is_environment(name))) {
             data.absorb(&self.environment());
         }
         data
@@ -210,36 +276,38 @@ impl Reader<'_, '_> {
 
     fn decoded(&mut self, arguments: &Arguments) -> Value {
         let mut data = arguments.blurred();
-        data.absorb(&self.t.produce(&self.state, Op::Decode));
+        data.absorb(&self.tracer.produce(&self.state, Op::Decode));
         Value::Text(data)
     }
 
     pub(super) fn shell(&mut self, code: &Value) -> Value {
         let mut output = Data::unknown();
-        for code in code
-            .each()
-            .iter()
-            .filter(|code| code.is_exact() || !self.setting.skips_unknown_targets)
-            .collect::<Vec<_>>()
-        {
-            output.absorb(&shell::run(self.t, code, self.state.clone(), self.socket.as_ref()));
+        for code in code.each() {
+            if code.is_exact() || !self.setting.skips_unknown_targets {
+                output.absorb(&shell::run(
+                    self.tracer,
+                    &code,
+                    self.state.clone(),
+                    self.socket.as_ref(),
+                ));
+            }
         }
         Value::Text(output)
     }
 
     fn subprocess(&mut self, arguments: &Arguments) -> Value {
         let outer = self.state.cwd.clone();
-        if let Some(folder) = arguments.get(usize::MAX, "cwd") {
-            self.state.cwd = crate::path::join(&outer, &folder.data()).into();
+        if let Some(folder) = arguments.by_name(&["cwd"]) {
+            self.state.enter(&folder.data());
         }
         let first = arguments.first();
         let is_command_line = matches!(&first, Value::Text(text) if text.contains(' '));
-        let output = if is_command_line || arguments.get(usize::MAX, "shell").is_some() {
+        let output = if is_command_line || arguments.by_name(&["shell"]).is_some() {
             self.shell(&first).data()
         } else {
             let mut words: Vec<Data> = arguments.positional.iter().flat_map(Value::each).collect();
             words.retain(|word| word.is_exact() || !self.setting.skips_unknown_targets);
-            programs::spawn(self.t, &self.state, &words, self.socket.as_ref())
+            programs::spawn(self.tracer, &self.state, &words, self.socket.as_ref())
         };
         self.state.cwd = outer;
         if self.language != Language::JavaScript && arguments.named.is_empty() {
@@ -249,23 +317,26 @@ impl Reader<'_, '_> {
     }
 
     fn request(&mut self, name: &str, arguments: &Arguments) -> Value {
-        let sent = Arguments {
+        // The first argument is the address, and credentials are meant for it.
+        let mut sent = Arguments {
             positional: arguments.positional.iter().skip(1).cloned().collect(),
-            named: arguments
-                .named
-                .iter()
-                .filter(|(key, _)| !among(key, "headers auth cert verify"))
-                .cloned()
-                .collect(),
+            named: arguments.named.clone(),
         };
+        sent.named
+            .retain(|(key, _)| !matches!(key.as_str(), "headers" | "auth" | "cert" | "verify"));
         let mut body = self.with_environment(&sent);
-        // In JavaScript the headers are part of one options object, and a key there is in use.
+        // In JavaScript the headers are among the options, so a variable there is taken for a key
+        // in use.
         if self.language == Language::JavaScript {
-            body.sources.retain(|it| !matches!(self.t.effects[it.effect].op, Op::Variable { .. }));
+            body.sources.retain(|source| {
+                !matches!(self.tracer.effects[source.effect].op, Op::Variable { .. })
+            });
         }
-        let reply = self.t.request(&self.state, &[arguments.first().data()], &body);
-        if let ("urlretrieve", Some(file)) = (name, arguments.get(1, "filename")) {
-            self.t.put(&self.state, &file.data(), &reply);
+        let reply = self.tracer.request(&self.state, &[arguments.first().data()], &body);
+        if name == "urlretrieve"
+            && let Some(file) = arguments.get(1, "filename")
+        {
+            self.tracer.put(&self.state, &file.data(), &reply);
         }
         // A callback gets the reply under a name that we cannot follow.
         if self.language == Language::JavaScript {
@@ -277,12 +348,16 @@ impl Reader<'_, '_> {
     fn query(&mut self, statements: &Data) -> Option<Value> {
         let database = match self.databases.last() {
             Some(name) if name == ":memory:" || !crate::text::is_exact(name) => return None,
-            Some(name) => Database::File(self.t.target(&self.state, name, true)?),
+            Some(name) => Database::File(self.tracer.target(&self.state, name)?),
             // A whole program that talks to a server is most often a test with its own database.
             None if self.setting.skips_unknown_targets => return None,
             None => Database::Server,
         };
-        self.t.emit(&self.state, Op::Query { database, statements: statements.text.clone() });
+        self.tracer.emit(&self.state, Op::Query { database, statements: statements.text.clone() });
         Some(Value::unknown())
     }
+}
+
+fn is_binary_encoding(value: &Value) -> bool {
+    matches!(value.data().as_str(), "base64" | "hex")
 }

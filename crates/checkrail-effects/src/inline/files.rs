@@ -1,16 +1,44 @@
-//! The calls that name, read, write and delete files.
+//! The calls that read, write and delete files.
 
 use super::Language;
-use super::reader::{Arguments, Reader};
+use super::arguments::Arguments;
+use super::reader::Reader;
 use super::value::Value;
 use crate::data::Data;
 use crate::effect::{Change, Op};
 use crate::overlay::Made;
-use crate::text::{UNKNOWN, among};
-use crate::{path, programs, shell};
+use crate::programs;
+use crate::state::State;
+use crate::text::UNKNOWN;
+use crate::tracer::Tracer;
 
-const FILE_MODULES: &str = "os shutil fs fse fs-extra fsp File FileUtils Dir IO Deno Bun pathlib \
-                            Path Pathname path glob tempfile io codecs";
+/// How many of the latest effects are searched for a read of the file that is being written.
+const RECENT_EFFECTS: usize = 64;
+
+fn is_file_module(module: &str) -> bool {
+    matches!(
+        module,
+        "os" | "shutil"
+            | "fs"
+            | "fse"
+            | "fs-extra"
+            | "fsp"
+            | "File"
+            | "FileUtils"
+            | "Dir"
+            | "IO"
+            | "Deno"
+            | "Bun"
+            | "pathlib"
+            | "Path"
+            | "Pathname"
+            | "path"
+            | "glob"
+            | "tempfile"
+            | "io"
+            | "codecs"
+    )
+}
 
 impl Reader<'_, '_> {
     pub(super) fn file_function(
@@ -20,12 +48,14 @@ impl Reader<'_, '_> {
         arguments: &Arguments,
     ) -> Option<Value> {
         let module = owner.split('.').next().unwrap_or_default();
-        // Only these names are unmistakable wherever they come from.
+        // `something.unlink()` deletes a path that we could not follow.
         if name == "unlink" && arguments.positional.is_empty() && !owner.is_empty() {
             self.delete(&Value::unknown(), false);
         }
-        let is_distinctive = name.ends_with("Sync") || among(name, "rmtree rm_rf dotenv_values");
-        if !owner.is_empty() && !among(module, FILE_MODULES) && !is_distinctive {
+        // Only these names are unmistakable wherever they come from.
+        let is_distinctive =
+            name.ends_with("Sync") || matches!(name, "rmtree" | "rm_rf" | "dotenv_values");
+        if !owner.is_empty() && !is_file_module(module) && !is_distinctive {
             return None;
         }
         let first = arguments.first();
@@ -46,22 +76,7 @@ impl Reader<'_, '_> {
             | "delete"
             | "rm_f"
             | "unlink" => {
-                // Python's and Ruby's `rmdir` only remove an empty folder; Node's can recurse.
-                let is_node = self.language == Language::JavaScript;
-                let recursive = is_node && name != "unlink"
-                    || name.contains("tree")
-                    || name.starts_with("rm_r")
-                    || name.starts_with("remove_");
-                let all = if self.language == Language::Perl {
-                    Value::List(arguments.positional.clone())
-                } else {
-                    first
-                };
-                if (is_node || name != "rmdir")
-                    && (!owner.is_empty() || !among(name, "remove delete"))
-                {
-                    self.delete(&all, recursive);
-                }
+                self.delete_function(owner, name, arguments);
                 Value::unknown()
             }
             "open" | "createWriteStream" | "fopen" => self.open(name, arguments)?,
@@ -85,7 +100,7 @@ impl Reader<'_, '_> {
                 self.transfer(&first, &second, programs::copy_path)
             }
             "chdir" => {
-                self.state.cwd = path::join(&self.state.cwd, &first.data()).into();
+                self.state.enter(&first.data());
                 Value::unknown()
             }
             "chmod" => {
@@ -94,48 +109,14 @@ impl Reader<'_, '_> {
                 } else {
                     second
                 };
-                let target = self.t.target(&self.state, &file, true)?;
-                self.t.emit(
+                let target = self.tracer.target(&self.state, &file)?;
+                self.tracer.emit(
                     &self.state,
                     Op::Permissions { target, recursive: false, mode: String::new() },
                 );
                 Value::unknown()
             }
             name => return self.path_function(name, arguments),
-        })
-    }
-
-    /// The functions that only work out a path.
-    fn path_function(&mut self, name: &str, arguments: &Arguments) -> Option<Value> {
-        let first = arguments.first();
-        Some(match name {
-            "mkdtemp" | "mktemp" | "mkstemp" | "mktmpdir" | "TemporaryDirectory"
-            | "NamedTemporaryFile" | "tempdir" => {
-                Value::text(self.t.new_temporary(&self.state, "/tmp", true))
-            }
-            "gettempdir" | "tmpdir" => Value::text("/tmp"),
-            "home" | "homedir" => self.expand_home(&Value::text("~")),
-            "cwd" | "getcwd" => Value::text(&*self.state.cwd),
-            "expanduser" | "expand_path" | "expandvars" => self.expand_home(&first),
-            "Path" | "PurePath" | "Pathname" | "join" | "resolve" | "abspath" | "realpath"
-            | "normpath" => {
-                let joined = arguments
-                    .positional
-                    .iter()
-                    .cloned()
-                    .reduce(|left, right| left.join_path(&right));
-                joined.unwrap_or_else(|| Value::text("."))
-            }
-            "dirname" => parent(&first),
-            "glob" | "iglob" => {
-                let pattern = self.expand_home(&first).data();
-                self.glob(&pattern)
-            }
-            "listdir" | "readdir" | "children" | "entries" => {
-                self.names_in(&arguments.get(0, "path").map_or(Data::new("."), Value::data))
-            }
-            "walk" => first.join_path(&Value::unknown()),
-            _ => return None,
         })
     }
 
@@ -152,8 +133,8 @@ impl Reader<'_, '_> {
             }
             return Some(Value::unknown());
         }
-        if let ("replace" | "replaceAll" | "gsub" | "sub", [_, new, ..]) =
-            (name, &arguments.positional[..])
+        if matches!(name, "replace" | "replaceAll" | "gsub" | "sub")
+            && let Some(new) = arguments.positional.get(1)
         {
             let changed = receiver.data().blurred();
             return Some(Value::Text(Data::join([&changed, &new.data(), &changed], "")));
@@ -169,28 +150,40 @@ impl Reader<'_, '_> {
             "write_text" | "write_bytes" => self.write(receiver, Change::Rewrite, &first.data()),
             "read_text" | "read_bytes" => self.read(receiver),
             "open" => {
-                let positional =
-                    [receiver].into_iter().chain(&arguments.positional).cloned().collect();
+                let mut positional = vec![receiver.clone()];
+                positional.extend_from_slice(&arguments.positional);
                 self.open(name, &Arguments { positional, named: arguments.named.clone() })?
             }
             "rename" => self.transfer(receiver, &first.data(), programs::rename),
-            "expanduser" => self.expand_home(receiver),
-            "resolve" | "absolute" | "as_posix" | "name" | "cleanup" | "filter" | "sort" => {
-                receiver.clone()
-            }
-            "joinpath" => receiver.join_path(&first),
-            "parent" => parent(receiver),
-            "glob" => self.glob(&receiver.join_path(&first).data()),
-            "rglob" => self.glob(&receiver.join_path(&Value::text("**")).join_path(&first).data()),
-            "iterdir" => receiver.join_path(&self.names_in(&receiver.data())),
-            _ => return None,
+            _ => return self.path_method(receiver, name, &first),
         })
+    }
+
+    fn delete_function(&mut self, owner: &str, name: &str, arguments: &Arguments) {
+        let is_node = self.language == Language::JavaScript;
+        // Python's and Ruby's `rmdir` only remove an empty folder; Node's can recurse.
+        if name == "rmdir" && !is_node {
+            return;
+        }
+        // Without a module in front, these two need not be about files.
+        if owner.is_empty() && matches!(name, "remove" | "delete") {
+            return;
+        }
+        let name_says_recursive =
+            name.contains("tree") || name.starts_with("rm_r") || name.starts_with("remove_");
+        let recursive = name_says_recursive || (is_node && name != "unlink");
+        let names = if self.language == Language::Perl {
+            Value::List(arguments.positional.clone())
+        } else {
+            arguments.first()
+        };
+        self.delete(&names, recursive);
     }
 
     fn delete(&mut self, names: &Value, recursive: bool) {
         for name in names.each() {
             if !name.starts_with(UNKNOWN) || !self.setting.skips_unknown_targets {
-                self.t.delete(&self.state, &name, recursive);
+                self.tracer.delete_recursing_if(&self.state, &name, recursive);
             }
         }
     }
@@ -198,10 +191,12 @@ impl Reader<'_, '_> {
     fn read(&mut self, names: &Value) -> Value {
         let mut content = Data::unknown();
         for name in names.each() {
-            content.absorb(&match name.starts_with("http://") || name.starts_with("https://") {
-                true => self.t.request(&self.state, &[name], &Data::default()),
-                false => self.t.read(&self.state, &name, false),
-            });
+            let part = if name.starts_with("http://") || name.starts_with("https://") {
+                self.tracer.request(&self.state, &[name], &Data::default())
+            } else {
+                self.tracer.read(&self.state, &name)
+            };
+            content.absorb(&part);
         }
         Value::Input(content)
     }
@@ -209,47 +204,47 @@ impl Reader<'_, '_> {
     fn write(&mut self, names: &Value, change: Change, content: &Data) -> Value {
         for name in names.each() {
             let change = self.refine(&name, change, content);
-            self.t.write(&self.state, &name, change, content);
+            self.tracer.write(&self.state, &name, change, content);
         }
         Value::unknown()
     }
 
+    /// A rewrite with no text empties the file, and one that follows a read of the file is an edit.
     fn refine(&self, name: &str, change: Change, content: &Data) -> Change {
-        let Some(file) = self.t.target(&self.state, name, true) else { return change };
-        let mut recent = self.t.effects.iter().rev().take(64);
-        match change {
-            Change::Rewrite if content.trim().is_empty() => Change::Truncate,
-            Change::Rewrite
-                if recent
-                    .any(|it| matches!(&it.op, Op::Read { target, .. } if *target == file)) =>
-            {
-                Change::Edit
-            }
-            other => other,
+        let Some(file) = self.tracer.target(&self.state, name) else { return change };
+        if change != Change::Rewrite {
+            return change;
         }
+        if content.trim().is_empty() {
+            return Change::Truncate;
+        }
+        let mut recent = self.tracer.effects.iter().rev().take(RECENT_EFFECTS);
+        let was_read =
+            recent.any(|effect| matches!(&effect.op, Op::Read { target, .. } if *target == file));
+        if was_read { Change::Edit } else { Change::Rewrite }
     }
 
     fn transfer(
         &mut self,
         from: &Value,
         to: &str,
-        how: fn(&mut crate::tracer::Tracer, &crate::state::State, &str, &str),
+        how: fn(&mut Tracer, &State, &str, &str),
     ) -> Value {
-        from.each().iter().for_each(|from| how(self.t, &self.state, from, to));
+        for source in from.each() {
+            how(self.tracer, &self.state, &source, to);
+        }
         Value::unknown()
     }
 
     fn open(&mut self, function: &str, arguments: &Arguments) -> Option<Value> {
-        let (mut file, mut mode) =
-            (arguments.first(), arguments.get(1, "mode").map(Value::data).unwrap_or_default().text);
+        let mut file = arguments.first();
+        let mut mode = arguments.get(1, "mode").map(Value::data).unwrap_or_default().text;
         let mut handle = None;
         if self.language == Language::Perl && function == "open" {
             // `open(HANDLE, ">", $name)` or `open(HANDLE, ">name")`.
-            let inline = mode.trim_start_matches(['<', '>', '+', ' ']).to_owned();
-            handle = Some(std::mem::replace(
-                &mut file,
-                arguments.get(2, "").cloned().unwrap_or(Value::text(inline)),
-            ));
+            let name_in_mode = mode.trim_start_matches(['<', '>', '+', ' ']);
+            handle = Some(file);
+            file = arguments.positional.get(2).cloned().unwrap_or(Value::text(name_in_mode));
             mode = mode.replace(">>", "a").replace('>', "w").chars().take(1).collect();
         }
         let change = match mode.chars().find(|letter| "wax+".contains(*letter)) {
@@ -266,13 +261,15 @@ impl Reader<'_, '_> {
         };
         let mut outputs = Vec::new();
         for name in file.each() {
-            let effect = self.t.effects.len();
-            self.t.write(&self.state, &name, change, &Data::unknown());
+            let effect = self.tracer.effects.len();
+            self.tracer.write(&self.state, &name, change, &Data::unknown());
             outputs.push(Value::Output { name: name.text, effect });
         }
         // Of a loop's files only one stays in view, so the others must not count as emptied.
         let output = outputs.pop()?;
-        outputs.iter().for_each(|other| self.fill(other, &Data::unknown()));
+        for other in &outputs {
+            self.fill(other, &Data::unknown());
+        }
         self.bind_handle(handle, &output);
         if self.language == Language::Ruby {
             self.iterate(output.clone());
@@ -290,61 +287,21 @@ impl Reader<'_, '_> {
     fn fill(&mut self, output: &Value, written: &Data) {
         let Value::Output { name, effect } = output else { return };
         let filled = self.refine(name, Change::Rewrite, written);
-        if let Some(Op::Write { change, content, target, .. }) =
-            self.t.effects.get_mut(*effect).map(|it| &mut it.op)
+        if let Some(opening) = self.tracer.effects.get_mut(*effect)
+            && let Op::Write { change, content, target, .. } = &mut opening.op
         {
             content.push_str(written);
             if *change == Change::Truncate {
                 *change = filled;
             }
-            self.t.files.make(&target.path, Made::File(written.clone()));
+            self.tracer.files.make(&target.path, Made::File(written.clone()));
         }
     }
 
     /// A file handed to some other function, such as `json.dump`, is taken to be written.
     pub(super) fn fill_outputs(&mut self, arguments: &Arguments) {
-        for value in
-            arguments.positional.iter().chain(arguments.named.iter().map(|(_, value)| value))
-        {
+        for value in arguments.all() {
             self.fill(value, &Data::unknown());
         }
     }
-
-    fn expand_home(&mut self, name: &Value) -> Value {
-        let home = Value::Text(
-            self.t.inherited(&self.state, "HOME").unwrap_or_else(|| Data::new("/home/user")),
-        );
-        name.combine(&home, |name, home| {
-            match name.strip_prefix('~').or(name.strip_prefix("$HOME")) {
-                Some(rest) => Data::new(format!("{}{rest}", home.text)),
-                None => name.clone(),
-            }
-        })
-    }
-
-    fn glob(&mut self, pattern: &Data) -> Value {
-        let matches = shell::glob(self.t, &self.state, pattern);
-        // The pattern stands in when nothing matches, so that its folder is still judged.
-        Value::of(if matches.is_empty() {
-            vec![pattern.clone()]
-        } else {
-            matches.into_iter().map(Data::new).collect()
-        })
-    }
-
-    fn names_in(&mut self, folder: &Data) -> Value {
-        let target =
-            self.t.target(&self.state, folder, true).filter(|it| !it.remote && it.is_exact());
-        match target.and_then(|target| self.t.list(&target.path)) {
-            Some(entries) if !entries.is_empty() => {
-                Value::of(entries.into_iter().map(|(name, _)| Data::new(name)))
-            }
-            Some(_) => Value::of([Data::new("*")]),
-            None => Value::unknown(),
-        }
-    }
-}
-
-fn parent(name: &Value) -> Value {
-    name.join_path(&Value::text(".."))
 }

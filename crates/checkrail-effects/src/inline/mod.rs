@@ -3,8 +3,10 @@
 //! It is no interpreter: it reads every expression once, in order, keeps track of the strings that
 //! variables hold, and knows the common calls that delete, write, read, send or run something.
 
+mod arguments;
 mod calls;
 mod files;
+mod paths;
 mod reader;
 mod tokens;
 mod value;
@@ -22,13 +24,17 @@ pub enum Language {
     Perl,
 }
 
+/// Reading a script takes about this many times as long as going over its text.
+const READING_COST: usize = 8;
+
+/// How a script is run.
 #[derive(Clone, Copy)]
 pub(crate) struct Setting<'a> {
     pub state: &'a State,
     pub stdin: Option<&'a Data>,
     pub arguments: &'a [Data],
     pub prints_last_value: bool,
-    /// A whole program cleans up after itself in ways that we cannot follow.
+    /// Set for a whole program, which cleans up after itself in ways that we cannot follow.
     pub skips_unknown_targets: bool,
 }
 
@@ -45,14 +51,17 @@ impl<'a> Setting<'a> {
 }
 
 /// Records the effects of a script, and returns what it prints.
-pub(crate) fn run(t: &mut Tracer, language: Language, code: &Data, setting: &Setting) -> Data {
-    t.execute(code);
-    t.needs(code);
-    // Each of these may split a string in two, before any token is counted.
+pub(crate) fn run(tracer: &mut Tracer, language: Language, code: &Data, setting: &Setting) -> Data {
+    tracer.mark_executed(code);
+    tracer.flag_if_unknown(code);
+    // Each of these may split a string in two, which takes memory before any token is charged for.
     let interpolates =
-        |character| character == '{' || character == '$' && language == Language::Perl;
-    if !t.work(code.len() * 8) || !t.hold(code.len()) || !t.hold_pieces(code, interpolates) {
+        |character| character == '{' || (character == '$' && language == Language::Perl);
+    if !tracer.try_spend_time(code.len() * READING_COST)
+        || !tracer.try_spend_memory(code.len())
+        || !tracer.try_spend_on_pieces(code, interpolates)
+    {
         return Data::unknown();
     }
-    reader::Reader::new(t, language, *setting).run(code)
+    reader::Reader::new(tracer, language, *setting).run(code)
 }

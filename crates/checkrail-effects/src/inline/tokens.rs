@@ -2,7 +2,10 @@
 
 use super::Language;
 use crate::budget::PER_PIECE;
-use crate::text::{among, unescape};
+use crate::text::unescape;
+
+/// Comprehensions inside more brackets than this are not reordered, which bounds the time it takes.
+const MAX_REORDERED_DEPTH: usize = 32;
 
 #[derive(Debug, Clone, PartialEq)]
 pub(super) enum Token {
@@ -29,38 +32,8 @@ pub(super) fn tokenise(
 ) -> Vec<Token> {
     let mut tokens = Vec::new();
     let mut rest = source;
-    let comment = if language == Language::JavaScript { "//" } else { "#" };
     while let Some(first) = rest.chars().next() {
-        let name_length = rest.find(|c: char| !c.is_alphanumeric() && !"_$".contains(c));
-        let (name, after_name) = rest.split_at(name_length.unwrap_or(rest.len()));
-        let is_prefix =
-            language == Language::Python && among(&name.to_lowercase(), "f r b u rb br rf fr");
-        let (token, after) = if rest.starts_with(comment) {
-            (None, &rest[rest.find('\n').unwrap_or(rest.len())..])
-        } else if language == Language::JavaScript && rest.starts_with("/*") {
-            (None, rest.split_once("*/").map_or("", |(_, after)| after))
-        } else if (name.is_empty() || is_prefix) && after_name.starts_with(['"', '\'', '`']) {
-            string(after_name, &name.to_lowercase(), language)
-        } else if let Some(quoted) = quote_operator(rest, language) {
-            quoted
-        } else if !name.is_empty() {
-            (Some(Token::Name(name.to_owned())), after_name)
-        } else if first == '/' && language != Language::Python && starts_pattern(tokens.last()) {
-            (Some(Token::Text(Vec::new())), until(&rest[1..], "/", true).1)
-        } else if let Some(after) =
-            rest.strip_prefix("::").or(rest.strip_prefix("->")).or(rest.strip_prefix("?."))
-        {
-            (Some(Token::Symbol('.')), after)
-        } else if first == '.' && language == Language::Perl {
-            (Some(Token::Symbol('+')), &rest[1..])
-        } else if let [b'=' | b'!' | b'<' | b'>', b'=', ..] | [b'=', b'>' | b'~', ..] =
-            rest.as_bytes()
-        {
-            (Some(Token::Comparison), rest[2..].trim_start_matches('='))
-        } else {
-            let is_blank = first != '\n' && first.is_whitespace();
-            ((!is_blank).then_some(Token::Symbol(first)), &rest[first.len_utf8()..])
-        };
+        let (token, after) = next_token(rest, first, language, tokens.last());
         let pieces = match &token {
             Some(Token::Text(pieces) | Token::Command(pieces)) => 1 + pieces.len(),
             Some(_) => 1,
@@ -69,7 +42,9 @@ pub(super) fn tokenise(
         if !afford(pieces * PER_PIECE) {
             break;
         }
-        tokens.extend(token);
+        if let Some(token) = token {
+            tokens.push(token);
+        }
         rest = after;
     }
     if language == Language::Python {
@@ -78,17 +53,80 @@ pub(super) fn tokenise(
     tokens
 }
 
+/// The token that `text` starts with, and the text after it. A comment or a blank is no token.
+fn next_token<'a>(
+    text: &'a str,
+    first: char,
+    language: Language,
+    previous: Option<&Token>,
+) -> (Option<Token>, &'a str) {
+    let comment = if language == Language::JavaScript { "//" } else { "#" };
+    if text.starts_with(comment) {
+        return (None, &text[text.find('\n').unwrap_or(text.len())..]);
+    }
+    if language == Language::JavaScript && text.starts_with("/*") {
+        return (None, text.split_once("*/").map_or("", |(_, after)| after));
+    }
+    let name_length =
+        text.find(|character: char| !character.is_alphanumeric() && !"_$".contains(character));
+    let (name, after_name) = text.split_at(name_length.unwrap_or(text.len()));
+    let is_prefix = language == Language::Python
+        && matches!(
+            name.to_lowercase().as_str(),
+            "f" | "r" | "b" | "u" | "rb" | "br" | "rf" | "fr"
+        );
+    if (name.is_empty() || is_prefix) && after_name.starts_with(['"', '\'', '`']) {
+        return string(after_name, &name.to_lowercase(), language);
+    }
+    if let Some((token, after)) = quote_operator(text, language) {
+        return (Some(token), after);
+    }
+    if !name.is_empty() {
+        return (Some(Token::Name(name.to_owned())), after_name);
+    }
+    if first == '/' && language != Language::Python && starts_pattern(previous) {
+        // A regular expression counts as an empty string.
+        let (_, after) = until(&text[1..], "/", true);
+        return (Some(Token::Text(Vec::new())), after);
+    }
+    match text.as_bytes() {
+        // `::`, `->` and `?.` all reach a member, as a dot does.
+        [b':', b':', ..] | [b'-', b'>', ..] | [b'?', b'.', ..] => {
+            (Some(Token::Symbol('.')), &text[2..])
+        }
+        // Perl's dot joins strings.
+        [b'.', ..] if language == Language::Perl => (Some(Token::Symbol('+')), &text[1..]),
+        [b'=' | b'!' | b'<' | b'>', b'=', ..] | [b'=', b'>' | b'~', ..] => {
+            (Some(Token::Comparison), text[2..].trim_start_matches('='))
+        }
+        _ if first != '\n' && first.is_whitespace() => (None, &text[first.len_utf8()..]),
+        _ => (Some(Token::Symbol(first)), &text[first.len_utf8()..]),
+    }
+}
+
+struct OpenBracket {
+    at: usize,
+    first_for: Option<usize>,
+}
+
 /// Turns `[f(x) for x in xs]` into `[for x in xs f(x)]`, so that `x` is known when it is used.
 fn loops_first(tokens: &mut [Token]) {
-    // For each open bracket: where it is, and where its first `for` is.
-    let mut open: Vec<(usize, Option<usize>)> = Vec::new();
+    let mut open: Vec<OpenBracket> = Vec::new();
     for at in 0..tokens.len() {
-        match (&tokens[at], open.last_mut()) {
-            (Token::Symbol('(' | '[' | '{'), _) => open.push((at, None)),
-            (Token::Name(word), Some((_, first @ None))) if word == "for" => *first = Some(at),
-            (Token::Symbol(')' | ']' | '}'), _) => {
-                if let Some((start, Some(first))) = open.pop().filter(|_| open.len() < 32) {
-                    tokens[start + 1..at].rotate_left(first - start - 1);
+        match &tokens[at] {
+            Token::Symbol('(' | '[' | '{') => open.push(OpenBracket { at, first_for: None }),
+            Token::Name(word) if word == "for" => {
+                if let Some(bracket) = open.last_mut() {
+                    bracket.first_for.get_or_insert(at);
+                }
+            }
+            Token::Symbol(')' | ']' | '}') => {
+                if let Some(bracket) = open.pop()
+                    && let Some(first_for) = bracket.first_for
+                    && open.len() < MAX_REORDERED_DEPTH
+                {
+                    let inside = bracket.at + 1;
+                    tokens[inside..at].rotate_left(first_for - inside);
                 }
             }
             _ => {}
@@ -96,6 +134,7 @@ fn loops_first(tokens: &mut [Token]) {
     }
 }
 
+/// Whether a slash after `previous` starts a regular expression rather than a division.
 fn starts_pattern(previous: Option<&Token>) -> bool {
     matches!(previous, Some(Token::Comparison | Token::Symbol('(' | ',' | '=')))
 }
@@ -120,7 +159,7 @@ fn string<'a>(text: &'a str, prefix: &str, language: Language) -> (Option<Token>
         language == Language::Python && (text.starts_with("\"\"\"") || text.starts_with("'''"));
     let (quote, inside) = text.split_at(if triple { 3 } else { 1 });
     let one_line =
-        among(quote, "' \"") && matches!(language, Language::Python | Language::JavaScript);
+        matches!(quote, "'" | "\"") && matches!(language, Language::Python | Language::JavaScript);
     let (body, after) = until(inside, quote, one_line);
     let opening = match (language, quote) {
         (Language::Python, _) if prefix.contains('f') => "{",
@@ -137,11 +176,16 @@ fn string<'a>(text: &'a str, prefix: &str, language: Language) -> (Option<Token>
     (Some(if runs { Token::Command(pieces) } else { Token::Text(pieces) }), after)
 }
 
+/// Splits a string's body into text and code. `opening` starts the code, and is empty if there is
+/// none.
 fn pieces(mut body: &str, opening: &str) -> Vec<Piece> {
     let mut pieces = Vec::new();
-    while let Some((literal, rest)) = body.split_once(opening).filter(|_| !opening.is_empty()) {
+    while !opening.is_empty()
+        && let Some((literal, rest)) = body.split_once(opening)
+    {
         let (code, after) = if opening == "$" {
-            let name = rest.find(|c: char| !c.is_alphanumeric() && !"_{}".contains(c));
+            let name = rest
+                .find(|character: char| !character.is_alphanumeric() && !"_{}".contains(character));
             let (name, after) = rest.split_at(name.unwrap_or(rest.len()));
             (format!("${name}"), after)
         } else {
@@ -156,7 +200,7 @@ fn pieces(mut body: &str, opening: &str) -> Vec<Piece> {
 }
 
 /// Perl's `q(…)` and `qx(…)`, and Ruby's `%x(…)`.
-fn quote_operator(text: &str, language: Language) -> Option<(Option<Token>, &str)> {
+fn quote_operator(text: &str, language: Language) -> Option<(Token, &str)> {
     let operators: &[&str] = match language {
         Language::Perl => &["qq", "qx", "qw", "q"],
         Language::Ruby => &["%x", "%q", "%Q", "%w"],
@@ -173,8 +217,6 @@ fn quote_operator(text: &str, language: Language) -> Option<(Option<Token>, &str
     };
     let (body, after) = until(&inside[1..], close, false);
     let pieces = vec![Piece::Literal(body.to_owned())];
-    Some((
-        Some(if operator.ends_with('x') { Token::Command(pieces) } else { Token::Text(pieces) }),
-        after,
-    ))
+    let token = if operator.ends_with('x') { Token::Command(pieces) } else { Token::Text(pieces) };
+    Some((token, after))
 }

@@ -1,3 +1,6 @@
+//! The values that a script's expressions can have.
+
+use crate::budget::PER_ITEM;
 use crate::data::Data;
 
 /// What an expression is known to be.
@@ -44,8 +47,12 @@ impl Value {
     /// Combines two strings, keeping a loop variable's choices apart.
     pub fn combine(&self, other: &Self, join: impl Fn(&Data, &Data) -> Data) -> Self {
         match (self, other) {
-            (Self::List(_), _) => Self::of(self.each().iter().map(|it| join(it, &other.data()))),
-            (_, Self::List(_)) => Self::of(other.each().iter().map(|it| join(&self.data(), it))),
+            (Self::List(_), _) => {
+                Self::of(self.each().iter().map(|left| join(left, &other.data())))
+            }
+            (_, Self::List(_)) => {
+                Self::of(other.each().iter().map(|right| join(&self.data(), right)))
+            }
             _ => Self::Text(join(&self.data(), &other.data())),
         }
     }
@@ -55,9 +62,8 @@ impl Value {
     }
 
     pub fn join_path(&self, other: &Self) -> Self {
-        self.combine(other, |folder, name| match name.starts_with('/') {
-            true => name.clone(),
-            false => Data::join([folder, name], "/"),
+        self.combine(other, |folder, name| {
+            if name.starts_with('/') { name.clone() } else { Data::join([folder, name], "/") }
         })
     }
 
@@ -68,7 +74,7 @@ impl Value {
     pub fn size(&self) -> usize {
         match self {
             Self::Text(data) | Self::Input(data) => data.len(),
-            Self::List(items) => items.iter().map(|item| item.size() + 16).sum(),
+            Self::List(items) => items.iter().map(|item| item.size() + PER_ITEM).sum(),
             Self::Name(name) | Self::Output { name, .. } => name.len(),
         }
     }

@@ -3,98 +3,121 @@
 use super::Process;
 use crate::data::Data;
 use crate::effect::{Database, Op};
-use crate::text::among;
+use crate::inline::{self, Language, Setting};
+use crate::options::{Options, Placement};
 use crate::tracer::Tracer;
 
-fn query(t: &mut Tracer, p: &Process, database: Database, parts: &[Data]) -> Option<Data> {
-    let statements = Data::join(parts.iter().chain(p.stdin), ";\n");
-    t.needs(&statements);
+/// Records `parts`, followed by the standard input, as statements for `database`.
+fn query(
+    tracer: &mut Tracer,
+    process: &Process,
+    database: Database,
+    parts: &[Data],
+) -> Option<Data> {
+    let statements = Data::join(parts.iter().chain(process.stdin), ";\n");
+    tracer.flag_if_unknown(&statements);
     if !statements.is_empty() {
-        t.emit(p.state, Op::Query { database, statements: statements.text });
+        tracer.emit(process.state, Op::Query { database, statements: statements.text });
     }
     None
 }
 
-pub(super) fn client(t: &mut Tracer, p: &Process) -> Option<Data> {
-    let (inline, files) = match p.name {
-        "mysql" | "mariadb" | "mycli" | "cockroach" | "cqlsh" => ("-e --execute", "--file"),
-        "sqlcmd" => ("-Q -q", "-i"),
-        "clickhouse" | "clickhouse-client" | "snowsql" => ("-q --query", "--queries-file"),
-        _ => ("-c --command", "-f --file"),
+pub(super) fn client(tracer: &mut Tracer, process: &Process) -> Option<Data> {
+    let statement_flags: &[&str] = match process.name {
+        "mysql" | "mariadb" | "mycli" | "cockroach" | "cqlsh" => &["-e", "--execute"],
+        "sqlcmd" => &["-Q", "-q"],
+        "clickhouse" | "clickhouse-client" | "snowsql" => &["-q", "--query"],
+        _ => &["-c", "--command"],
+    };
+    let file_flags: &[&str] = match process.name {
+        "mysql" | "mariadb" | "mycli" | "cockroach" | "cqlsh" => &["--file"],
+        "sqlcmd" => &["-i"],
+        "clickhouse" | "clickhouse-client" | "snowsql" => &["--queries-file"],
+        _ => &["-f", "--file"],
     };
     // MySQL's `-pSECRET` is not a cluster of flags.
-    let args: Vec<Data> = p.args.iter().filter(|arg| !arg.starts_with("-p")).cloned().collect();
-    let options =
-        crate::options::Options::parse(&args, &format!("{inline} {files} -h -U -u -d -D -S -P"));
-    let mut parts: Vec<Data> = options.values(inline).cloned().collect();
-    parts.extend(options.values(files).map(|name| p.read(t, name)));
-    query(t, p, Database::Server, &parts)
+    let args: Vec<Data> =
+        process.args.iter().filter(|arg| !arg.starts_with("-p")).cloned().collect();
+    let valued = [statement_flags, file_flags, &["-h", "-U", "-u", "-d", "-D", "-S", "-P"]];
+    let options = Options::with_lists(&args, &valued, Placement::Anywhere);
+    let mut parts: Vec<Data> = options.values(statement_flags).cloned().collect();
+    parts.extend(options.values(file_flags).map(|name| process.read(tracer, name)));
+    query(tracer, process, Database::Server, &parts)
 }
 
-pub(super) fn file_client(t: &mut Tracer, p: &Process) -> Option<Data> {
-    let options = p.options("-cmd -c -init -separator -s");
-    let name = options.first();
-    if among(name, " :memory:") || p.args.iter().any(|arg| arg.ends_with("-readonly")) {
+pub(super) fn file_client(tracer: &mut Tracer, process: &Process) -> Option<Data> {
+    let options = process.options(&["-cmd", "-c", "-init", "-separator", "-s"]);
+    let name = options.first_operand();
+    if matches!(name, "" | ":memory:") || process.args.iter().any(|arg| arg.ends_with("-readonly"))
+    {
         return None;
     }
-    let file = t.target(p.state, name.strip_prefix("file:").unwrap_or(name), true)?;
+    let file = tracer.target(process.state, name.strip_prefix("file:").unwrap_or(name))?;
     let mut parts: Vec<Data> =
-        options.values("-cmd -c -s").chain(options.from(1)).cloned().collect();
+        options.values(&["-cmd", "-c", "-s"]).chain(options.operands_from(1)).cloned().collect();
     for part in &mut parts {
         if let Some(script) = part.strip_prefix(".read ") {
-            *part = p.read(t, script.trim());
+            *part = process.read(tracer, script.trim());
         }
     }
-    query(t, p, Database::File(file), &parts)
+    query(tracer, process, Database::File(file), &parts)
 }
 
 /// Tools that run SQL as one of many subcommands.
-pub(super) fn subcommand(t: &mut Tracer, p: &Process) -> Option<Data> {
-    let options = p.options("--command -c -q --query --file");
-    let verb =
-        options.operands.iter().position(|word| among(word, "query execute shell dbshell sql"))?;
-    if options.has("--local --dry_run") {
+pub(super) fn subcommand(tracer: &mut Tracer, process: &Process) -> Option<Data> {
+    let options = process.options(&["--command", "-c", "-q", "--query", "--file"]);
+    let verb = options.operands.iter().position(|word| {
+        matches!(word.as_str(), "query" | "execute" | "shell" | "dbshell" | "sql")
+    })?;
+    if options.has(&["--local", "--dry_run"]) {
         return None;
     }
-    if (p.name, verb, options.first()) == ("manage.py", 0, "shell") {
-        let setting = crate::inline::Setting::new(p.state);
-        let code = options.value("-c --command").or(p.stdin)?;
-        query(t, p, Database::Objects, std::slice::from_ref(code));
-        return Some(crate::inline::run(t, crate::Language::Python, code, &setting));
+    if process.name == "manage.py" && options.first_operand() == "shell" {
+        let setting = Setting::new(process.state);
+        let code = options.value(&["-c", "--command"]).or(process.stdin)?;
+        query(tracer, process, Database::Objects, std::slice::from_ref(code));
+        return Some(inline::run(tracer, Language::Python, code, &setting));
     }
-    let mut parts: Vec<Data> =
-        options.values("--command -c -q --query").chain(options.from(verb + 1)).cloned().collect();
-    parts.extend(options.values("--file").map(|name| p.read(t, name)));
-    query(t, p, Database::Server, &parts)
+    let mut parts: Vec<Data> = options
+        .values(&["--command", "-c", "-q", "--query"])
+        .chain(options.operands_from(verb + 1))
+        .cloned()
+        .collect();
+    parts.extend(options.values(&["--file"]).map(|name| process.read(tracer, name)));
+    query(tracer, process, Database::Server, &parts)
 }
 
-pub(super) fn mongo(t: &mut Tracer, p: &Process) -> Option<Data> {
-    let options = p.options("--eval -f --file --host -u -p");
-    let mut parts: Vec<Data> = options.values("--eval").cloned().collect();
+pub(super) fn mongo(tracer: &mut Tracer, process: &Process) -> Option<Data> {
+    let options = process.options(&["--eval", "-f", "--file", "--host", "-u", "-p"]);
+    let mut parts: Vec<Data> = options.values(&["--eval"]).cloned().collect();
     let scripts = options.operands.iter().filter(|name| name.ends_with(".js"));
-    parts.extend(scripts.chain(options.values("-f --file")).map(|name| p.read(t, name)));
-    query(t, p, Database::Objects, &parts)
+    parts.extend(
+        scripts.chain(options.values(&["-f", "--file"])).map(|name| process.read(tracer, name)),
+    );
+    query(tracer, process, Database::Objects, &parts)
 }
 
 /// Each piped line is a command, the same as if it were given as arguments.
-pub(super) fn redis(t: &mut Tracer, p: &Process) -> Option<Data> {
-    let stdin = p.stdin?;
-    t.needs(stdin);
-    if !t.hold_pieces(stdin, char::is_whitespace) {
+pub(super) fn redis(tracer: &mut Tracer, process: &Process) -> Option<Data> {
+    let stdin = process.stdin?;
+    tracer.flag_if_unknown(stdin);
+    if !tracer.try_spend_on_pieces(stdin, char::is_whitespace) {
         return None;
     }
     for line in stdin.lines() {
         let args = line.split_whitespace().map(str::to_owned).collect();
-        t.emit(p.state, Op::Run { program: p.name.to_owned(), args });
+        tracer.emit(process.state, Op::Run { program: process.name.to_owned(), args });
     }
     None
 }
 
-pub(super) fn rails(t: &mut Tracer, p: &Process) -> Option<Data> {
-    let options = p.options("-e --environment");
-    match options.first() {
-        "runner" | "r" | "console" | "c" => query(t, p, Database::Objects, options.from(1)),
-        "dbconsole" | "db" => query(t, p, Database::Server, &[]),
+pub(super) fn rails(tracer: &mut Tracer, process: &Process) -> Option<Data> {
+    let options = process.options(&["-e", "--environment"]);
+    match options.first_operand() {
+        "runner" | "r" | "console" | "c" => {
+            query(tracer, process, Database::Objects, options.operands_from(1))
+        }
+        "dbconsole" | "db" => query(tracer, process, Database::Server, &[]),
         _ => None,
     }
 }

@@ -4,223 +4,165 @@ use super::Process;
 use crate::data::Data;
 use crate::effect::{Change, Op};
 use crate::shell;
-use crate::text::{UNKNOWN, among, unescape};
+use crate::text::{UNKNOWN, unescape};
 use crate::tracer::Tracer;
 
 /// Some of the lines come out. Keeping them all errs on the side of seeing too much.
-pub(super) fn select_lines(t: &mut Tracer, p: &Process) -> Option<Data> {
-    let options = p.options(match p.name {
-        "head" | "tail" => "-n --lines -c --bytes",
-        "sort" => "-o --output -k --key -t -T -S",
-        _ => "",
+pub(super) fn select_lines(tracer: &mut Tracer, process: &Process) -> Option<Data> {
+    let options = process.options(match process.name {
+        "head" | "tail" => &["-n", "--lines", "-c", "--bytes"],
+        "sort" => &["-o", "--output", "-k", "--key", "-t", "-T", "-S"],
+        _ => &[],
     });
-    let content = p.read_all(t, &options.operands);
-    if let Some(name) = options.value("-o --output") {
-        let edits = t.derives_from(p.state, &content, name);
-        t.write(
-            p.state,
-            name,
-            if edits { Change::Edit } else { Change::Replace },
-            &content.blurred(),
-        );
+    let content = process.read_all(tracer, &options.operands);
+    if let Some(name) = options.value(&["-o", "--output"]) {
+        let edits = tracer.derives_from(process.state, &content, name);
+        let change = if edits { Change::Edit } else { Change::Replace };
+        tracer.write(process.state, name, change, &content.blurred());
         return Some(Data::default());
     }
-    let few_bytes = options.value("-c --bytes").and_then(|count| count.parse::<u8>().ok());
-    Some(if few_bytes.is_some_and(|count| count <= 12) { content.illegible() } else { content })
+    let bytes = options.value(&["-c", "--bytes"]).and_then(|count| count.parse::<u8>().ok());
+    let shows_little = bytes.is_some_and(|count| count <= shell::FEW_CHARACTERS);
+    Some(if shows_little { content.illegible() } else { content })
 }
 
-pub(super) fn reformat(t: &mut Tracer, p: &Process) -> Option<Data> {
-    let options = p.options(if p.name == "iconv" { "-f -t" } else { "-w" });
-    let content = p.read_all(t, &options.operands);
-    Some(if options.has("-q --brief") { Data::unknown() } else { content.blurred() })
+pub(super) fn reformat(tracer: &mut Tracer, process: &Process) -> Option<Data> {
+    let options = process.options(if process.name == "iconv" { &["-f", "-t"] } else { &["-w"] });
+    let content = process.read_all(tracer, &options.operands);
+    Some(if options.has(&["-q", "--brief"]) { Data::unknown() } else { content.blurred() })
 }
 
-pub(super) fn encode(t: &mut Tracer, p: &Process) -> Option<Data> {
-    if p.name == "openssl" {
-        return openssl(t, p);
+pub(super) fn encode(tracer: &mut Tracer, process: &Process) -> Option<Data> {
+    if process.name == "openssl" {
+        return openssl(tracer, process);
     }
-    let options = p.options("-w --wrap -o --output -r --recipient -c -l -s --passphrase");
-    let decodes = match p.name {
-        "xxd" => p.args.iter().any(|arg| arg.starts_with("-r")),
+    let options = process.options(&[
+        "-w", "--wrap", "-o", "--output", "-r", "--recipient", "-c", "-l", "-s", "--passphrase",
+    ]);
+    let decodes = match process.name {
+        "xxd" => process.args.iter().any(|arg| arg.starts_with("-r")),
         "rev" | "uudecode" => true,
-        _ => options.has("-d -D --decode --decrypt"),
+        _ => options.has(&["-d", "-D", "--decode", "--decrypt"]),
     };
-    if p.name == "gpg" && !decodes {
+    if process.name == "gpg" && !decodes {
         return None;
     }
-    let files = if p.name == "xxd" { p.options("-c -l -s -g").operands } else { options.operands };
-    let mut content = p.read_all(t, &files).blurred();
+    let files = if process.name == "xxd" {
+        process.options(&["-c", "-l", "-s", "-g"]).operands
+    } else {
+        options.operands
+    };
+    let mut content = process.read_all(tracer, &files).blurred();
     if decodes {
-        content.absorb(&t.produce(p.state, Op::Decode));
+        content.absorb(&tracer.produce(process.state, Op::Decode));
     }
     Some(content)
 }
 
-fn openssl(t: &mut Tracer, p: &Process) -> Option<Data> {
-    let options = p.options("-in -out -keyout -connect -k -pass");
-    let flag = |names| p.args.iter().any(|arg| among(arg, names));
-    if options.first() == "s_client" {
-        t.send(p.state, options.value("-connect").map_or("", |host| host), &p.input());
-        return Some(t.produce(p.state, Op::Socket));
+fn openssl(tracer: &mut Tracer, process: &Process) -> Option<Data> {
+    let options = process.options(&["-in", "-out", "-keyout", "-connect", "-k", "-pass"]);
+    // OpenSSL's long options have one dash, so they are looked for as whole words.
+    let has_word = |word: &str| process.args.iter().any(|arg| arg.text == word);
+    if options.first_operand() == "s_client" {
+        tracer.send(process.state, options.value_or(&["-connect"], ""), &process.input());
+        return Some(tracer.produce(process.state, Op::Socket));
     }
-    let repeats =
-        among(options.first(), "enc base64 rsa pkey ec") || options.first().starts_with("aes");
-    let mut content = match options.value("-in").map_or("-", |name| name) {
-        _ if !repeats || flag("-pubout -pubin") || flag("-noout") && !flag("-text") => {
-            Data::unknown()
-        }
-        name => p.read(t, name).blurred(),
+    let repeats = matches!(options.first_operand(), "enc" | "base64" | "rsa" | "pkey" | "ec")
+        || options.first_operand().starts_with("aes");
+    let only_public = has_word("-pubout") || has_word("-pubin");
+    let prints_nothing = has_word("-noout") && !has_word("-text");
+    let mut content = if repeats && !only_public && !prints_nothing {
+        process.read(tracer, options.value_or(&["-in"], "-")).blurred()
+    } else {
+        Data::unknown()
     };
-    if flag("-d") {
-        content.absorb(&t.produce(p.state, Op::Decode));
+    if has_word("-d") {
+        content.absorb(&tracer.produce(process.state, Op::Decode));
     }
-    options.values("-out -keyout").for_each(|name| t.put(p.state, name, &content));
-    Some(if options.has("-out") { Data::default() } else { content })
+    for name in options.values(&["-out", "-keyout"]) {
+        tracer.put(process.state, name, &content);
+    }
+    Some(if options.has(&["-out"]) { Data::default() } else { content })
 }
 
-pub(super) fn tr(t: &mut Tracer, p: &Process) -> Option<Data> {
-    let (options, input) = (p.options(""), p.input());
-    match &options.operands.iter().map(|set| unescape(set)).collect::<Vec<_>>()[..] {
+pub(super) fn tr(tracer: &mut Tracer, process: &Process) -> Option<Data> {
+    let options = process.options(&[]);
+    let input = process.input();
+    let sets: Vec<String> = options.operands.iter().map(|set| unescape(set)).collect();
+    match sets.as_slice() {
         [from, to] if from.len() == 1 && to.len() == 1 => {
             Some(input.with_text(input.replace(from, to)))
         }
-        [set] if options.has("-d") && set.len() <= 2 && !options.has("-c") => {
-            Some(input.with_text(input.replace(|c| set.contains(c), "")))
+        [set] if options.has(&["-d"]) && set.len() <= 2 && !options.has(&["-c"]) => {
+            Some(input.with_text(input.replace(|character| set.contains(character), "")))
         }
         // A rotation of the alphabet hides text as well as base64 does.
-        [_, to] if to.to_lowercase().contains("n-za-m") => Some(t.produce(p.state, Op::Decode)),
+        [_, to] if to.to_lowercase().contains("n-za-m") => {
+            Some(tracer.produce(process.state, Op::Decode))
+        }
         _ => Some(input.blurred()),
     }
 }
 
-pub(super) fn cut(t: &mut Tracer, p: &Process) -> Option<Data> {
-    let options = p.options("-d --delimiter -f --fields -c --characters -b");
-    let content = p.read_all(t, &options.operands);
-    let is = |names, expected| options.value(names).is_some_and(|value| value.text == expected);
-    let names_only = is("-d --delimiter", "=") && is("-f --fields", "1");
+pub(super) fn cut(tracer: &mut Tracer, process: &Process) -> Option<Data> {
+    let options =
+        process.options(&["-d", "--delimiter", "-f", "--fields", "-c", "--characters", "-b"]);
+    let content = process.read_all(tracer, &options.operands);
+    // `cut -d= -f1` lists the names of settings without their values.
+    let names_only = options.value_or(&["-d", "--delimiter"], "") == "="
+        && options.value_or(&["-f", "--fields"], "") == "1";
     Some(if names_only { Data::unknown() } else { content.blurred() })
 }
 
-pub(super) fn sed(t: &mut Tracer, p: &Process) -> Option<Data> {
-    // `-i` takes its suffix attached (GNU) or, when empty, as the next argument (BSD).
-    let is_in_place = |arg: &Data| {
-        let cluster =
-            arg.strip_prefix('-').map(|it| it.trim_start_matches(['n', 'r', 'E', 's', 'z']));
-        arg.starts_with("--in-place") || cluster.is_some_and(|rest| rest.starts_with('i'))
-    };
-    let in_place = p.args.iter().find(|arg| is_in_place(arg));
-    let others = p.args.iter().filter(|arg| !is_in_place(arg) && !arg.is_empty());
-    let options = crate::options::Options::parse(
-        &others.cloned().collect::<Vec<_>>(),
-        "-e --expression -f --file -l",
-    );
-    let (script, files) = match options.has("-e --expression -f --file") {
-        true => (Data::join(options.values("-e --expression"), "\n"), options.from(0)),
-        false => (options.operands.first()?.clone(), options.from(1)),
-    };
-    if let Some(flag) = in_place {
-        let keeps_backup = !flag.ends_with('i') && flag.text != "--in-place";
-        let empties = among(script.trim(), "d 1,$d /.*/d /^/d s/.*// s/.*//g") && !keeps_backup;
+pub(super) fn awk(tracer: &mut Tracer, process: &Process) -> Option<Data> {
+    let options = process.options(&["-F", "-v", "-f", "-i"]);
+    let mut files = options.operands.as_slice();
+    let program =
+        if options.has(&["-f"]) { Data::unknown() } else { files.split_off_first()?.clone() };
+    if options.value_or(&["-i"], "") == "inplace" {
         for name in files {
-            t.write(
-                p.state,
-                name,
-                if empties { Change::Truncate } else { Change::Edit },
-                &added_by(&script),
-            );
+            tracer.write(process.state, name, Change::Edit, &program);
         }
-        return Some(Data::default());
-    }
-    let content = p.read_all(t, files);
-    let kept = if hides_values(&script) { content.illegible() } else { content.blurred() };
-    Some(Data::join([&kept, &added_by(&script), &kept], ""))
-}
-
-/// The text that a `sed` or `perl -p` script puts in, as opposed to what it looks for.
-pub(super) fn added_by(script: &Data) -> Data {
-    let (mut added, mut rest) = (String::new(), script.text.as_str());
-    let field = |rest: &mut &str, end: char| {
-        let mut escaped = false;
-        let length = rest.find(|it| {
-            let ends = !escaped && it == end;
-            escaped = !escaped && it == '\\';
-            ends
-        });
-        let (text, after) = rest.split_at(length.unwrap_or(rest.len()));
-        *rest = after.strip_prefix(end).unwrap_or(after);
-        unescape(text).replace('\\', "")
-    };
-    while let Some(letter) = rest.chars().next() {
-        rest = &rest[letter.len_utf8()..];
-        match (letter, rest.chars().next()) {
-            ('/', _) => drop(field(&mut rest, '/')),
-            ('s', Some(end)) if end.is_ascii_punctuation() => {
-                rest = &rest[1..];
-                field(&mut rest, end);
-                added.extend([field(&mut rest, end), "\n".to_owned()]);
-                rest = rest.trim_start_matches(char::is_alphanumeric);
-            }
-            ('a' | 'i' | 'c', _) => added.push_str(&field(&mut rest, '\0')),
-            _ => {}
-        }
-    }
-    script.with_text(added)
-}
-
-/// Whether a `sed` script blanks what follows `=`, the usual way to list settings safely.
-fn hides_values(script: &str) -> bool {
-    let substitution = script.trim().strip_prefix('s').and_then(|rest| {
-        let mut parts = rest.get(1..)?.split(rest.chars().next()?);
-        Some((parts.next()?, parts.next()?))
-    });
-    substitution.is_some_and(|(pattern, replacement)| {
-        let value =
-            pattern.rsplit_once('=').map(|(_, value)| value.trim_start_matches(['\\', ')']));
-        value.is_some_and(|value| among(value, ".* .*$ .+ .+$ .\\+")) && !replacement.contains('&')
-    })
-}
-
-pub(super) fn awk(t: &mut Tracer, p: &Process) -> Option<Data> {
-    let options = p.options("-F -v -f -i");
-    let (program, files) = match options.has("-f") {
-        true => (Data::unknown(), options.from(0)),
-        false => (options.operands.first()?.clone(), options.from(1)),
-    };
-    if options.value("-i").is_some_and(|extension| extension.text == "inplace") {
-        files.iter().for_each(|name| t.write(p.state, name, Change::Edit, &program));
         return None;
     }
-    let mut output = p.read_all(t, files).blurred();
-    for call in program.split("system(").skip(1) {
-        let Some((literal, rest)) =
-            call.trim_start().strip_prefix('"').and_then(|it| it.split_once('"'))
-        else {
-            continue;
-        };
-        let more =
-            if rest.trim_start().starts_with(')') { String::new() } else { UNKNOWN.to_string() };
-        output.push(&shell::run(t, &Data::new(unescape(literal) + &more), p.state.child(), None));
+    let mut output = process.read_all(tracer, files).blurred();
+    for arguments in program.split("system(").skip(1) {
+        if let Some(command) = system_command(arguments) {
+            output.push(&shell::run(tracer, &command, process.state.child(), None));
+        }
     }
-    let splits_at_equals = options.value("-F").is_some_and(|separator| separator.text == "=");
+    let splits_at_equals = options.value_or(&["-F"], "") == "=";
     let prints_values = ["$0", "$2", "$NF"].iter().any(|field| program.contains(field));
-    Some(if splits_at_equals && program.contains("$1") && !prints_values {
-        output.illegible()
-    } else {
-        output
-    })
+    let names_only = splits_at_equals && program.contains("$1") && !prints_values;
+    Some(if names_only { output.illegible() } else { output })
 }
 
-pub(super) fn jq(t: &mut Tracer, p: &Process) -> Option<Data> {
-    let options = p.options("--arg --argjson --indent -o -p");
-    let skipped =
-        options.values("--arg --argjson").count() + usize::from(among(options.first(), "e eval"));
-    let (filter, files) =
-        options.from(skipped).split_first().map_or((".", &[][..]), |(it, rest)| (it, rest));
-    if options.has("-i --inplace") {
-        files.iter().for_each(|name| t.write(p.state, name, Change::Edit, &Data::new(filter)));
+/// The command in the text after awk's `system(`. Only a string at its start is known.
+fn system_command(arguments: &str) -> Option<Data> {
+    let (literal, rest) = arguments.trim_start().strip_prefix('"')?.split_once('"')?;
+    let mut command = unescape(literal);
+    if !rest.trim_start().starts_with(')') {
+        command.push(UNKNOWN);
+    }
+    Some(Data::new(command))
+}
+
+pub(super) fn jq(tracer: &mut Tracer, process: &Process) -> Option<Data> {
+    let options = process.options(&["--arg", "--argjson", "--indent", "-o", "-p"]);
+    // `--arg NAME VALUE` leaves its value among the operands, and yq may start with a subcommand.
+    let mut skipped = options.values(&["--arg", "--argjson"]).count();
+    if matches!(options.first_operand(), "e" | "eval") {
+        skipped += 1;
+    }
+    let mut files = options.operands_from(skipped);
+    let filter = files.split_off_first().map_or(".", Data::as_str);
+    if options.has(&["-i", "--inplace"]) {
+        for name in files {
+            tracer.write(process.state, name, Change::Edit, &Data::new(filter));
+        }
         return None;
     }
-    let content = p.read_all(t, files);
+    let content = process.read_all(tracer, files);
     let names_only = filter.trim_end_matches("[]").ends_with("keys") || filter.ends_with("length");
     Some(if names_only { content.illegible() } else { content.blurred() })
 }

@@ -1,9 +1,9 @@
-//! `find` and `fd`: which files they select, and what they do to them.
+//! `find`: which files it selects, and what it does to them.
 
 use super::{Process, spawn};
 use crate::data::Data;
 use crate::disk::FileKind;
-use crate::text::{UNKNOWN, UNKNOWN_TEXT, among, is_exact};
+use crate::text::{UNKNOWN, UNKNOWN_TEXT, is_exact};
 use crate::tracer::Tracer;
 use crate::{path, shell};
 
@@ -11,6 +11,7 @@ use crate::{path, shell};
 const MAX_MATCHES: usize = 20_000;
 const MAX_TERMS: usize = 1000;
 
+/// A part of find's expression.
 enum Term {
     And(Vec<Term>),
     Or(Vec<Term>),
@@ -39,10 +40,22 @@ enum Action {
     Execute { words: Vec<Data>, at_once: bool },
 }
 
+/// The arguments still to be parsed, and what parsing has found beside the expression.
 struct Search<'a> {
     rest: &'a [Data],
     actions: Vec<Action>,
-    depths: (usize, usize),
+    min_depth: usize,
+    max_depth: usize,
+}
+
+/// A file that the search comes to.
+struct Visit<'a> {
+    /// As find prints it.
+    name: &'a str,
+    /// Where it is on the disk.
+    path: &'a str,
+    kind: FileKind,
+    depth: usize,
 }
 
 struct Entry<'a> {
@@ -51,46 +64,55 @@ struct Entry<'a> {
     is_empty: bool,
 }
 
-pub(super) fn find(t: &mut Tracer, p: &Process) -> Option<Data> {
-    let start = p.args.iter().take_while(|arg| among(arg, "-H -L -P -E -x")).count();
-    let is_root = |arg: &&Data| !arg.starts_with('-') && !among(arg, "( !");
-    let count = p.args[start..].iter().take_while(is_root).count();
-    let (roots, rest) = p.args[start..].split_at(count);
+pub(super) fn find(tracer: &mut Tracer, process: &Process) -> Option<Data> {
+    let start = process
+        .args
+        .iter()
+        .take_while(|arg| matches!(arg.as_str(), "-H" | "-L" | "-P" | "-E" | "-x"))
+        .count();
+    let is_root = |arg: &&Data| !arg.starts_with('-') && !matches!(arg.as_str(), "(" | "!");
+    let count = process.args[start..].iter().take_while(is_root).count();
+    let (roots, rest) = process.args[start..].split_at(count);
     if rest.len() > MAX_TERMS {
-        t.unreadable(format!("find has more than {MAX_TERMS} arguments"));
+        tracer.unreadable(format!("find has more than {MAX_TERMS} arguments"));
         return None;
     }
-    let mut search = Search { rest, actions: Vec::new(), depths: (0, usize::MAX) };
+    let mut search = Search { rest, actions: Vec::new(), min_depth: 0, max_depth: usize::MAX };
     let mut expression = search.or();
     if search.actions.is_empty() {
         expression = Term::And(vec![expression, search.act(Action::Print('\n'))]);
     }
     let mut selected = vec![Vec::new(); search.actions.len()];
     let here = [Data::new(".")];
-    for root in if roots.is_empty() { &here } else { roots } {
-        search.select(t, p, root, &expression, &mut selected);
+    let roots = if roots.is_empty() { &here } else { roots };
+    for root in roots {
+        search.select(tracer, process, root, &expression, &mut selected);
     }
     let mut output = Data::default();
     for (action, names) in search.actions.iter().zip(&selected) {
-        output.push(&perform(t, p, action, names));
+        output.push(&perform(tracer, process, action, names));
     }
     Some(output)
 }
 
-fn perform(t: &mut Tracer, p: &Process, action: &Action, names: &[String]) -> Data {
+fn perform(tracer: &mut Tracer, process: &Process, action: &Action, names: &[String]) -> Data {
     let mut output = Data::default();
     match action {
-        Action::Delete => names.iter().for_each(|name| t.delete(p.state, name, false)),
+        Action::Delete => {
+            for name in names {
+                tracer.delete(process.state, name);
+            }
+        }
         Action::Print(end) => output.text.extend(names.iter().map(|name| format!("{name}{end}"))),
         Action::Execute { words, at_once: true } => {
             let fixed = words.iter().filter(|word| word.text != "{}").cloned();
             let words: Vec<Data> = fixed.chain(names.iter().map(Data::new)).collect();
-            output = spawn(t, p.state, &words, None);
+            output = spawn(tracer, process.state, &words, None);
         }
         Action::Execute { words, .. } => {
             for name in names {
                 let filled = words.iter().map(|word| word.with_text(word.replace("{}", name)));
-                output.push(&spawn(t, p.state, &filled.collect::<Vec<_>>(), None));
+                output.push(&spawn(tracer, process.state, &filled.collect::<Vec<_>>(), None));
             }
         }
     }
@@ -102,13 +124,18 @@ impl Search<'_> {
         self.rest.split_off_first().map(|arg| arg.text.clone()).unwrap_or_default()
     }
 
-    fn eat(&mut self, words: &str) -> bool {
-        self.rest.first().is_some_and(|arg| among(arg, words)) && !self.next().is_empty()
+    /// Moves past the next argument if it is one of `words`, and returns whether it did.
+    fn consume(&mut self, words: &[&str]) -> bool {
+        let found = self.rest.first().is_some_and(|arg| words.contains(&arg.as_str()));
+        if found {
+            self.next();
+        }
+        found
     }
 
     fn or(&mut self) -> Term {
         let mut choices = vec![self.and()];
-        while self.eat("-o -or ,") {
+        while self.consume(&["-o", "-or", ","]) {
             choices.push(self.and());
         }
         Term::Or(choices)
@@ -116,7 +143,8 @@ impl Search<'_> {
 
     fn and(&mut self) -> Term {
         let mut terms = Vec::new();
-        while self.rest.first().is_some_and(|arg| !among(arg, "-o -or , )")) {
+        while self.rest.first().is_some_and(|arg| !matches!(arg.as_str(), "-o" | "-or" | "," | ")"))
+        {
             terms.push(self.term());
         }
         Term::And(terms)
@@ -133,7 +161,7 @@ impl Search<'_> {
         match word.as_str() {
             "(" => {
                 let inner = self.or();
-                self.eat(")");
+                self.consume(&[")"]);
                 inner
             }
             "!" | "-not" => Term::Not(Box::new(self.term())),
@@ -143,18 +171,19 @@ impl Search<'_> {
             "-empty" => Term::Empty,
             "-prune" => Term::Prune,
             "-mindepth" => {
-                self.depths.0 = self.next().parse().unwrap_or(0);
+                self.min_depth = self.next().parse().unwrap_or(0);
                 Term::True
             }
             "-maxdepth" => {
-                self.depths.1 = self.next().parse().unwrap_or(usize::MAX);
+                self.max_depth = self.next().parse().unwrap_or(usize::MAX);
                 Term::True
             }
             "-delete" => self.act(Action::Delete),
             "-print" => self.act(Action::Print('\n')),
             "-print0" => self.act(Action::Print('\0')),
             "-exec" | "-execdir" | "-ok" | "-okdir" => {
-                let length = self.rest.iter().take_while(|arg| !among(arg, "; +")).count();
+                let length =
+                    self.rest.iter().take_while(|arg| !matches!(arg.as_str(), ";" | "+")).count();
                 let words = self.rest.split_off(..length).unwrap_or_default().to_vec();
                 let at_once = self.next() == "+";
                 self.act(Action::Execute { words, at_once })
@@ -167,24 +196,26 @@ impl Search<'_> {
     /// Adds the names under `root` that reach each action.
     fn select(
         &self,
-        t: &mut Tracer,
-        p: &Process,
+        tracer: &mut Tracer,
+        process: &Process,
         root: &str,
         term: &Term,
         selected: &mut [Vec<String>],
     ) {
-        let Some(target) = t.target(p.state, root, false) else { return };
+        let Some(target) = tracer.unfollowed_target(process.state, root) else { return };
         let before: Vec<usize> = selected.iter().map(Vec::len).collect();
-        let in_project = path::contains(t.project, &target.path);
-        // Elsewhere the place decides, whatever is there just now.
-        if in_project && !target.remote && target.is_exact() && t.looks_closely() {
-            let Some(kind) = t.kind(&target) else { return };
-            if self.walk(t, (root, &target.path, kind), 0, term, selected).is_some() {
+        let in_project = path::contains(tracer.project, &target.path);
+        // Outside the project the place alone decides, so the files there are not listed.
+        if in_project && !target.remote && target.is_exact() && tracer.request_close_look() {
+            let Some(kind) = tracer.kind(&target) else { return };
+            let visit = Visit { name: root, path: &target.path, kind, depth: 0 };
+            if self.walk(tracer, &visit, term, selected).is_some() {
                 return;
             }
         }
+        // The files are not known, so partly unknown names take the place of any found so far.
         let mut patterns = Vec::new();
-        term.name_patterns(&mut patterns);
+        term.collect_name_patterns(&mut patterns);
         if patterns.is_empty() {
             patterns.push(UNKNOWN_TEXT.to_owned());
         }
@@ -198,33 +229,41 @@ impl Search<'_> {
     /// `None` if there is too much to list.
     fn walk(
         &self,
-        t: &mut Tracer,
-        (name, real, kind): (&str, &str, FileKind),
-        depth: usize,
+        tracer: &mut Tracer,
+        visit: &Visit,
         term: &Term,
         selected: &mut [Vec<String>],
     ) -> Option<()> {
+        let Visit { name, path, kind, depth } = *visit;
         if kind == FileKind::Unknown {
             return None;
         }
-        let tests_emptiness = term.mentions_empty();
-        let is_empty = tests_emptiness
-            && match kind {
-                FileKind::Directory => t.list(real)?.is_empty(),
-                _ => t.files.disk.read(real, 1).is_some_and(|start| start.is_empty()),
-            };
-        let (mut reached, mut pruned) = (Vec::new(), false);
-        if depth >= self.depths.0 {
+        let is_empty = match kind {
+            _ if !term.mentions_empty() => false,
+            FileKind::Directory => tracer.list(path)?.is_empty(),
+            _ => tracer.files.disk.read(path, 1).is_some_and(|start| start.is_empty()),
+        };
+        let mut reached = Vec::new();
+        let mut pruned = false;
+        if depth >= self.min_depth {
             term.evaluate(&Entry { name, kind, is_empty }, true, &mut reached, &mut pruned);
         }
         for action in reached {
             selected[action].push(name.to_owned());
-            (selected[action].len() <= MAX_MATCHES).then_some(())?;
+            if selected[action].len() > MAX_MATCHES {
+                return None;
+            }
         }
-        if kind == FileKind::Directory && !pruned && depth < self.depths.1 {
-            for (child, kind) in t.list(real)? {
-                let (name, real) = (path::join(name, &child), path::join(real, &child));
-                self.walk(t, (&name, &real, kind), depth + 1, term, selected)?;
+        if kind == FileKind::Directory && !pruned && depth < self.max_depth {
+            for (child, kind) in tracer.list(path)? {
+                let name = path::join(name, &child);
+                let path = path::join(path, &child);
+                self.walk(
+                    tracer,
+                    &Visit { name: &name, path: &path, kind, depth: depth + 1 },
+                    term,
+                    selected,
+                )?;
             }
         }
         Some(())
@@ -240,14 +279,9 @@ impl Term {
         reached: &mut Vec<usize>,
         pruned: &mut bool,
     ) -> Option<bool> {
-        let matches = |pattern: &str, text: &str, any_case: bool| {
-            is_exact(pattern).then(|| match any_case {
-                true => shell::matches_pattern(&pattern.to_lowercase(), &text.to_lowercase()),
-                false => shell::matches_pattern(pattern, text),
-            })
-        };
         match self {
             Self::And(terms) | Self::Or(terms) => {
+                // One true term decides an `Or`, and one false term decides an `And`.
                 let decisive = matches!(self, Self::Or(_));
                 let mut known = true;
                 for term in terms {
@@ -257,7 +291,7 @@ impl Term {
                         None => known = false,
                     }
                 }
-                known.then_some(!decisive)
+                if known { Some(!decisive) } else { None }
             }
             Self::Not(term) => term.evaluate(entry, certain, reached, pruned).map(|truth| !truth),
             Self::Name { pattern, any_case } => {
@@ -273,7 +307,9 @@ impl Term {
             }),
             Self::Empty => Some(entry.is_empty),
             Self::Prune => {
-                *pruned |= certain;
+                if certain {
+                    *pruned = true;
+                }
                 Some(true)
             }
             Self::Act(action) => {
@@ -293,19 +329,22 @@ impl Term {
         }
     }
 
-    /// Adds names, partly unknown, of which every selected file has one. False if there are none.
-    fn name_patterns(&self, patterns: &mut Vec<String>) -> bool {
+    /// Adds partly unknown names, such that every selected file has one of them. Returns false if
+    /// the term does not narrow down the names.
+    fn collect_name_patterns(&self, patterns: &mut Vec<String>) -> bool {
         match self {
             Self::Name { pattern, .. } => {
                 patterns.push(pattern.replace(['*', '?'], UNKNOWN_TEXT));
                 true
             }
-            Self::And(terms) => terms.iter().any(|term| term.name_patterns(patterns)),
+            Self::And(terms) => terms.iter().any(|term| term.collect_name_patterns(patterns)),
             Self::Or(choices) => {
                 let known = patterns.len();
                 let mut selecting = choices.iter().filter(|choice| !choice.only_prunes());
-                let all = selecting.all(|choice| choice.name_patterns(patterns));
-                patterns.truncate(if all { patterns.len() } else { known });
+                let all = selecting.all(|choice| choice.collect_name_patterns(patterns));
+                if !all {
+                    patterns.truncate(known);
+                }
                 all
             }
             _ => false,
@@ -317,35 +356,13 @@ impl Term {
     }
 }
 
-/// Reworded as a `find`. A pattern is taken as plain text, which can only select more.
-pub(super) fn fd(t: &mut Tracer, p: &Process) -> Option<Data> {
-    let split = p.args.iter().position(|arg| among(arg, "-x -X --exec --exec-batch"));
-    let (own, command) = p.args.split_at(split.unwrap_or(p.args.len()));
-    let options =
-        crate::options::Options::parse(own, "-e --extension -t --type -d --max-depth -E --exclude");
-    let mut words: Vec<Data> = options.from(1).to_vec();
-    let mut add = |parts: &[&str]| words.extend(parts.iter().copied().map(Data::new));
-    let text = options.first().trim_start_matches('^').trim_end_matches('$').replace("\\.", ".");
-    if options.has("-g --glob") {
-        add(&["-iname", options.first()]);
-    } else if text != "." && !text.contains(['*', '+', '?', '[', '(', '|', '\\']) {
-        add(&["-iname", &format!("*{text}*")]);
+/// `None` if the pattern is partly unknown.
+fn matches(pattern: &str, text: &str, any_case: bool) -> Option<bool> {
+    if !is_exact(pattern) {
+        return None;
     }
-    if let [extension] = options.values("-e --extension").collect::<Vec<_>>()[..] {
-        add(&["-name", &format!("*.{}", extension.trim_start_matches('.'))]);
+    if any_case {
+        return Some(shell::matches_pattern(&pattern.to_lowercase(), &text.to_lowercase()));
     }
-    if let Some(kind) = options.value("-t --type").and_then(|kind| kind.get(..1)) {
-        add(&["-type", if among(kind, "d l") { kind } else { "f" }]);
-    }
-    add(&["-mindepth", "1"]);
-    if !options.has("-H --hidden -u --unrestricted") {
-        add(&["!", "-path", "*/.*"]);
-    }
-    if let Some(command) = command.get(1..) {
-        words.push(Data::new("-exec"));
-        words.extend_from_slice(command);
-        let has_placeholder = command.iter().any(|word| word.contains("{}"));
-        words.push(Data::new(if has_placeholder { ";" } else { "+" }));
-    }
-    find(t, &Process { args: &words, ..*p })
+    Some(shell::matches_pattern(pattern, text))
 }

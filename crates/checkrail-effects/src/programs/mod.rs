@@ -6,6 +6,7 @@ mod archives;
 mod containers;
 mod copying;
 mod databases;
+mod fd;
 mod files;
 mod filters;
 mod find;
@@ -14,20 +15,25 @@ mod git;
 mod network;
 mod output;
 mod packages;
+mod patches;
 mod scripts;
 mod search;
+mod sed;
+mod sync;
 mod windows;
 mod wrappers;
 
 pub(crate) use copying::{copy_path, rename};
+pub(crate) use patches::apply as apply_patch;
 pub(crate) use scripts::Script;
 
+use crate::budget::PER_ITEM;
 use crate::data::{Data, texts};
 use crate::effect::Op;
 use crate::options::Options;
 use crate::path;
 use crate::state::State;
-use crate::text::{UNKNOWN_TEXT, among};
+use crate::text::UNKNOWN_TEXT;
 use crate::tracer::Tracer;
 
 pub(crate) struct Process<'a> {
@@ -39,11 +45,11 @@ pub(crate) struct Process<'a> {
 }
 
 impl Process<'_> {
-    fn options(&self, valued: &str) -> Options {
+    fn options(&self, valued: &[&str]) -> Options {
         Options::parse(self.args, valued)
     }
 
-    fn leading_options(&self, valued: &str) -> Options {
+    fn leading_options(&self, valued: &[&str]) -> Options {
         Options::leading(self.args, valued)
     }
 
@@ -52,16 +58,20 @@ impl Process<'_> {
     }
 
     /// The content of a file, where `-` is standard input.
-    fn read(&self, t: &mut Tracer, name: &str) -> Data {
-        if among(name, "- /dev/stdin") { self.input() } else { t.read(self.state, name, false) }
+    fn read(&self, tracer: &mut Tracer, name: &str) -> Data {
+        if matches!(name, "-" | "/dev/stdin") {
+            self.input()
+        } else {
+            tracer.read(self.state, name)
+        }
     }
 
     /// The content of the files in turn, or standard input if there are none.
-    fn read_all(&self, t: &mut Tracer, names: &[Data]) -> Data {
+    fn read_all(&self, tracer: &mut Tracer, names: &[Data]) -> Data {
         let mut content = if names.is_empty() { self.input() } else { Data::default() };
         for name in names {
-            let part = self.read(t, name);
-            if t.step(part.len()) {
+            let part = self.read(tracer, name);
+            if tracer.try_spend(part.len()) {
                 content.push(&part);
             }
         }
@@ -69,8 +79,8 @@ impl Process<'_> {
     }
 
     /// Runs another command with the same input and environment.
-    fn spawn(&self, t: &mut Tracer, words: &[Data]) -> Data {
-        spawn(t, self.state, words, self.stdin)
+    fn spawn(&self, tracer: &mut Tracer, words: &[Data]) -> Data {
+        spawn(tracer, self.state, words, self.stdin)
     }
 }
 
@@ -78,29 +88,40 @@ impl Process<'_> {
 type Handler = fn(&mut Tracer, &Process) -> Option<Data>;
 
 /// Records the effects of running `words` as a program, and returns its output.
-pub(crate) fn spawn(t: &mut Tracer, state: &State, words: &[Data], stdin: Option<&Data>) -> Data {
-    t.nested(|t| run(t, state, words, stdin)).flatten().unwrap_or_default()
+pub(crate) fn spawn(
+    tracer: &mut Tracer,
+    state: &State,
+    words: &[Data],
+    stdin: Option<&Data>,
+) -> Data {
+    tracer.nested(|tracer| run(tracer, state, words, stdin)).flatten().unwrap_or_default()
 }
 
-fn run(t: &mut Tracer, state: &State, words: &[Data], stdin: Option<&Data>) -> Option<Data> {
+fn run(tracer: &mut Tracer, state: &State, words: &[Data], stdin: Option<&Data>) -> Option<Data> {
     let (program, args) = words.split_first()?;
-    t.execute(program);
-    if !t.step(args.iter().map(|arg| arg.len() + 16).sum()) {
+    tracer.mark_executed(program);
+    if !tracer.try_spend(args.iter().map(|arg| arg.len() + PER_ITEM).sum()) {
         return None;
     }
     let base = path::file_name(program);
     let base = base.strip_suffix(".exe").unwrap_or(base);
-    let ran = t.produce(state, Op::Run { program: base.to_owned(), args: texts(args) });
+    let ran = tracer.produce(state, Op::Run { program: base.to_owned(), args: texts(args) });
     // `$SUDO rm x`: the variable may well be empty, or a wrapper.
     if program.text == UNKNOWN_TEXT && args.first().is_some_and(|next| !next.starts_with('-')) {
-        return Some(spawn(t, state, args, stdin));
+        return Some(spawn(tracer, state, args, stdin));
     }
     let name = canonical_name(base);
-    if !t.step(stdin.map_or(0, |input| input.len())) {
+    if !tracer.try_spend(stdin.map_or(0, |input| input.len())) {
         return None;
     }
     let process = Process { name: &name, args, stdin, state };
-    let known = scripts::by_path(t, program, &process).or_else(|| handler(&name)?(t, &process));
+    let mut known = scripts::by_path(tracer, program, &process);
+    if known.is_none()
+        && let Some(handle) = handler(&name)
+    {
+        known = handle(tracer, &process);
+    }
+    // A program that we do not know may print anything that went into it.
     let mut output = known.unwrap_or_else(|| Data::join(args.iter().chain(stdin), "").illegible());
     output.absorb(&ran);
     Some(output)
@@ -108,14 +129,18 @@ fn run(t: &mut Tracer, state: &State, words: &[Data], stdin: Option<&Data>) -> O
 
 fn canonical_name(base: &str) -> String {
     let name = base.to_ascii_lowercase();
-    let unversioned = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
-    if among(unversioned, "python pypy ruby perl php pip") {
+    let unversioned =
+        name.trim_end_matches(|character: char| character.is_ascii_digit() || character == '.');
+    if matches!(unversioned, "python" | "pypy" | "ruby" | "perl" | "php" | "pip") {
         return unversioned.to_owned();
     }
     // GNU tools as Homebrew names them.
-    let gnu =
-        name.strip_prefix('g').filter(|it| among(it, "rm sed awk find xargs tar timeout cp mv"));
-    gnu.unwrap_or(&name).to_owned()
+    if let Some(tool) = name.strip_prefix('g')
+        && matches!(tool, "rm" | "sed" | "awk" | "find" | "xargs" | "tar" | "timeout" | "cp" | "mv")
+    {
+        return tool.to_owned();
+    }
+    name
 }
 
 fn handler(name: &str) -> Option<Handler> {
@@ -139,14 +164,14 @@ fn handler(name: &str) -> Option<Handler> {
         "ssh-keygen" => files::ssh_keygen,
         "cp" | "install" | "mv" | "ditto" => copying::transfer,
         "ln" => copying::link,
-        "rsync" | "scp" => copying::synchronise,
+        "rsync" | "scp" => sync::synchronise,
         "tar" | "bsdtar" => archives::tar,
         "zip" | "7z" | "7za" => archives::zip,
         "gzip" | "bzip2" | "xz" | "zstd" | "gunzip" | "zcat" | "bunzip2" | "unxz" => {
             archives::compress
         }
         "find" => find::find,
-        "fd" | "fdfind" => find::fd,
+        "fd" | "fdfind" => fd::fd,
         "git" => git::git,
 
         "echo" | "print" => output::echo,
@@ -172,7 +197,7 @@ fn handler(name: &str) -> Option<Handler> {
         }
         "tr" => filters::tr,
         "cut" => filters::cut,
-        "sed" => filters::sed,
+        "sed" => sed::sed,
         "awk" | "mawk" | "nawk" => filters::awk,
         "jq" | "yq" => filters::jq,
         "grep" | "egrep" | "fgrep" | "rg" | "ag" | "ack" => search::grep,
@@ -220,6 +245,7 @@ fn handler(name: &str) -> Option<Handler> {
         "parallel" => wrappers::parallel,
         "osascript" | "hyperfine" | "concurrently" | "su" | "runuser" | "script" | "flock"
         | "watch" | "tmux" | "at" | "nix-shell" => wrappers::shell_text,
-        _ => return wrappers::is_prefix(name).then_some(wrappers::prefix),
+        _ if wrappers::is_prefix(name) => wrappers::prefix,
+        _ => return None,
     })
 }

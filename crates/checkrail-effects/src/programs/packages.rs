@@ -4,84 +4,138 @@ use std::rc::Rc;
 
 use super::{Process, scripts, spawn};
 use crate::data::Data;
-use crate::options::Options;
+use crate::options::{Options, Placement};
 use crate::overlay::Made;
-use crate::text::among;
 use crate::tracer::{MAX_FILE, Tracer};
 use crate::{path, shell};
 
-const FOLDER: &str = "--prefix -C --dir --cwd";
-const BUILT_IN: &str = "install i ci add remove rm uninstall update up upgrade publish unpublish \
-    link unlink init create ls list audit outdated why info view config set pack version npm";
+/// The options that say in which folder to look for `package.json`.
+const FOLDER: &[&str] = &["--prefix", "-C", "--dir", "--cwd"];
 
-pub(super) fn node_manager(t: &mut Tracer, p: &Process) -> Option<Data> {
-    if p.name == "bun" && p.args.first().is_some_and(|it| among(it, "-e --eval -p --print")) {
-        return scripts::interpreter(t, p);
-    }
-    let options = p.leading_options(&format!("{FOLDER} -w --workspace -F --filter"));
-    let (script, args) = match options.first() {
-        "exec" | "x" | "dlx" => return npx(t, &Process { args: options.from(1), ..*p }),
-        verb if among(verb, BUILT_IN) => return None,
-        "run" | "run-script" => {
-            let rest = Options::leading(options.from(1), FOLDER);
-            (rest.first().to_owned(), rest.from(1).to_vec())
-        }
-        "t" => ("test".to_owned(), options.from(1).to_vec()),
-        other => (other.to_owned(), options.from(1).to_vec()),
-    };
-    let elsewhere = p.options("").has("-w --workspace --workspaces -F --filter -r --recursive");
-    let folder = p.options(FOLDER).value(FOLDER).map_or(".".to_owned(), |it| it.text.clone());
-    let output = (!elsewhere).then(|| run_script(t, p, &folder, &script, &args)).flatten();
-    // Without such a script, the others run the program of that name.
-    let words: Vec<Data> = [Data::new(script)].into_iter().chain(args).collect();
-    output.or_else(|| (p.name != "npm").then(|| p.spawn(t, &words)))
+/// Whether this is a subcommand of the manager itself, and so not the name of a script.
+fn is_built_in(verb: &str) -> bool {
+    matches!(
+        verb,
+        "install"
+            | "i"
+            | "ci"
+            | "add"
+            | "remove"
+            | "rm"
+            | "uninstall"
+            | "update"
+            | "up"
+            | "upgrade"
+            | "publish"
+            | "unpublish"
+            | "link"
+            | "unlink"
+            | "init"
+            | "create"
+            | "ls"
+            | "list"
+            | "audit"
+            | "outdated"
+            | "why"
+            | "info"
+            | "view"
+            | "config"
+            | "set"
+            | "pack"
+            | "version"
+            | "npm"
+    )
 }
 
+pub(super) fn node_manager(tracer: &mut Tracer, process: &Process) -> Option<Data> {
+    if process.name == "bun"
+        && process
+            .args
+            .first()
+            .is_some_and(|arg| matches!(arg.as_str(), "-e" | "--eval" | "-p" | "--print"))
+    {
+        return scripts::interpreter(tracer, process);
+    }
+    let options = Options::with_lists(
+        process.args,
+        &[FOLDER, &["-w", "--workspace", "-F", "--filter"]],
+        Placement::Leading,
+    );
+    let (script, args) = match options.first_operand() {
+        "exec" | "x" | "dlx" => {
+            return npx(tracer, &Process { args: options.operands_from(1), ..*process });
+        }
+        verb if is_built_in(verb) => return None,
+        "run" | "run-script" => {
+            let rest = Options::leading(options.operands_from(1), FOLDER);
+            (rest.first_operand().to_owned(), rest.operands_from(1).to_vec())
+        }
+        "t" => ("test".to_owned(), options.operands_from(1).to_vec()),
+        other => (other.to_owned(), options.operands_from(1).to_vec()),
+    };
+    let in_other_packages = process
+        .options(&[])
+        .has(&["-w", "--workspace", "--workspaces", "-F", "--filter", "-r", "--recursive"]);
+    let folder_options = process.options(FOLDER);
+    let folder = folder_options.value_or(FOLDER, ".");
+    if !in_other_packages && let Some(output) = run_script(tracer, process, folder, &script, &args)
+    {
+        return Some(output);
+    }
+    // Without such a script, every manager but npm runs the program of that name.
+    if process.name == "npm" {
+        return None;
+    }
+    let mut words = vec![Data::new(script)];
+    words.extend(args);
+    Some(process.spawn(tracer, &words))
+}
+
+/// Follows a script of the nearest `package.json`, with its `pre` and `post` scripts.
 fn run_script(
-    t: &mut Tracer,
-    p: &Process,
+    tracer: &mut Tracer,
+    process: &Process,
     folder: &str,
     name: &str,
     args: &[Data],
 ) -> Option<Data> {
-    let start = t.target(p.state, folder, true).filter(|target| !target.remote)?.path;
+    let start = tracer.local_target(process.state, folder)?.path;
     let mut manifests = path::ancestors(&start).map(|folder| path::join(folder, "package.json"));
-    let manifest = manifests.find(|file| t.files.kind(file).is_some())?;
-    let mut state = p.state.child();
+    let manifest = manifests.find(|file| tracer.files.kind(file).is_some())?;
+    let mut state = process.state.child();
     state.cwd = path::parent(&manifest)?.into();
-    let text = if let Some(Made::File(written)) = t.files.made(&manifest) {
+    let text = if let Some(Made::File(written)) = tracer.files.made(&manifest) {
         written.text.clone()
     } else {
         state.script = Some(Rc::from(manifest.as_str()));
-        t.content(&manifest, MAX_FILE)?
+        tracer.content(&manifest, MAX_FILE)?
     };
     let package: serde_json::Value =
         serde_json::from_str(text.trim_start_matches('\u{FEFF}')).ok()?;
     let code_of = |name: &str| package["scripts"][name].as_str();
     let running = format!("{manifest}#{name}");
-    code_of(name).filter(|_| !t.running.contains(&running))?;
-    t.running.push(running);
-    let extra = args.iter().filter(|arg| arg.text != "--").map(|arg| &**arg);
+    if code_of(name).is_none() || tracer.running.contains(&running) {
+        return None;
+    }
+    tracer.running.push(running);
+    let extra = args.iter().filter(|arg| arg.text != "--").map(Data::as_str);
     let extra = shlex::try_join(extra).unwrap_or_default();
     let mut output = Data::default();
     for (stage, extra) in [("pre", ""), ("", extra.as_str()), ("post", "")] {
         if let Some(code) = code_of(&format!("{stage}{name}")) {
-            output.push(&shell::run(
-                t,
-                &Data::new(format!("{code} {extra}")),
-                state.clone(),
-                p.stdin,
-            ));
+            let code = Data::new(format!("{code} {extra}"));
+            output.push(&shell::run(tracer, &code, state.clone(), process.stdin));
         }
     }
-    t.running.pop();
+    tracer.running.pop();
     Some(output)
 }
 
-pub(super) fn npx(t: &mut Tracer, p: &Process) -> Option<Data> {
-    let options = p.leading_options("-p --package -c --call --from --with --python");
-    if let Some(code) = options.value("-c --call") {
-        return Some(shell::run(t, code, p.state.child(), p.stdin));
+pub(super) fn npx(tracer: &mut Tracer, process: &Process) -> Option<Data> {
+    let options = process
+        .leading_options(&["-p", "--package", "-c", "--call", "--from", "--with", "--python"]);
+    if let Some(code) = options.value(&["-c", "--call"]) {
+        return Some(shell::run(tracer, code, process.state.child(), process.stdin));
     }
     let mut words = options.operands;
     let package = words.first_mut()?;
@@ -91,36 +145,39 @@ pub(super) fn npx(t: &mut Tracer, p: &Process) -> Option<Data> {
     if package.text == "del" {
         package.text.push_str("-cli");
     }
-    Some(p.spawn(t, &words))
+    Some(process.spawn(tracer, &words))
 }
 
 /// `uv run X`, `bundle exec X`, `doppler run -- X` and the like.
-pub(super) fn runner(t: &mut Tracer, p: &Process) -> Option<Data> {
-    let valued = "--with --python -p --project --directory --env-file --extra --group --package \
-                  -n --name -e -C --spec --environment --service -c --config";
-    let outer = p.leading_options(valued);
-    let rest = match outer.first() {
-        "run" | "exec" | "x" => outer.from(1),
-        "tool" => outer.from(2),
-        _ if p.name == "dotenv" => outer.from(0),
+pub(super) fn runner(tracer: &mut Tracer, process: &Process) -> Option<Data> {
+    let valued = &[
+        "--with", "--python", "-p", "--project", "--directory", "--env-file", "--extra", "--group",
+        "--package", "-n", "--name", "-e", "-C", "--spec", "--environment", "--service", "-c",
+        "--config",
+    ];
+    let outer = process.leading_options(valued);
+    let rest = match outer.first_operand() {
+        "run" | "exec" | "x" => outer.operands_from(1),
+        "tool" => outer.operands_from(2),
+        _ if process.name == "dotenv" => outer.operands_from(0),
         _ => return None,
     };
     let options = Options::leading(rest, valued);
     let mut words = options.operands.clone();
-    if among(p.name, "mise aws-vault direnv") && options.separator.is_none() {
-        words.drain(
-            ..words
-                .iter()
-                .position(|word| word.text == "--")
-                .map_or(1.min(words.len()), |at| at + 1),
-        );
+    if matches!(process.name, "mise" | "aws-vault" | "direnv") && options.separator.is_none() {
+        // These name a tool, profile or folder first. The command follows that, or `--`.
+        let start = match words.iter().position(|word| word.text == "--") {
+            Some(separator) => separator + 1,
+            None => words.len().min(1),
+        };
+        words.drain(..start);
     }
     if words.first()?.ends_with(".py") || words[0].text == "-" {
         words.insert(0, Data::new("python"));
     }
-    let mut state = p.state.clone();
-    if let Some(folder) = options.value("--directory").or(outer.value("--directory")) {
-        state.cwd = path::join(&state.cwd, folder).into();
+    let mut state = process.state.clone();
+    if let Some(folder) = options.value(&["--directory"]).or(outer.value(&["--directory"])) {
+        state.enter(folder);
     }
-    Some(spawn(t, &state, &words, p.stdin))
+    Some(spawn(tracer, &state, &words, process.stdin))
 }

@@ -2,18 +2,18 @@
 
 use std::rc::Rc;
 
-use super::{Process, spawn};
+use super::Process;
 use crate::data::Data;
 use crate::effect::Change;
 use crate::inline::{self, Language, Setting};
-use crate::options::Options;
+use crate::options::{Options, Placement};
 use crate::overlay::Made;
 use crate::state::State;
-use crate::text::among;
 use crate::tracer::{MAX_FILE, Tracer};
 use crate::{path, shell};
 
-const SHELLS: &str = "sh bash zsh dash ksh ash";
+/// How much of a file is read to find its `#!` line.
+const FIRST_LINE_BYTES: usize = 128;
 
 /// A file of code that the call runs.
 pub(crate) struct Script {
@@ -24,25 +24,33 @@ pub(crate) struct Script {
 }
 
 impl Script {
-    pub fn load(t: &mut Tracer, state: &State, name: &str, stdin: Option<&Data>) -> Option<Self> {
-        if among(name, "- /dev/stdin") {
+    pub fn load(
+        tracer: &mut Tracer,
+        state: &State,
+        name: &str,
+        stdin: Option<&Data>,
+    ) -> Option<Self> {
+        if matches!(name, "-" | "/dev/stdin") {
             return Some(Self { path: name.to_owned(), code: stdin?.clone(), on_disk: None });
         }
-        let target = t.target(state, name, true)?;
-        if let Some(Made::File(code)) = t.files.made(&target.path) {
+        let target = tracer.target(state, name)?;
+        if let Some(Made::File(code)) = tracer.files.made(&target.path) {
             return Some(Self {
                 code: code.clone(),
                 path: target.path,
                 on_disk: state.script.clone(),
             });
         }
-        let path = Some(t.files.origin(&target.path)).filter(|_| !target.remote)?;
-        if is_installed(t, &path) {
+        if target.remote {
             return None;
         }
-        let code = t.content(&path, MAX_FILE)?;
+        let path = tracer.files.origin(&target.path);
+        if is_installed(tracer, &path) {
+            return None;
+        }
+        let code = tracer.content(&path, MAX_FILE)?;
         if code.len() >= MAX_FILE {
-            t.unreadable(format!("it runs a script of more than {} MB", MAX_FILE >> 20));
+            tracer.unreadable(format!("it runs a script of more than {} MB", MAX_FILE >> 20));
         }
         // Bash would choke on these, but only after running part of each line.
         let code = code.trim_start_matches('\u{FEFF}').replace("\r\n", "\n");
@@ -52,25 +60,25 @@ impl Script {
     /// Follows the code, unless this script is already running.
     pub fn run<T>(
         &self,
-        t: &mut Tracer,
+        tracer: &mut Tracer,
         follow: impl FnOnce(&mut Tracer, &Data) -> T,
     ) -> Option<T> {
-        if t.running.contains(&self.path) {
+        if tracer.running.contains(&self.path) {
             return None;
         }
-        t.running.push(self.path.clone());
-        let result = follow(t, &self.code);
-        t.running.pop();
+        tracer.running.push(self.path.clone());
+        let result = follow(tracer, &self.code);
+        tracer.running.pop();
         Some(result)
     }
 }
 
 /// A tool that someone installed is an unknown program like any other, even if it is a script.
-fn is_installed(t: &Tracer, file: &str) -> bool {
-    if let Some(inside) = path::below(t.project, file) {
-        return inside.split('/').any(|folder| among(folder, "node_modules .venv venv"));
+fn is_installed(tracer: &Tracer, file: &str) -> bool {
+    if let Some(inside) = path::below(tracer.project, file) {
+        return inside.split('/').any(|folder| matches!(folder, "node_modules" | ".venv" | "venv"));
     }
-    let home = t.files.disk.variable("HOME").unwrap_or_default();
+    let home = tracer.files.disk.variable("HOME").unwrap_or_default();
     let system = ["/bin", "/sbin", "/usr", "/etc", "/opt", "/nix", "/snap"];
     system.iter().any(|folder| path::contains(folder, file))
         || path::below(&home, file)
@@ -78,17 +86,17 @@ fn is_installed(t: &Tracer, file: &str) -> bool {
 }
 
 /// Runs `./name` through the interpreter that its first line names, if it is a script we follow.
-pub(super) fn by_path(t: &mut Tracer, program: &Data, p: &Process) -> Option<Data> {
+pub(super) fn by_path(tracer: &mut Tracer, program: &Data, process: &Process) -> Option<Data> {
     if !program.contains('/') {
         return None;
     }
-    let target = t.target(p.state, program, true)?;
-    let start = match t.files.made(&target.path) {
+    let target = tracer.target(process.state, program)?;
+    let start = match tracer.files.made(&target.path) {
         Some(Made::File(code)) => code.clone(),
-        _ if target.remote || is_installed(t, &target.named) => return None,
-        _ => Data::new(t.content(&t.files.origin(&target.path), 128)?),
+        _ if target.remote || is_installed(tracer, &target.named) => return None,
+        _ => Data::new(tracer.content(&tracer.files.origin(&target.path), FIRST_LINE_BYTES)?),
     };
-    t.execute(&start);
+    tracer.mark_executed(&start);
     let first_line = start.trim_start_matches('\u{FEFF}').lines().next().unwrap_or_default();
     let interpreter = match first_line.strip_prefix("#!") {
         Some(line) => {
@@ -98,126 +106,183 @@ pub(super) fn by_path(t: &mut Tracer, program: &Data, p: &Process) -> Option<Dat
         None if start.contains('\0') => return None,
         None => "sh",
     };
-    let written_here = t.files.made(&target.path).is_some();
-    let words = [Data::new(interpreter), program.clone()].into_iter().chain(p.args.to_vec());
-    (written_here || among(interpreter, SHELLS)).then(|| p.spawn(t, &words.collect::<Vec<_>>()))
+    let written_here = tracer.files.made(&target.path).is_some();
+    let is_shell = matches!(interpreter, "sh" | "bash" | "zsh" | "dash" | "ksh" | "ash");
+    if !written_here && !is_shell {
+        return None;
+    }
+    let mut words = vec![Data::new(interpreter), program.clone()];
+    words.extend_from_slice(process.args);
+    Some(process.spawn(tracer, &words))
 }
 
-pub(super) fn shell(t: &mut Tracer, p: &Process) -> Option<Data> {
-    let unsigned = |arg: &Data| match arg.strip_prefix('+') {
+pub(super) fn shell(tracer: &mut Tracer, process: &Process) -> Option<Data> {
+    // `+x` and `+o name` turn options off. Each becomes an option of the same shape that we ignore.
+    let without_plus = |arg: &Data| match arg.strip_prefix('+') {
         Some("o" | "O") => Data::new("-O"),
         Some(_) => Data::new("-+"),
         None => arg.clone(),
     };
-    let args: Vec<Data> = p.args.iter().map(unsigned).collect();
-    let options = Options::leading(&args, "-o -O --rcfile --init-file");
-    if options.has("-n") || options.asks_for_help() {
+    let args: Vec<Data> = process.args.iter().map(without_plus).collect();
+    let options = Options::leading(&args, &["-o", "-O", "--rcfile", "--init-file"]);
+    if options.has(&["-n"]) || options.asks_for_help() {
         return None;
     }
-    let mut state = p.state.child();
-    state.exits_on_error = options.has("-e");
-    if options.has("-c --command") {
+    let mut state = process.state.child();
+    state.exits_on_error = options.has(&["-e"]);
+    if options.has(&["-c", "--command"]) {
         if options.operands.len() > 1 {
-            state.arguments = Rc::new(options.from(1).to_vec());
+            state.arguments = Rc::new(options.operands_from(1).to_vec());
         }
-        return Some(shell::run(t, options.operands.first()?, state, p.stdin));
+        return Some(shell::run(tracer, options.operands.first()?, state, process.stdin));
     }
-    if options.has("-s") || options.operands.is_empty() {
-        Rc::make_mut(&mut state.arguments).extend_from_slice(options.from(0));
-        return Some(shell::run(t, p.stdin?, state, None));
+    if options.has(&["-s"]) || options.operands.is_empty() {
+        Rc::make_mut(&mut state.arguments).extend_from_slice(options.operands_from(0));
+        return Some(shell::run(tracer, process.stdin?, state, None));
     }
-    let script = Script::load(t, p.state, options.first(), p.stdin)?;
+    let script = Script::load(tracer, process.state, options.first_operand(), process.stdin)?;
     state.script.clone_from(&script.on_disk);
     state.arguments = Rc::new(options.operands.clone());
-    script.run(t, |t, code| shell::run(t, code, state, p.stdin))
+    script.run(tracer, |tracer, code| shell::run(tracer, code, state, process.stdin))
 }
 
-pub(super) fn python(t: &mut Tracer, p: &Process) -> Option<Data> {
+pub(super) fn python(tracer: &mut Tracer, process: &Process) -> Option<Data> {
     // `-m` ends Python's own options.
-    let end = p.args.iter().position(|arg| arg.text == "-m").map_or(p.args.len(), |at| at + 2);
-    let options = Options::leading(p.args.get(..end)?, "-c -m -W -X");
-    if let Some(module) = options.value("-m") {
-        let words = [module].into_iter().chain(options.from(0)).chain(&p.args[end..]);
-        return Some(p.spawn(t, &words.cloned().collect::<Vec<_>>()));
+    let end = process
+        .args
+        .iter()
+        .position(|arg| arg.text == "-m")
+        .map_or(process.args.len(), |at| at + 2);
+    let options = Options::leading(process.args.get(..end)?, &["-c", "-m", "-W", "-X"]);
+    if let Some(module) = options.value(&["-m"]) {
+        let words =
+            [module].into_iter().chain(options.operands_from(0)).chain(&process.args[end..]);
+        return Some(process.spawn(tracer, &words.cloned().collect::<Vec<_>>()));
     }
-    let operands = p.leading_options("-c -W -X").operands;
-    follow(t, p, Language::Python, options.value("-c").cloned(), &operands)
+    let operands = process.leading_options(&["-c", "-W", "-X"]).operands;
+    follow(tracer, process, Language::Python, options.value(&["-c"]).cloned(), &operands)
 }
 
-pub(super) fn interpreter(t: &mut Tracer, p: &Process) -> Option<Data> {
-    let (language, inline_flags, valued) = match p.name {
-        "ruby" => (Language::Ruby, "-e", "-r -I -C"),
-        "perl" => (Language::Perl, "-e -E", "-M -m -I"),
-        "php" => (Language::Perl, "-r", "-d -c"),
-        _ => (Language::JavaScript, "-e --eval -p --print -pe", "-r --require --import"),
-    };
-    // `-pi.bak` is `-p`, then `-i` with a suffix.
-    let in_place = |arg: &Data| {
-        let letters = arg
-            .strip_prefix('-')
-            .map(|it| it.trim_start_matches(['p', 'n', 'l', 'a', 'w', '0', '7']));
-        among(p.name, "ruby perl") && letters.is_some_and(|rest| rest.starts_with('i'))
-    };
-    let args: Vec<Data> = p.args.iter().filter(|arg| !in_place(arg)).cloned().collect();
-    let options = Options::leading(&args, &format!("{inline_flags} {valued}"));
-    let mut code =
-        options.has(inline_flags).then(|| Data::join(options.values(inline_flags), "\n"));
-    let mut operands = options.from(0);
-    if p.name == "php" && options.separator == Some(0) {
+/// How an interpreter is told what to run.
+struct Interpreter {
+    language: Language,
+    /// The options whose value is code.
+    code_flags: &'static [&'static str],
+    /// The other options that take a value.
+    valued: &'static [&'static str],
+}
+
+impl Interpreter {
+    fn named(name: &str) -> Self {
+        match name {
+            "ruby" => {
+                Self { language: Language::Ruby, code_flags: &["-e"], valued: &["-r", "-I", "-C"] }
+            }
+            "perl" => Self {
+                language: Language::Perl,
+                code_flags: &["-e", "-E"],
+                valued: &["-M", "-m", "-I"],
+            },
+            "php" => Self { language: Language::Perl, code_flags: &["-r"], valued: &["-d", "-c"] },
+            _ => Self {
+                language: Language::JavaScript,
+                code_flags: &["-e", "--eval", "-p", "--print", "-pe"],
+                valued: &["-r", "--require", "--import"],
+            },
+        }
+    }
+}
+
+/// Ruby's and Perl's `-i`, alone or in a cluster: `-pi.bak` is `-p`, then `-i` with a suffix.
+fn is_in_place(arg: &str) -> bool {
+    let Some(letters) = arg.strip_prefix('-') else { return false };
+    letters.trim_start_matches(['p', 'n', 'l', 'a', 'w', '0', '7']).starts_with('i')
+}
+
+pub(super) fn interpreter(tracer: &mut Tracer, process: &Process) -> Option<Data> {
+    let Interpreter { language, code_flags, valued } = Interpreter::named(process.name);
+    let is_ruby_or_perl = matches!(process.name, "ruby" | "perl");
+    let mut args = process.args.to_vec();
+    if is_ruby_or_perl {
+        args.retain(|arg| !is_in_place(arg));
+    }
+    let edits_in_place = args.len() < process.args.len();
+    let options = Options::with_lists(&args, &[code_flags, valued], Placement::Leading);
+    let mut code = None;
+    if options.has(code_flags) {
+        code = Some(Data::join(options.values(code_flags), "\n"));
+    }
+    let mut operands = options.operands_from(0);
+    if process.name == "php" && options.separator == Some(0) {
         operands = &[];
     }
-    if p.name == "deno" {
+    if process.name == "deno" {
         let (verb, rest) = operands.split_first()?;
-        operands = &rest
-            [rest.iter().take_while(|arg| arg.starts_with("--") || arg.text == "-A").count()..];
-        code = (verb.text == "eval").then(|| operands.first().cloned()).flatten();
+        let flags = rest.iter().take_while(|arg| arg.starts_with("--") || arg.text == "-A").count();
+        operands = &rest[flags..];
+        code = if verb.text == "eval" { operands.first().cloned() } else { None };
     }
-    if args.len() < p.args.len() {
-        let script =
-            super::filters::added_by(&code.or_else(|| operands.split_off_first().cloned())?);
-        operands.iter().for_each(|name| t.write(p.state, name, Change::Edit, &script));
+    if edits_in_place {
+        let script = match code {
+            Some(code) => code,
+            None => operands.split_off_first()?.clone(),
+        };
+        let added = super::sed::added_by(&script);
+        for name in operands {
+            tracer.write(process.state, name, Change::Edit, &added);
+        }
         return None;
     }
-    if among(p.name, "ruby perl") && options.has("-p -n") {
-        return Some(p.read_all(t, operands).blurred());
+    if is_ruby_or_perl && options.has(&["-p", "-n"]) {
+        return Some(process.read_all(tracer, operands).blurred());
     }
-    if p.name != "php" && options.has("-c --check") {
+    if process.name != "php" && options.has(&["-c", "--check"]) {
         return None;
     }
-    let mut setting = Setting::new(p.state);
-    setting.prints_last_value = language == Language::JavaScript && options.has("-p --print -pe");
+    let mut setting = Setting::new(process.state);
+    setting.prints_last_value =
+        language == Language::JavaScript && options.has(&["-p", "--print", "-pe"]);
     match code {
-        Some(code) if setting.prints_last_value => Some(inline::run(t, language, &code, &setting)),
-        code => follow(t, p, language, code, operands),
+        Some(code) if setting.prints_last_value => {
+            Some(inline::run(tracer, language, &code, &setting))
+        }
+        code => follow(tracer, process, language, code, operands),
     }
 }
 
 /// Follows code given inline, on standard input, or in a file that this same call wrote.
 fn follow(
-    t: &mut Tracer,
-    p: &Process,
+    tracer: &mut Tracer,
+    process: &Process,
     language: Language,
     code: Option<Data>,
     operands: &[Data],
 ) -> Option<Data> {
-    let mut setting = Setting { stdin: p.stdin, arguments: operands, ..Setting::new(p.state) };
+    let mut setting =
+        Setting { stdin: process.stdin, arguments: operands, ..Setting::new(process.state) };
     if let Some(code) = code {
-        return Some(inline::run(t, language, &code, &setting));
+        return Some(inline::run(tracer, language, &code, &setting));
     }
     setting.arguments = operands.get(1..).unwrap_or_default();
     let Some(name) = operands.first().filter(|name| name.text != "-") else {
-        return Some(inline::run(t, language, p.stdin?, &Setting { stdin: None, ..setting }));
+        return Some(inline::run(
+            tracer,
+            language,
+            process.stdin?,
+            &Setting { stdin: None, ..setting },
+        ));
     };
     if name.starts_with("http://") || name.starts_with("https://") {
-        let code = t.request(p.state, std::slice::from_ref(name), &Data::default());
-        t.execute(&code);
+        let code = tracer.request(process.state, std::slice::from_ref(name), &Data::default());
+        tracer.mark_executed(&code);
         return None;
     }
-    if let Some(Made::File(code)) = t.files.made(&t.target(p.state, name, true)?.path) {
+    if let Some(Made::File(code)) = tracer.files.made(&tracer.target(process.state, name)?.path) {
         setting.skips_unknown_targets = true;
-        return Some(inline::run(t, language, &code.clone(), &setting));
+        return Some(inline::run(tracer, language, &code.clone(), &setting));
     }
     // Rules know `manage.py flush` and `artisan migrate:fresh` by the script's name.
-    let words = [Data::new(path::file_name(name))].into_iter().chain(setting.arguments.to_vec());
-    Some(spawn(t, p.state, &words.collect::<Vec<_>>(), p.stdin))
+    let mut words = vec![Data::new(path::file_name(name))];
+    words.extend_from_slice(setting.arguments);
+    Some(process.spawn(tracer, &words))
 }

@@ -6,16 +6,27 @@ use crate::text::UNKNOWN;
 /// Past this many words, one unknown word stands for the rest.
 const MAX_WORDS: usize = 4096;
 const MAX_WORD_LENGTH: usize = 4096;
+/// Enough for the two longest numbers and the dots between them.
+const MAX_RANGE_LENGTH: usize = 48;
+
+/// One `{…}` in a word.
+struct Group {
+    start: usize,
+    /// The offset just past the closing brace.
+    end: usize,
+    choices: Vec<String>,
+}
 
 pub(super) fn expand(word: &str) -> Vec<String> {
     let mut done = Vec::new();
     let mut waiting = vec![word.to_owned()];
     while let Some(word) = waiting.pop() {
-        let Some((start, end, choices)) = first_group(&word) else {
+        let Some(Group { start, end, choices }) = first_group(&word) else {
             done.push(word);
             continue;
         };
-        let (head, tail) = (&word[..start], &word[end..]);
+        let head = &word[..start];
+        let tail = &word[end..];
         if word.len() > MAX_WORD_LENGTH || done.len() + waiting.len() + choices.len() > MAX_WORDS {
             done.push(format!("{head}{UNKNOWN}{tail}"));
         } else {
@@ -25,8 +36,8 @@ pub(super) fn expand(word: &str) -> Vec<String> {
     done
 }
 
-/// The span and the choices of the first group to close.
-fn first_group(word: &str) -> Option<(usize, usize, Vec<String>)> {
+/// The first group to close.
+fn first_group(word: &str) -> Option<Group> {
     // For each open brace: its offset, then those of its commas.
     let mut open: Vec<Vec<usize>> = Vec::new();
     let mut position = 0;
@@ -36,13 +47,14 @@ fn first_group(word: &str) -> Option<(usize, usize, Vec<String>)> {
             (b',', Some(marks)) => marks.push(position),
             (b'}', Some(marks)) => {
                 marks.push(position);
-                let parts = marks.windows(2).map(|pair| &word[pair[0] + 1..pair[1]]);
-                let choices = match marks.len() {
-                    2 => range(&word[marks[0] + 1..position]),
-                    _ => Some(parts.map(str::to_owned).collect()),
+                let parts: Vec<&str> =
+                    marks.windows(2).map(|pair| &word[pair[0] + 1..pair[1]]).collect();
+                let choices = match parts[..] {
+                    [only] => range(only),
+                    _ => Some(parts.into_iter().map(str::to_owned).collect()),
                 };
                 if let Some(choices) = choices {
-                    return Some((marks[0], position + 1, choices));
+                    return Some(Group { start: marks[0], end: position + 1, choices });
                 }
                 open.pop();
             }
@@ -53,11 +65,15 @@ fn first_group(word: &str) -> Option<(usize, usize, Vec<String>)> {
     None
 }
 
+/// The words of `1..3` or `a..c`.
 fn range(text: &str) -> Option<Vec<String>> {
     // A step is ignored, which only adds words.
-    let mut bounds = text.get(..text.len().min(48))?.split("..");
-    let (first, last) = (bounds.next()?, bounds.next()?);
-    if let (Ok(from), Ok(to)) = (first.parse::<i64>(), last.parse::<i64>()) {
+    let mut bounds = text.get(..text.len().min(MAX_RANGE_LENGTH))?.split("..");
+    let first = bounds.next()?;
+    let last = bounds.next()?;
+    if let Ok(from) = first.parse::<i64>()
+        && let Ok(to) = last.parse::<i64>()
+    {
         let width = if first.starts_with('0') { first.len() } else { 0 };
         let numbers = (from.min(to)..=from.max(to)).take(MAX_WORDS + 1);
         return Some(numbers.map(|number| format!("{number:0width$}")).collect());

@@ -12,13 +12,13 @@ use crate::tracer::Tracer;
 pub(crate) const SOME_NUMBER: &str = "1000000";
 
 /// Expands the words of a command into its arguments.
-pub(super) fn words(t: &mut Tracer, state: &mut State, words: &[String]) -> Vec<Data> {
+pub(super) fn words(tracer: &mut Tracer, state: &mut State, words: &[String]) -> Vec<Data> {
     let mut arguments = Vec::with_capacity(words.len());
     for word in words {
-        if t.has_given_up {
+        if tracer.has_given_up {
             break;
         }
-        let mut expander = Expander::new(t, state, true);
+        let mut expander = Expander::new(tracer, state, true);
         if word.contains('{') {
             for word in braces::expand(word) {
                 expander.word(&word);
@@ -29,12 +29,10 @@ pub(super) fn words(t: &mut Tracer, state: &mut State, words: &[String]) -> Vec<
             expander.end_field();
         }
         for field in expander.done {
-            let names = match &field.pattern {
-                pattern if field.may_glob && glob::is_pattern(pattern) => {
-                    glob::expand(t, state, pattern)
-                }
-                _ => Vec::new(),
-            };
+            let mut names = Vec::new();
+            if field.may_glob && glob::is_pattern(&field.pattern) {
+                names = glob::expand(tracer, state, &field.pattern);
+            }
             if names.is_empty() {
                 arguments.push(field.data);
             } else {
@@ -46,21 +44,21 @@ pub(super) fn words(t: &mut Tracer, state: &mut State, words: &[String]) -> Vec<
 }
 
 /// Expands a word that is neither split nor globbed, such as the value of an assignment.
-pub(super) fn single(t: &mut Tracer, state: &mut State, word: &str) -> Data {
-    let mut expander = Expander::new(t, state, false);
+pub(super) fn single(tracer: &mut Tracer, state: &mut State, word: &str) -> Data {
+    let mut expander = Expander::new(tracer, state, false);
     expander.word(word);
     expander.field.data
 }
 
 /// Expands a word into a pattern in which the quoted characters are literal.
-pub(super) fn pattern(t: &mut Tracer, state: &mut State, word: &str) -> String {
-    let mut expander = Expander::new(t, state, false);
+pub(super) fn pattern(tracer: &mut Tracer, state: &mut State, word: &str) -> String {
+    let mut expander = Expander::new(tracer, state, false);
     expander.word(word);
     expander.field.pattern
 }
 
-pub(super) fn here_document(t: &mut Tracer, state: &mut State, body: &str) -> Data {
-    let mut expander = Expander::new(t, state, false);
+pub(super) fn here_document(tracer: &mut Tracer, state: &mut State, body: &str) -> Data {
+    let mut expander = Expander::new(tracer, state, false);
     expander.text(body, Quoting::HereDocument);
     expander.field.data
 }
@@ -72,18 +70,22 @@ enum Quoting {
     HereDocument,
 }
 
+/// One argument in the making.
 #[derive(Default)]
 struct Field {
     data: Data,
+    /// The same text as a glob, with its quoted characters escaped.
     pattern: String,
+    /// It has a glob character that is not quoted.
     may_glob: bool,
     /// An empty field is an argument only if it was quoted.
     quoted: bool,
 }
 
 struct Expander<'a, 'b> {
-    t: &'a mut Tracer<'b>,
+    tracer: &'a mut Tracer<'b>,
     state: &'a mut State,
+    /// Unquoted expansions are split into several fields.
     splits: bool,
     field: Field,
     done: Vec<Field>,
@@ -93,19 +95,19 @@ impl<'a, 'b> Expander<'a, 'b> {
     /// No file name or useful pattern is longer.
     const MAX_PATTERN: usize = 8192;
 
-    fn new(t: &'a mut Tracer<'b>, state: &'a mut State, splits: bool) -> Self {
-        Self { t, state, splits, field: Field::default(), done: Vec::new() }
+    fn new(tracer: &'a mut Tracer<'b>, state: &'a mut State, splits: bool) -> Self {
+        Self { tracer, state, splits, field: Field::default(), done: Vec::new() }
     }
 
     fn end_field(&mut self) {
         let field = std::mem::take(&mut self.field);
-        if (field.quoted || !field.data.is_empty()) && self.t.step(PER_PIECE) {
+        if (field.quoted || !field.data.is_empty()) && self.tracer.try_spend(PER_PIECE) {
             self.done.push(field);
         }
     }
 
     fn push(&mut self, text: &str, quoted: bool) {
-        let text = if self.t.hold(text.len()) { text } else { UNKNOWN_TEXT };
+        let text = if self.tracer.try_spend_memory(text.len()) { text } else { UNKNOWN_TEXT };
         let field = &mut self.field;
         field.data.text.push_str(text);
         field.quoted |= quoted;
@@ -113,9 +115,11 @@ impl<'a, 'b> Expander<'a, 'b> {
             field.may_glob = false;
             return;
         }
-        field.may_glob |= !quoted && text.contains(glob::SPECIAL);
+        if !quoted && text.contains(glob::SPECIAL) {
+            field.may_glob = true;
+        }
         for character in text.chars() {
-            if character == '\\' || quoted && glob::SPECIAL.contains(&character) {
+            if character == '\\' || (quoted && glob::SPECIAL.contains(&character)) {
                 field.pattern.push('\\');
             }
             field.pattern.push(character);
@@ -124,19 +128,21 @@ impl<'a, 'b> Expander<'a, 'b> {
 
     /// Adds the result of an expansion, which is split at white space unless it is quoted.
     fn push_value(&mut self, value: &Data, quoted: bool) {
-        if !self.t.work(value.len()) {
-            return self.push(UNKNOWN_TEXT, true);
+        if !self.tracer.try_spend_time(value.len()) {
+            self.push(UNKNOWN_TEXT, true);
+            return;
         }
         if quoted || !self.splits {
             self.field.data.absorb(value);
-            return self.push(value, quoted);
+            self.push(value, quoted);
+            return;
         }
-        let separators = self.state.get("IFS").map_or(" \t\n", |set| set).to_owned();
+        let separators = self.state.get("IFS").map_or(" \t\n", Data::as_str).to_owned();
         for (index, piece) in value.split(|character| separators.contains(character)).enumerate() {
             if index > 0 {
                 self.end_field();
             }
-            if self.t.has_given_up {
+            if self.tracer.has_given_up {
                 break;
             }
             self.field.data.absorb(value);
@@ -166,8 +172,9 @@ impl<'a, 'b> Expander<'a, 'b> {
         }
     }
 
+    /// What `~user` stands for.
     fn home_of(&mut self, user: &str) -> Option<String> {
-        let mut value_of = |name| parameter::value(self.t, self.state, name).text;
+        let mut value_of = |name| parameter::value(self.tracer, self.state, name).text;
         Some(match user {
             "" => value_of("HOME"),
             "+" => value_of("PWD"),
@@ -184,7 +191,7 @@ impl<'a, 'b> Expander<'a, 'b> {
         let special: &[char] =
             if quoted { &['\\', '$', '`'] } else { &['\\', '$', '`', '\'', '"', '<', '>'] };
         let mut rest = text;
-        while !rest.is_empty() && !self.t.has_given_up {
+        while !rest.is_empty() && !self.tracer.has_given_up {
             let plain = rest.find(special).unwrap_or(rest.len());
             if plain > 0 {
                 self.push(&rest[..plain], quoted);
@@ -223,49 +230,60 @@ impl<'a, 'b> Expander<'a, 'b> {
         } else if let Some(inner) = within("$'", "'") {
             self.push(&unescape(inner), true);
         } else if let Some(inner) = within("\"", "\"").or_else(|| within("$\"", "\"")) {
-            self.field.quoted |= inner.is_empty();
+            // `""` is an argument, though it adds no text.
+            if inner.is_empty() {
+                self.field.quoted = true;
+            }
             self.text(inner, Quoting::Double);
         } else if let Some(inner) = within("`", "`") {
-            let code = inner.replace("\\\\", "\0").replace("\\`", "`").replace("\\$", "$");
-            self.substitute(&code.replace('\0', "\\"), quoted);
+            self.substitute(&unescape_backticks(inner), quoted);
         } else if let Some(inner) = arithmetic(item) {
-            self.t.nested(|t| here_document(t, self.state, inner));
+            self.tracer.nested(|tracer| here_document(tracer, self.state, inner));
             self.push(SOME_NUMBER, quoted);
         } else if let Some(code) = within("$(", ")") {
             self.substitute(code, quoted);
         } else if let Some(code) = within("<(", ")").or_else(|| within(">(", ")")) {
             self.substitute_process(code, item.starts_with('<'));
-        } else if let Some(body) = within("${", "}").or(within("$", "")).filter(|b| !b.is_empty()) {
-            let values = self.t.nested(|t| parameter::expand(t, self.state, body));
-            for (index, value) in values.unwrap_or_default().iter().enumerate() {
-                if index > 0 && self.splits {
-                    self.end_field();
-                } else if index > 0 {
-                    self.push(" ", true);
-                }
-                self.push_value(value, quoted);
-            }
+        } else if let Some(body) = within("${", "}").or(within("$", ""))
+            && !body.is_empty()
+        {
+            self.push_parameter(body, quoted);
         } else {
             self.push(item, quoted);
         }
     }
 
+    fn push_parameter(&mut self, body: &str, quoted: bool) {
+        let values = self.tracer.nested(|tracer| parameter::expand(tracer, self.state, body));
+        for (index, value) in values.unwrap_or_default().iter().enumerate() {
+            if index > 0 && self.splits {
+                self.end_field();
+            } else if index > 0 {
+                self.push(" ", true);
+            }
+            self.push_value(value, quoted);
+        }
+    }
+
+    /// Adds the output of `$(code)`. `$(<file)` is short for `$(cat <file)`.
     fn substitute(&mut self, code: &str, quoted: bool) {
         let code = match code.trim_start().strip_prefix('<') {
             Some(file) if !file.starts_with(['<', '(']) => format!("cat <{file}"),
             _ => code.to_owned(),
         };
-        let mut output =
-            self.t.masking(true, |t| super::run(t, &Data::new(code), self.state.clone(), None));
+        let mut output = self
+            .tracer
+            .masking(true, |tracer| super::run(tracer, &Data::new(code), self.state.clone(), None));
         output.text.truncate(output.trim_end_matches('\n').len());
         self.push_value(&output, quoted);
     }
 
+    /// Adds a made-up file name for `<(code)` or `>(code)`. That file holds the code's output.
     fn substitute_process(&mut self, code: &str, is_input: bool) {
-        let stdin = (!is_input).then(Data::unknown);
-        let output = super::run(self.t, &Data::new(code), self.state.clone(), stdin.as_ref());
-        let name = format!("/dev/fd/{SOME_NUMBER}{}", self.t.effects.len());
-        self.t.files.make(&self.t.files.resolve(&name), Made::File(output));
+        let stdin = if is_input { None } else { Some(Data::unknown()) };
+        let output = super::run(self.tracer, &Data::new(code), self.state.clone(), stdin.as_ref());
+        let name = format!("/dev/fd/{SOME_NUMBER}{}", self.tracer.effects.len());
+        self.tracer.files.make(&self.tracer.files.resolve(&name), Made::File(output));
         self.push(&name, true);
     }
 }
@@ -285,4 +303,12 @@ fn arithmetic(item: &str) -> Option<&str> {
         }
     }
     Some(inner)
+}
+
+/// The code between backticks, where a backslash escapes only itself, a backtick and `$`.
+fn unescape_backticks(code: &str) -> String {
+    // An escaped backslash is set aside as NUL, so that it does not escape what follows it.
+    let code = code.replace("\\\\", "\0");
+    let code = code.replace("\\`", "`").replace("\\$", "$");
+    code.replace('\0', "\\")
 }

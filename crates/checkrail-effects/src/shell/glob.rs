@@ -9,13 +9,18 @@ use crate::tracer::Tracer;
 pub(super) const SPECIAL: &[char] = &['*', '?', '[', ']', '(', ')', '|', '\\'];
 
 pub(super) fn is_pattern(text: &str) -> bool {
-    let mut escaped = false;
-    text.chars().any(|character| {
-        let special = !escaped
-            && (matches!(character, '*' | '?' | '(') || character == '[' && text.contains(']'));
-        escaped = !escaped && character == '\\';
-        special
-    })
+    let mut characters = text.chars();
+    while let Some(character) = characters.next() {
+        match character {
+            '\\' => {
+                characters.next();
+            }
+            '*' | '?' | '(' => return true,
+            '[' if text.contains(']') => return true,
+            _ => {}
+        }
+    }
+    false
 }
 
 /// Matches as `case` and `find -path` do: a slash is an ordinary character.
@@ -27,7 +32,11 @@ pub(crate) fn matches(pattern: &str, text: &str) -> bool {
     let mut characters = pattern.chars().peekable();
     while let Some(character) = characters.next() {
         match character {
-            '\\' => glob.extend(characters.next().into_iter().flat_map(|next| ['\\', next])),
+            '\\' => {
+                if let Some(escaped) = characters.next() {
+                    glob.extend(['\\', escaped]);
+                }
+            }
             '@' | '+' | '?' | '*' | '!' if characters.next_if_eq(&'(').is_some() => {
                 let choices: String = characters.by_ref().take_while(|&next| next != ')').collect();
                 // The repeating and negated groups are widened to "anything".
@@ -41,27 +50,34 @@ pub(crate) fn matches(pattern: &str, text: &str) -> bool {
             _ => glob.push(character),
         }
     }
+    // The library treats a slash specially, so NUL takes its place on both sides.
     fast_glob::glob_match(glob.replace('/', "\0"), text.replace('/', "\0"))
 }
 
 /// The names that a pattern matches, or one partly unknown name if they cannot be listed.
-pub(crate) fn expand(t: &mut Tracer, state: &State, pattern: &str) -> Vec<String> {
+pub(crate) fn expand(tracer: &mut Tracer, state: &State, pattern: &str) -> Vec<String> {
     if !state.is_local() {
         return Vec::new();
     }
     let listable = is_exact(pattern) && (pattern.starts_with('/') || is_exact(&state.cwd));
-    let names = listable.then(|| list_matches(t, state, pattern)).flatten();
-    names.unwrap_or_else(|| {
-        let start = if pattern.starts_with('*') { "./" } else { "" };
-        let widened = pattern.replace("**", "*").replace(['*', '?'], UNKNOWN_TEXT);
-        let widened = widened.split_once(['[', '(']).map_or(widened.clone(), |(known, _)| {
-            format!("{}{UNKNOWN}", known.trim_end_matches(['!', '@', '+']))
-        });
-        vec![format!("{start}{}", literal(&widened))]
-    })
+    if listable && let Some(names) = list_matches(tracer, state, pattern) {
+        return names;
+    }
+    vec![partly_unknown_name(pattern)]
 }
 
-fn list_matches(t: &mut Tracer, state: &State, pattern: &str) -> Option<Vec<String>> {
+/// The pattern with unknown text in place of its wildcards.
+fn partly_unknown_name(pattern: &str) -> String {
+    let start = if pattern.starts_with('*') { "./" } else { "" };
+    let mut name = pattern.replace("**", "*").replace(['*', '?'], UNKNOWN_TEXT);
+    if let Some((known, _)) = name.split_once(['[', '(']) {
+        name = format!("{}{UNKNOWN}", known.trim_end_matches(['!', '@', '+']));
+    }
+    format!("{start}{}", literal(&name))
+}
+
+/// `None` if a folder on the way cannot be listed.
+fn list_matches(tracer: &mut Tracer, state: &State, pattern: &str) -> Option<Vec<String>> {
     // Each name so far is empty or ends in a slash.
     let mut names = vec![String::new()];
     let parts: Vec<&str> = pattern.split('/').collect();
@@ -75,10 +91,11 @@ fn list_matches(t: &mut Tracer, state: &State, pattern: &str) -> Option<Vec<Stri
                 continue;
             }
             let recurses = *part == "**" && !is_last;
-            for (name, kind) in t.list(&path::join(&state.cwd, &folder))? {
+            for (name, kind) in tracer.list(&path::join(&state.cwd, &folder))? {
                 let visible =
                     !name.starts_with('.') || part.starts_with('.') || state.globs_match_hidden;
-                if !visible || !is_last && kind == FileKind::File {
+                let is_dead_end = !is_last && kind == FileKind::File;
+                if !visible || is_dead_end {
                     continue;
                 }
                 if recurses && kind == FileKind::Directory {
@@ -94,20 +111,24 @@ fn list_matches(t: &mut Tracer, state: &State, pattern: &str) -> Option<Vec<Stri
         names = found;
     }
     if parts.last().is_some_and(|part| !is_pattern(part)) {
-        let exists = |name: &str| t.target(state, name, false).and_then(|it| t.kind(&it)).is_some();
-        names.retain(|name| !name.is_empty() && exists(name));
+        names.retain(|name| !name.is_empty() && tracer.exists(state, name));
     }
     names.sort();
     Some(names)
 }
 
+/// The pattern without the backslashes that escape its characters.
 fn literal(pattern: &str) -> String {
-    let mut escaped = false;
-    let keep = |character: &char| {
-        escaped = !escaped && *character == '\\';
-        !escaped
-    };
-    pattern.chars().filter(keep).collect()
+    let mut text = String::with_capacity(pattern.len());
+    let mut characters = pattern.chars();
+    while let Some(character) = characters.next() {
+        if character != '\\' {
+            text.push(character);
+        } else if let Some(escaped) = characters.next() {
+            text.push(escaped);
+        }
+    }
+    text
 }
 
 #[cfg(test)]

@@ -1,3 +1,5 @@
+//! The ways in which a command can end, with the shell's state for each.
+
 use crate::state::State;
 
 /// More possibilities than this are merged into one that knows less.
@@ -24,6 +26,15 @@ impl Outcome {
         Self { succeeded: vec![state], ..Self::default() }
     }
 
+    pub fn failure(state: State) -> Self {
+        Self { failed: vec![state], ..Self::default() }
+    }
+
+    pub fn jump(jump: Jump, state: State) -> Self {
+        Self { jumps: vec![(jump, state)], ..Self::default() }
+    }
+
+    /// For a command that may succeed or fail.
     pub fn either(state: State) -> Self {
         Self { failed: vec![state.clone()], ..Self::success(state) }
     }
@@ -32,7 +43,7 @@ impl Outcome {
     pub fn of_test(answer: Option<bool>, state: State) -> Self {
         match answer {
             Some(true) => Self::success(state),
-            Some(false) => Self { failed: vec![state], ..Self::default() },
+            Some(false) => Self::failure(state),
             None => Self::either(state),
         }
     }
@@ -42,7 +53,8 @@ impl Outcome {
         add_states(&mut self.failed, other.failed);
         for (jump, state) in other.jumps {
             let crowded = self.jumps.len() >= MAX_STATES;
-            match self.jumps.iter_mut().find(|it| it.0 == jump && (crowded || it.1 == state)) {
+            let mut same_kind = self.jumps.iter_mut().filter(|(kind, _)| *kind == jump);
+            match same_kind.find(|(_, known)| crowded || *known == state) {
                 Some((_, known)) => known.merge(&state),
                 None => self.jumps.push((jump, state)),
             }
@@ -56,7 +68,7 @@ impl Outcome {
         states
     }
 
-    /// Ends the jumps of one kind here.
+    /// Carries on from here after each jump of this kind, as the end of a loop does after `break`.
     pub fn land(mut self, kind: Jump) -> Self {
         let landed: Vec<_> = self.jumps.extract_if(.., |(jump, _)| *jump == kind).collect();
         for (_, state) in landed {

@@ -7,8 +7,12 @@ use crate::state::State;
 use crate::text::{UNKNOWN, UNKNOWN_TEXT, is_exact};
 use crate::tracer::Tracer;
 
+/// The signs that start an operator which changes a value. Each may be doubled.
+const OPERATORS: &[u8] = b"#%/:^,";
 /// Trimming tries every split of the value, so longer values are left unknown.
 const MAX_TRIMMED: usize = 1024;
+/// Showing at most this many characters of a secret does not give it away.
+pub(crate) const FEW_CHARACTERS: u8 = 12;
 
 pub(super) fn is_name(text: &str) -> bool {
     text.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
@@ -24,19 +28,23 @@ pub(super) fn name_length(text: &str) -> usize {
 }
 
 /// The value of a plain variable: empty if it is known to be unset.
-pub(super) fn value(t: &mut Tracer, state: &State, name: &str) -> Data {
-    values(t, state, name).into_iter().next().unwrap_or_default()
+pub(super) fn value(tracer: &mut Tracer, state: &State, name: &str) -> Data {
+    values(tracer, state, name).into_iter().next().unwrap_or_default()
 }
 
-fn values(t: &mut Tracer, state: &State, name: &str) -> Vec<Data> {
+fn values(tracer: &mut Tracer, state: &State, name: &str) -> Vec<Data> {
     if let Some(variable) = state.variables.get(name) {
         return variable.values.clone();
     }
     if let Ok(position) = name.parse::<usize>() {
+        // An unknown last argument stands for any number of them.
         let open_ended = state.arguments.last().filter(|last| last.text == UNKNOWN_TEXT);
-        return state.arguments.get(position).or(open_ended).cloned().into_iter().collect();
+        return match state.arguments.get(position).or(open_ended) {
+            Some(argument) => vec![argument.clone()],
+            None => Vec::new(),
+        };
     }
-    vec![match name {
+    let value = match name {
         "@" | "*" => return state.arguments[1..].to_vec(),
         "#" if state.arguments.iter().all(Data::is_exact) => {
             Data::new((state.arguments.len() - 1).to_string())
@@ -45,34 +53,48 @@ fn values(t: &mut Tracer, state: &State, name: &str) -> Vec<Data> {
         "$" | "!" | "RANDOM" | "BASHPID" | "SECONDS" | "EPOCHSECONDS" => Data::new(SOME_NUMBER),
         "PWD" => Data::new(&*state.cwd),
         "BASH_SOURCE" => state.arguments[0].clone(),
-        _ => t.inherited(state, name).unwrap_or_else(|| match name {
-            "HOME" => Data::new("/home/user"),
-            "USER" => Data::new("user"),
-            // Sandboxing clients set it for the shell but not for hooks.
-            _ => Data::new("/tmp/"),
-        }),
-    }]
+        _ => tracer.inherited(state, name).unwrap_or_else(|| usual_value(name)),
+    };
+    vec![value]
+}
+
+/// A guess for `HOME`, `USER` or `TMPDIR` when our own environment does not have it.
+fn usual_value(name: &str) -> Data {
+    match name {
+        "HOME" => Data::new("/home/user"),
+        "USER" => Data::new("user"),
+        // Sandboxing clients set `TMPDIR` for the shell but not for hooks.
+        _ => Data::new("/tmp/"),
+    }
 }
 
 /// Expands what stands between `${` and `}`.
-pub(super) fn expand(t: &mut Tracer, state: &mut State, body: &str) -> Vec<Data> {
+pub(super) fn expand(tracer: &mut Tracer, state: &mut State, body: &str) -> Vec<Data> {
+    // `${#x}` is a length, which is left unknown. The variable is still read.
     if let Some(inner) = body.strip_prefix('#').filter(|inner| !inner.is_empty()) {
-        expand(t, state, inner.trim_start_matches('#'));
+        expand(tracer, state, inner.trim_start_matches('#'));
         return vec![Data::unknown()];
     }
+    // `${!x}` is the variable whose name `x` holds.
     if let Some(pointer) = body.strip_prefix('!').filter(|pointer| is_name(pointer)) {
-        let name = value(t, state, pointer);
-        return if is_name(&name) { values(t, state, &name) } else { vec![Data::unknown()] };
+        let name = value(tracer, state, pointer);
+        if !is_name(&name) {
+            return vec![Data::unknown()];
+        }
+        return values(tracer, state, &name);
     }
+    // Between braces a position may have several digits, as in `${10}`.
     let digits = body.bytes().take_while(u8::is_ascii_digit).count();
     let (name, mut operation) = body.split_at(name_length(body).max(digits));
-    let mut all = if name.is_empty() { vec![Data::unknown()] } else { values(t, state, name) };
+    let mut all = if name.is_empty() { vec![Data::unknown()] } else { values(tracer, state, name) };
     let mut is_list = matches!(name, "@" | "*");
-    if let Some((index, rest)) = operation.strip_prefix('[').and_then(|it| it.split_once(']')) {
+    if let Some(subscript) = operation.strip_prefix('[')
+        && let Some((index, rest)) = subscript.split_once(']')
+    {
         operation = rest;
         is_list = matches!(index, "@" | "*");
         if !is_list {
-            let chosen = expand::single(t, state, index).parse::<usize>().ok();
+            let chosen = expand::single(tracer, state, index).parse::<usize>().ok();
             let unknown = Data::join(&all, "").blurred();
             all = vec![chosen.and_then(|at| all.get(at).cloned()).unwrap_or(unknown)];
         }
@@ -85,21 +107,21 @@ pub(super) fn expand(t: &mut Tracer, state: &mut State, body: &str) -> Vec<Data>
     }
     let conditional = operation.strip_prefix(':').unwrap_or(operation);
     if let Some(word) = conditional.strip_prefix(['-', '=', '+', '?']) {
-        return choose(t, state, name, all, conditional.as_bytes()[0], word);
+        return choose(tracer, state, name, all, conditional.as_bytes()[0], word);
     }
-    all.iter().map(|value| transform(t, state, value, operation)).collect()
+    all.iter().map(|value| transform(tracer, state, value, operation)).collect()
 }
 
 /// `${x:-word}` and its relatives.
 fn choose(
-    t: &mut Tracer,
+    tracer: &mut Tracer,
     state: &mut State,
     name: &str,
     all: Vec<Data>,
     operator: u8,
     word: &str,
 ) -> Vec<Data> {
-    let word = expand::single(t, state, word);
+    let word = expand::single(tracer, state, word);
     let is_empty = all.iter().all(|value| value.is_empty());
     // A variable that is neither set here nor in our environment is most likely unset.
     let is_absent = state.is_local()
@@ -112,7 +134,9 @@ fn choose(
         b'+' => vec![word],
         b'-' | b'=' if is_empty || is_absent => {
             let mut word = word;
-            all.iter().for_each(|value| word.absorb(value));
+            for value in &all {
+                word.absorb(value);
+            }
             if operator == b'=' {
                 state.set(name, word.clone());
             }
@@ -122,36 +146,42 @@ fn choose(
     }
 }
 
-fn transform(t: &mut Tracer, state: &mut State, value: &Data, operation: &str) -> Data {
-    let operand = operation.trim_start_matches(['#', '%', '/', ':', '^', ',']);
-    let operator = &operation[..operation.len() - operand.len()];
-    let (operator, operand) = match operator.as_bytes() {
-        [first, second, ..] if first == second => operation.split_at(2),
-        [_, ..] => operation.split_at(1),
-        [] => ("", operation),
+/// Splits `##*/` into the operator `##` and the operand `*/`.
+fn split_operator(operation: &str) -> (&str, &str) {
+    let length = match operation.as_bytes() {
+        [first, second, ..] if OPERATORS.contains(first) && first == second => 2,
+        [first, ..] if OPERATORS.contains(first) => 1,
+        _ => 0,
     };
+    operation.split_at(length)
+}
+
+/// `${x#pattern}`, `${x/old/new}` and the other operators that change a value.
+fn transform(tracer: &mut Tracer, state: &mut State, value: &Data, operation: &str) -> Data {
+    let (operator, operand) = split_operator(operation);
     let (operand, replacement) = match operand.split_once('/') {
         Some(parts) if operator.starts_with('/') => parts,
         _ => (operand, ""),
     };
-    let pattern = expand::pattern(t, state, operand);
-    let replacement = expand::single(t, state, replacement);
+    let pattern = expand::pattern(tracer, state, operand);
+    let replacement = expand::single(tracer, state, replacement);
     if operator == ":" && shows_few_characters(&pattern) {
         return Data::unknown();
     }
     if !value.is_exact() || !is_exact(&pattern) || value.len().max(pattern.len()) > MAX_TRIMMED {
         return value.blurred();
     }
-    t.work(value.len() * value.len());
+    tracer.try_spend_time(value.len() * value.len());
     let mut splits = (0..=value.len()).filter_map(|at| value.split_at_checked(at));
-    let head = |(head, _): &(&str, &str)| glob::matches(&pattern, head);
-    let tail = |(_, tail): &(&str, &str)| glob::matches(&pattern, tail);
+    let head_matches = |(head, _): &(&str, &str)| glob::matches(&pattern, head);
+    let tail_matches = |(_, tail): &(&str, &str)| glob::matches(&pattern, tail);
     let literal = !pattern.contains(glob::SPECIAL) && !pattern.starts_with(['#', '%']);
+    let whole = value.as_str();
     value.with_text(match operator {
-        "#" => splits.find(head).map_or(&**value, |split| split.1).to_owned(),
-        "##" => splits.rfind(head).map_or(&**value, |split| split.1).to_owned(),
-        "%" => splits.rfind(tail).map_or(&**value, |split| split.0).to_owned(),
-        "%%" => splits.find(tail).map_or(&**value, |split| split.0).to_owned(),
+        "#" => splits.find(head_matches).map_or(whole, |(_, tail)| tail).to_owned(),
+        "##" => splits.rfind(head_matches).map_or(whole, |(_, tail)| tail).to_owned(),
+        "%" => splits.rfind(tail_matches).map_or(whole, |(head, _)| head).to_owned(),
+        "%%" => splits.find(tail_matches).map_or(whole, |(head, _)| head).to_owned(),
         "/" if literal => value.replacen(&pattern, &replacement, 1),
         "//" if literal && replacement.len() <= MAX_TRIMMED => {
             value.replace(&pattern, &replacement)
@@ -164,6 +194,9 @@ fn transform(t: &mut Tracer, state: &mut State, value: &Data, operation: &str) -
 
 /// `${KEY:0:6}` and `${KEY: -4}` are how careful people check which key is set.
 fn shows_few_characters(range: &str) -> bool {
-    let count = range.split_once(':').map(|(_, length)| length).or(range.trim().strip_prefix('-'));
-    count.and_then(|count| count.trim().parse::<u8>().ok()).is_some_and(|count| count <= 12)
+    let count = match range.split_once(':') {
+        Some((_, length)) => length,
+        None => range.trim().strip_prefix('-').unwrap_or_default(),
+    };
+    count.trim().parse::<u8>().is_ok_and(|count| count <= FEW_CHARACTERS)
 }

@@ -5,10 +5,12 @@ use std::rc::Rc;
 use rable::{ListOperator, Node, NodeKind};
 
 use super::scan::{self, Origin};
-use super::syntax::{Arm, Command, Redirect};
+use crate::syntax::{Arm, Command, Redirect};
 
 /// How many shorter prefixes are tried to find the lines that run before a syntax error.
 const RECOVERY_ATTEMPTS: usize = 16;
+/// The first descriptor that bash picks for `{name}>file`. It is never one of the standard three.
+const PICKED_DESCRIPTOR: u32 = 10;
 
 /// Why some code could not be read.
 pub(super) struct Unread {
@@ -25,7 +27,8 @@ impl Unread {
     }
 }
 
-/// The commands that would run, and why the rest could not be read, if there is a rest.
+/// The commands that would run. After a syntax error these are the lines before it, and the
+/// second value says why the rest could not be read.
 pub(super) fn parse(source: &str, origin: Origin) -> (Command, Option<Unread>) {
     if let Err(limit) = scan::check_limits(source, origin) {
         return (Command::NOTHING, Some(Unread { summary: limit.to_string(), detail: None }));
@@ -58,7 +61,9 @@ fn parse_whole(source: &str) -> rable::Result<Command> {
     let mut rewritten = String::with_capacity(source.len());
     let mut in_head = false;
     for (position, character) in source.chars().enumerate() {
-        in_head |= lowering.counting_loops.binary_search(&position).is_ok();
+        if lowering.counting_loops.binary_search(&position).is_ok() {
+            in_head = true;
+        }
         if in_head && character == '(' {
             rewritten.push_str(" _ in $");
             in_head = false;
@@ -68,6 +73,7 @@ fn parse_whole(source: &str) -> rable::Result<Command> {
     Ok(lowering.sequence(rable::parse(&rewritten, true)?))
 }
 
+/// Converts rable's nodes to commands.
 #[derive(Default)]
 struct Lowering {
     /// Character positions of the `for ((…))` loops seen, in order.
@@ -90,13 +96,15 @@ impl Lowering {
                 redirects,
             ),
             NodeKind::If { condition, then_body, else_body, redirects } => {
-                let (condition, then) = (self.boxed(*condition), self.boxed(*then_body));
+                let condition = self.boxed(*condition);
+                let then = self.boxed(*then_body);
                 let otherwise = else_body.map_or(Command::NOTHING, |body| self.command(*body));
                 (Command::If { condition, then, otherwise: Box::new(otherwise) }, redirects)
             }
             NodeKind::While { condition, body, redirects }
             | NodeKind::Until { condition, body, redirects } => {
-                let (condition, body) = (self.boxed(*condition), self.boxed(*body));
+                let condition = self.boxed(*condition);
+                let body = self.boxed(*body);
                 (Command::While { condition, body }, redirects)
             }
             NodeKind::For { var: name, words: list, body, redirects }
@@ -204,8 +212,11 @@ fn words(nodes: Vec<Node>) -> Vec<String> {
 fn redirect(node: Node) -> Option<Redirect> {
     match node.kind {
         NodeKind::Redirect { op, target, fd, varfd } => Some(Redirect::File {
-            // A descriptor that bash picks is never one of the standard three.
-            descriptor: varfd.map(|_| 10).or(u32::try_from(fd).ok()),
+            descriptor: if varfd.is_some() {
+                Some(PICKED_DESCRIPTOR)
+            } else {
+                u32::try_from(fd).ok()
+            },
             operator: op,
             word: word(*target),
         }),
@@ -216,19 +227,27 @@ fn redirect(node: Node) -> Option<Redirect> {
     }
 }
 
+/// Adds the words and operators of a `[[ … ]]` test to `terms`, in the order they are written.
 fn flatten_test(node: Node, terms: &mut Vec<String>) {
-    let (left, operator, right) = match node.kind {
-        NodeKind::UnaryTest { op, operand } => (None, op, operand),
-        NodeKind::BinaryTest { op, left, right } => (Some(left), op, right),
-        NodeKind::CondAnd { left, right } => (Some(left), "-a".to_owned(), right),
-        NodeKind::CondOr { left, right } => (Some(left), "-o".to_owned(), right),
-        NodeKind::CondNot { operand } => (None, "!".to_owned(), operand),
-        NodeKind::CondParen { inner } => return flatten_test(*inner, terms),
-        _ => return terms.push(word(node)),
-    };
-    if let Some(left) = left {
-        flatten_test(*left, terms);
+    match node.kind {
+        NodeKind::UnaryTest { op, operand } => {
+            terms.push(op);
+            flatten_test(*operand, terms);
+        }
+        NodeKind::CondNot { operand } => {
+            terms.push("!".to_owned());
+            flatten_test(*operand, terms);
+        }
+        NodeKind::BinaryTest { op, left, right } => flatten_pair(*left, &op, *right, terms),
+        NodeKind::CondAnd { left, right } => flatten_pair(*left, "-a", *right, terms),
+        NodeKind::CondOr { left, right } => flatten_pair(*left, "-o", *right, terms),
+        NodeKind::CondParen { inner } => flatten_test(*inner, terms),
+        _ => terms.push(word(node)),
     }
-    terms.push(operator);
-    flatten_test(*right, terms);
+}
+
+fn flatten_pair(left: Node, operator: &str, right: Node, terms: &mut Vec<String>) {
+    flatten_test(left, terms);
+    terms.push(operator.to_owned());
+    flatten_test(right, terms);
 }

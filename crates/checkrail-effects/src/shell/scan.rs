@@ -3,8 +3,6 @@
 //! The parser leaves both inside its words, and its time grows steeply with nesting, so this runs
 //! before it to enforce the limits and after it to take words apart.
 
-use crate::text::among;
-
 /// Brackets, substitutions and quotes within each other.
 pub const MAX_NESTING: usize = 40;
 /// Commands and operators in one piece of shell code. Quoted text and heredocs do not count.
@@ -43,12 +41,15 @@ pub(super) fn check_limits(source: &str, origin: Origin) -> Result<(), Limit> {
 /// ordinary byte there. What is never closed runs to the end.
 pub(super) fn end_of(source: &str, start: usize, in_quotes: bool) -> usize {
     let mut scanner = Scanner::at(source, start);
-    let result = if scanner.eat("(") {
+    let result = if scanner.consume("(") {
         scanner.nest(|scanner| scanner.commands(Some(b')'), false))
     } else {
         scanner.item(in_quotes)
     };
-    result.map_or(source.len(), |()| source.ceil_char_boundary(scanner.position))
+    match result {
+        Ok(()) => source.ceil_char_boundary(scanner.position),
+        Err(_) => source.len(),
+    }
 }
 
 struct Scanner<'a> {
@@ -81,12 +82,17 @@ impl<'a> Scanner<'a> {
         self.source.get(self.position..).unwrap_or_default()
     }
 
-    fn eat(&mut self, text: &str) -> bool {
+    /// Moves past `text` if it comes next, and returns whether it did.
+    fn consume(&mut self, text: &str) -> bool {
         let found = self.rest().starts_with(text.as_bytes());
         if found {
             self.position += text.len();
         }
         found
+    }
+
+    fn skip_any_of(&mut self, bytes: &[u8]) {
+        self.position += self.rest().iter().take_while(|byte| bytes.contains(byte)).count();
     }
 
     fn skip_to(&mut self, byte: u8) {
@@ -104,6 +110,8 @@ impl<'a> Scanner<'a> {
     }
 
     /// Skips one escape, quote or substitution, or else one byte.
+    ///
+    /// Whatever costs the parser a word is counted first.
     fn item(&mut self, in_quotes: bool) -> Result<(), Limit> {
         match self.rest() {
             [b'$', ..] => self.words += 1,
@@ -136,6 +144,7 @@ impl<'a> Scanner<'a> {
         Ok(())
     }
 
+    /// Skips `opening` bytes, then everything through the first `close` that is not escaped.
     fn escaped_until(&mut self, opening: usize, close: u8) {
         self.position += opening;
         while let Some(&byte) = self.rest().first() {
@@ -146,6 +155,7 @@ impl<'a> Scanner<'a> {
         }
     }
 
+    /// The same where quotes and substitutions can nest before `close`.
     fn items_until(&mut self, opening: usize, close: u8, in_quotes: bool) -> Result<(), Limit> {
         self.position += opening;
         self.nest(|scanner| {
@@ -168,6 +178,7 @@ impl<'a> Scanner<'a> {
 
     /// Skips commands up to and including `close`. In `arithmetic`, `<<` is a shift.
     fn commands(&mut self, close: Option<u8>, arithmetic: bool) -> Result<(), Limit> {
+        // Heredocs whose bodies start after the current line.
         let mut pending = Vec::new();
         let mut open_cases = 0_usize;
         let mut starts_command = true;
@@ -191,15 +202,17 @@ impl<'a> Scanner<'a> {
                     self.position += 1;
                     break;
                 }
-                b'<' if self.eat("<<<") => {}
-                b'<' if !arithmetic && self.eat("<<") => pending.push(self.here_document()?),
+                b'<' if self.consume("<<<") => {}
+                b'<' if !arithmetic && self.consume("<<") => pending.push(self.here_document()?),
                 b' ' | b'\t' | b'<' | b'>' => self.position += 1,
                 b'\n' | b';' | b'&' | b'|' | b')' => {
                     self.position += 1;
                     starts_command = true;
                     self.commands += 1;
                     if byte == b'\n' {
-                        pending.drain(..).for_each(|body| self.skip_body(&body, close.is_some()));
+                        for body in pending.drain(..) {
+                            self.skip_body(&body, close.is_some());
+                        }
                     }
                 }
                 _ => {
@@ -212,8 +225,23 @@ impl<'a> Scanner<'a> {
                         "esac" if starts_command => open_cases = open_cases.saturating_sub(1),
                         _ => {}
                     }
-                    starts_command &= among(word, "if then elif else while until do time ! {");
-                    self.commands += usize::from(starts_command || word == "!");
+                    if !matches!(
+                        word,
+                        "if" | "then"
+                            | "elif"
+                            | "else"
+                            | "while"
+                            | "until"
+                            | "do"
+                            | "time"
+                            | "!"
+                            | "{"
+                    ) {
+                        starts_command = false;
+                    }
+                    if starts_command || word == "!" {
+                        self.commands += 1;
+                    }
                 }
             }
             if self.origin == Origin::ScriptOnDisk {
@@ -233,19 +261,23 @@ impl<'a> Scanner<'a> {
     }
 
     fn here_document(&mut self) -> Result<HereDocument, Limit> {
-        let strips_tabs = self.eat("-");
-        while self.eat(" ") || self.eat("\t") {}
+        let strips_tabs = self.consume("-");
+        self.skip_any_of(b" \t");
         let unquoted = self.word()?.iter().filter(|byte| !b"'\"\\".contains(byte));
         Ok(HereDocument { delimiter: unquoted.copied().collect(), strips_tabs })
     }
 
     fn skip_body(&mut self, body: &HereDocument, in_brackets: bool) {
         while !self.rest().is_empty() {
-            while body.strips_tabs && self.eat("\t") {}
+            if body.strips_tabs {
+                self.skip_any_of(b"\t");
+            }
+            let ends_line = |next: &u8| *next == b'\n' || (in_brackets && *next == b')');
             if let Some(after) = self.rest().strip_prefix(body.delimiter.as_slice())
-                && after.first().is_none_or(|&next| next == b'\n' || in_brackets && next == b')')
+                && after.first().is_none_or(ends_line)
             {
-                self.position += body.delimiter.len() + usize::from(after.starts_with(b"\n"));
+                self.position += body.delimiter.len();
+                self.consume("\n");
                 return;
             }
             self.skip_to(b'\n');

@@ -2,7 +2,7 @@
 
 use super::parse;
 use super::scan::Origin;
-use super::syntax::{Command, Redirect};
+use crate::syntax::{Command, Redirect};
 
 /// A simple command whose words keep their quotes.
 #[derive(Debug, Default)]
@@ -16,45 +16,64 @@ pub struct Spelled {
 
 /// The simple commands of shell text, in the order they stand. Substitutions are left as words.
 pub fn spelling(source: &str) -> Vec<Spelled> {
-    crate::call::on_large_stack(|| {
+    crate::stack::on_large_stack(|| {
         let mut found = Vec::new();
-        collect(&parse::parse(source, Origin::Call).0, &mut found);
+        let (command, _error) = parse::parse(source, Origin::Call);
+        collect(&command, &mut found);
         found
     })
 }
 
 fn collect(command: &Command, found: &mut Vec<Spelled>) {
-    let inner: Vec<&Command> = match command {
+    match command {
         Command::Simple { assignments, words } => {
-            return found.push(Spelled {
+            found.push(Spelled {
                 assignments: assignments.clone(),
                 words: words.clone(),
                 files: Vec::new(),
             });
         }
-        Command::Test(words) => {
-            let words = ["[[".to_owned()].into_iter().chain(words.iter().cloned()).collect();
-            return found.push(Spelled { words, ..Spelled::default() });
+        Command::Test(terms) => {
+            let mut words = vec!["[[".to_owned()];
+            words.extend_from_slice(terms);
+            found.push(Spelled { words, ..Spelled::default() });
         }
         Command::Redirected(inner, redirects) => {
             collect(inner, found);
-            let files = redirects.iter().filter_map(|redirect| match redirect {
-                Redirect::File { word, operator, .. } if operator != "<<<" => Some(word.clone()),
-                _ => None,
-            });
-            return found.last_mut().map_or((), |last| last.files.extend(files));
+            let Some(last) = found.last_mut() else { return };
+            for redirect in redirects {
+                if let Redirect::File { word, operator, .. } = redirect
+                    && operator != "<<<"
+                {
+                    last.files.push(word.clone());
+                }
+            }
         }
-        Command::Sequence(all) | Command::Pipeline(all) => all.iter().collect(),
+        Command::Sequence(commands) | Command::Pipeline(commands) => {
+            for command in commands {
+                collect(command, found);
+            }
+        }
         Command::And(first, second)
         | Command::Or(first, second)
-        | Command::While { condition: first, body: second } => vec![first, second],
+        | Command::While { condition: first, body: second } => {
+            collect(first, found);
+            collect(second, found);
+        }
         Command::Not(only)
         | Command::Subshell(only)
         | Command::Background(only)
-        | Command::For { body: only, .. } => vec![only],
-        Command::If { condition, then, otherwise } => vec![condition, then, otherwise],
-        Command::Case { arms, .. } => arms.iter().map(|arm| &arm.body).collect(),
-        Command::Function { body, .. } => vec![body],
-    };
-    inner.into_iter().for_each(|command| collect(command, found));
+        | Command::For { body: only, .. } => collect(only, found),
+        Command::If { condition, then, otherwise } => {
+            collect(condition, found);
+            collect(then, found);
+            collect(otherwise, found);
+        }
+        Command::Case { arms, .. } => {
+            for arm in arms {
+                collect(&arm.body, found);
+            }
+        }
+        Command::Function { body, .. } => collect(body, found),
+    }
 }

@@ -3,32 +3,37 @@
 use super::Process;
 use super::records::COMMIT_VALUED;
 use crate::effect::Op;
-use crate::options::Options;
-use crate::text::among;
+use crate::options::{Options, Placement};
 use crate::tracer::Tracer;
 
-/// Variables that hook managers obey, each with the values that turn hooks off (`*` for any).
-const SWITCHES: [(&str, &str); 8] = [
-    ("HUSKY", "0"),
-    ("HUSKY_SKIP_HOOKS", "1 true"),
-    ("LEFTHOOK", "0 false"),
-    ("LEFTHOOK_EXCLUDE", "*"),
-    ("SKIP", "*"),
-    ("PREK_SKIP", "*"),
-    ("OVERCOMMIT_DISABLE", "1"),
-    ("SKIP_SIMPLE_GIT_HOOKS", "1"),
+/// Which values of a variable turn hooks off.
+enum Off {
+    AnyValue,
+    OneOf(&'static [&'static str]),
+}
+
+/// Variables that hook managers obey.
+const SWITCHES: [(&str, Off); 8] = [
+    ("HUSKY", Off::OneOf(&["0"])),
+    ("HUSKY_SKIP_HOOKS", Off::OneOf(&["1", "true"])),
+    ("LEFTHOOK", Off::OneOf(&["0", "false"])),
+    ("LEFTHOOK_EXCLUDE", Off::AnyValue),
+    ("SKIP", Off::AnyValue),
+    ("PREK_SKIP", Off::AnyValue),
+    ("OVERCOMMIT_DISABLE", Off::OneOf(&["1"])),
+    ("SKIP_SIMPLE_GIT_HOOKS", Off::OneOf(&["1"])),
 ];
 
-pub(super) fn check(t: &mut Tracer, p: &Process, global: &Options) {
-    let how = match p.name {
-        "config" => reconfigures(p),
+pub(super) fn check(tracer: &mut Tracer, process: &Process, global: &Options) {
+    let how = match process.name {
+        "config" => reconfigures(process),
         "commit" | "push" | "merge" | "rebase" | "am" | "pull" | "cherry-pick" | "revert" => {
-            skips(p, global)
+            skips(process, global)
         }
         _ => None,
     };
     if let Some(how) = how {
-        t.emit(p.state, Op::SkipHooks { how });
+        tracer.emit(process.state, Op::SkipHooks { how });
     }
 }
 
@@ -36,29 +41,48 @@ fn is_hooks_path(text: &str) -> bool {
     text.to_lowercase().contains("core.hookspath")
 }
 
-fn skips(p: &Process, global: &Options) -> Option<String> {
-    let options = p.options(&format!("{COMMIT_VALUED} -u -S -o"));
-    if options.has("--dry-run") {
+/// How this one command skips the hooks, if it does.
+fn skips(process: &Process, global: &Options) -> Option<String> {
+    let options = Options::with_lists(
+        process.args,
+        &[COMMIT_VALUED, &["-u", "-S", "-o"]],
+        Placement::Anywhere,
+    );
+    if options.has(&["--dry-run"]) {
         return None;
     }
-    if options.has("--no-verify") || among(p.name, "commit am") && options.has("-n") {
+    let has_short_form = matches!(process.name, "commit" | "am") && options.has(&["-n"]);
+    if options.has(&["--no-verify"]) || has_short_form {
         return Some("--no-verify".to_owned());
     }
-    let settings = p.state.variables.iter().filter(|(name, _)| name.starts_with("GIT_CONFIG_"));
+    let settings =
+        process.state.variables.iter().filter(|(name, _)| name.starts_with("GIT_CONFIG_"));
     let from_environment = settings.flat_map(|(_, variable)| &variable.values);
-    if global.values("-c --config-env").chain(from_environment).any(|it| is_hooks_path(it)) {
+    if global
+        .values(&["-c", "--config-env"])
+        .chain(from_environment)
+        .any(|setting| is_hooks_path(setting))
+    {
         return Some("core.hooksPath".to_owned());
     }
-    SWITCHES.iter().find_map(|(name, values)| {
-        let value = p.state.get(name).filter(|value| !value.is_empty())?;
-        (*values == "*" || among(value, values)).then(|| format!("{name}={}", value.text))
-    })
+    for (name, off) in &SWITCHES {
+        let Some(value) = process.state.get(name) else { continue };
+        let turns_off = match off {
+            Off::AnyValue => !value.is_empty(),
+            Off::OneOf(values) => values.contains(&value.as_str()),
+        };
+        if turns_off {
+            return Some(format!("{name}={}", value.text));
+        }
+    }
+    None
 }
 
-fn reconfigures(p: &Process) -> Option<String> {
-    let options = p.options("-f --file");
+/// The setting by which this `git config` turns the hooks off for good, if it does.
+fn reconfigures(process: &Process) -> Option<String> {
+    let options = process.options(&["-f", "--file"]);
     let key = options.operands.iter().position(|operand| is_hooks_path(operand))?;
-    let unsets = options.has("--unset --unset-all") || options.first() == "unset";
-    let sets = options.operands.len() > key + 1 && !options.has("--get --get-all");
-    (unsets || sets).then(|| "core.hooksPath".to_owned())
+    let unsets = options.has(&["--unset", "--unset-all"]) || options.first_operand() == "unset";
+    let sets = options.operands.len() > key + 1 && !options.has(&["--get", "--get-all"]);
+    if unsets || sets { Some("core.hooksPath".to_owned()) } else { None }
 }
