@@ -3,14 +3,13 @@
 #![allow(dead_code, reason = "each benchmark uses its own part of this")]
 
 use std::ffi::CString;
+use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::process::Command;
 use std::time::Instant;
 use std::{env, fs};
 
-use nix::fcntl::OFlag;
 use nix::spawn::{PosixSpawnAttr, PosixSpawnFileActions, posix_spawnp};
-use nix::sys::stat::Mode;
 use nix::sys::wait::{WaitStatus, waitpid};
 
 use crate::support::{BINARY, HOOK, Sandbox, run};
@@ -36,8 +35,10 @@ pub fn time(sandbox: &Sandbox, command: &mut Command, payload: &str) -> f64 {
         command.get_envs().filter_map(|(name, value)| Some([name, value?].join("=".as_ref())));
     let variables: Vec<CString> = variables.map(|variable| text(variable.as_bytes())).collect();
     let mut actions = PosixSpawnFileActions::init().unwrap();
-    actions.add_open(0, &file, OFlag::O_RDONLY, Mode::empty()).unwrap();
-    actions.add_open(1, "/dev/null", OFlag::O_WRONLY, Mode::empty()).unwrap();
+    let input = fs::File::open(file).unwrap();
+    let nowhere = fs::File::create("/dev/null").unwrap();
+    actions.add_dup2(input.as_raw_fd(), 0).unwrap();
+    actions.add_dup2(nowhere.as_raw_fd(), 1).unwrap();
     let attributes = PosixSpawnAttr::init().unwrap();
     // Only the start and the wait are timed, so that the harness adds nothing.
     let started = Instant::now();

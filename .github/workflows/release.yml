@@ -35,14 +35,14 @@ jobs:
           target: ${{ matrix.target }}
           manylinux: "2_28"
           args: --release --out wheels
-      - name: Try the wheel, and pack its program with the completions and man pages
+      - name: Try the wheel, and pack its programs with the completions and man pages
         env:
           NAME: checkrail-${{ matrix.target }}
         run: |
           python3 -m venv "$RUNNER_TEMP/venv"
           "$RUNNER_TEMP/venv/bin/pip" install --no-index wheels/*.whl
           mkdir -p dist "$NAME/completions"
-          cp "$RUNNER_TEMP/venv/bin/checkrail" README.md LICENSE "$NAME"
+          cp "$RUNNER_TEMP"/venv/bin/checkrail{,-hook} README.md LICENSE "$NAME"
           scripts/try-installed "$NAME/checkrail"
           for shell in bash zsh fish; do
             "$NAME/checkrail" completions "$shell" > "$NAME/completions/checkrail.$shell"

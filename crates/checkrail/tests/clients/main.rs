@@ -12,6 +12,7 @@ mod init;
 mod lessons;
 mod live;
 mod payloads;
+mod programs;
 mod quirks;
 mod reviewers;
 mod rig;
