@@ -11,18 +11,28 @@ const UNAMBIGUOUS: [&str; 9] = [
 
 pub fn day(text: &str) -> Result<Date, String> {
     let plain = text.trim().replace(',', "");
-    let read = |format: &str| Date::strptime(format, &plain).ok().filter(|it| it.year() >= 1000);
-    let either = |formats: [&str; 2]| formats.into_iter().find_map(read);
-    let known = UNAMBIGUOUS.into_iter().find_map(read).or_else(|| plain.parse().ok());
-    match (known, either(["%d/%m/%Y", "%d-%m-%Y"]), either(["%m/%d/%Y", "%m-%d-%Y"])) {
-        (None, Some(one), Some(other)) if one != other => {
+    if let Some(date) = in_any_format(&plain, &UNAMBIGUOUS).or_else(|| plain.parse().ok()) {
+        return Ok(date);
+    }
+    let day_first = in_any_format(&plain, &["%d/%m/%Y", "%d-%m-%Y"]);
+    let month_first = in_any_format(&plain, &["%m/%d/%Y", "%m-%d-%Y"]);
+    match (day_first, month_first) {
+        (Some(one), Some(other)) if one != other => {
             Err(format!("`{text}` could be {one} or {other}; write it in that form"))
         }
-        (known, one, other) => known
-            .or(one)
-            .or(other)
-            .ok_or_else(|| format!("`{text}` is not a date; write 2026-03-01 or 2026-03-01T14:30")),
+        (Some(date), _) | (None, Some(date)) => Ok(date),
+        (None, None) => {
+            Err(format!("`{text}` is not a date; write 2026-03-01 or 2026-03-01T14:30"))
+        }
     }
+}
+
+/// The year has to have four digits.
+fn in_any_format(text: &str, formats: &[&str]) -> Option<Date> {
+    formats
+        .iter()
+        .filter_map(|format| Date::strptime(format, text).ok())
+        .find(|date| date.year() >= 1000)
 }
 
 /// A date is its first moment. Without a zone, it is in `zone`.
@@ -34,14 +44,16 @@ pub fn moment(text: &str, zone: &TimeZone) -> Result<Timestamp, String> {
     }
     let with_time = || {
         let (date, time) = text.rsplit_once(' ')?;
-        Some(day(date).ok()?.to_datetime(format!("{time:0>5}").parse().ok()?))
+        // `9:30` is read as `09:30`.
+        let time = format!("{time:0>5}").parse().ok()?;
+        Some(day(date).ok()?.to_datetime(time))
     };
     let local = match iso.parse::<DateTime>().ok().or_else(with_time) {
         Some(local) => local,
         None => day(text)?.into(),
     };
     let zoned = local.to_zoned_datetime(zone.clone());
-    zoned.map(|it| it.timestamp()).map_err(|_| format!("`{text}` is out of range"))
+    zoned.map(|time| time.timestamp()).map_err(|_| format!("`{text}` is out of range"))
 }
 
 /// In the form that [`moment`] reads back: the date alone at midnight.
@@ -55,7 +67,7 @@ mod tests {
 
     #[test]
     fn spellings_of_one_day_agree() {
-        let read = |text| moment(text, &TimeZone::UTC).map(|it| it.to_string());
+        let read = |text| moment(text, &TimeZone::UTC).map(|time| time.to_string());
         let days = "2026-03-21|2026-3-21|2026/03/21|21.03.2026|21/03/2026|3/21/2026|21 Mar 2026\
                     |March 21, 2026|20260321|2026-03-21 00:00|2026/03/21 0:00|2026-03-21 02:00:00 +02:00";
         for text in days.split('|') {

@@ -1,7 +1,9 @@
-use checkrail_effects::text::{among, printable};
+//! What the guardrails can ask about the disk, the environment and the session.
+
+use checkrail_effects::text::printable;
 use checkrail_effects::{Disk, path};
 
-use crate::ownership::History;
+use crate::ownership::{History, Times};
 
 /// Everything the guardrails may know about the world.
 pub trait Facts: Disk {
@@ -19,15 +21,6 @@ pub trait Facts: Disk {
     fn history(&self) -> &History;
 }
 
-/// A file's timestamps, in nanoseconds since 1970.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Times {
-    /// When it was created or, where the file system does not say, last written.
-    pub born: u64,
-    /// When its content, name or mode last changed. Programs cannot set this back.
-    pub changed: u64,
-}
-
 /// The folders that mean something, with symlinks followed.
 #[derive(Debug, Clone, Default)]
 pub struct Places {
@@ -43,21 +36,44 @@ pub struct Places {
 impl Places {
     /// Whether `file` is inside a temp folder. A home or project that lives in one is not scratch.
     pub fn is_temporary(&self, file: &str) -> bool {
-        self.temporary.iter().any(|folder| {
-            let shelters = |kept: &&String| {
-                path::contains(folder, kept) && path::contains(kept, file)
-                    || path::contains(file, kept)
+        self.temporary.iter().any(|temp_folder| {
+            let is_inside = path::below(temp_folder, file).is_some_and(|rest| !rest.is_empty());
+            let belongs_to = |kept: &str| {
+                let is_within_kept =
+                    path::contains(temp_folder, kept) && path::contains(kept, file);
+                is_within_kept || path::contains(file, kept)
             };
-            path::below(folder, file).is_some_and(|inside| !inside.is_empty())
-                && ![&self.home, &self.project].iter().any(shelters)
+            is_inside && !belongs_to(&self.home) && !belongs_to(&self.project)
         })
     }
 
     /// Whether deleting `folder` would take the home folder or the operating system with it.
     pub fn is_vital(&self, folder: &str) -> bool {
-        let system = "/bin /boot /dev /etc /home /lib /lib64 /opt /root /sbin /usr /var /usr/bin \
-                      /usr/lib /usr/sbin /Users /System /Library /Applications /private /private/etc";
-        path::contains(folder, &self.home) || among(folder, system)
+        let is_system = matches!(
+            folder,
+            "/bin"
+                | "/boot"
+                | "/dev"
+                | "/etc"
+                | "/home"
+                | "/lib"
+                | "/lib64"
+                | "/opt"
+                | "/root"
+                | "/sbin"
+                | "/usr"
+                | "/var"
+                | "/usr/bin"
+                | "/usr/lib"
+                | "/usr/sbin"
+                | "/Users"
+                | "/System"
+                | "/Library"
+                | "/Applications"
+                | "/private"
+                | "/private/etc"
+        );
+        is_system || path::contains(folder, &self.home)
     }
 
     /// A path as a person would write it.

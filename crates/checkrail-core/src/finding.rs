@@ -1,3 +1,5 @@
+//! What guardrails say about a call, and the verdict that their findings add up to.
+
 use std::fmt;
 use std::ops::RangeBounds;
 use std::str::FromStr;
@@ -24,7 +26,13 @@ pub enum Action {
 
 impl Action {
     pub fn name(self) -> &'static str {
-        ["pass", "note", "warn", "ask", "deny"][self as usize]
+        match self {
+            Self::Pass => "pass",
+            Self::Note => "note",
+            Self::Warn => "warn",
+            Self::Ask => "ask",
+            Self::Deny => "deny",
+        }
     }
 
     pub fn stops(self) -> bool {
@@ -105,14 +113,15 @@ impl Finding {
 
 impl fmt::Display for Finding {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        write!(
-            formatter,
-            "checkrail [{}] {}{}",
-            self.rule,
-            self.place().map(|place| place + ": ").unwrap_or_default(),
-            self.body.as_ref().unwrap_or(&self.message)
-        )?;
-        self.safer.iter().try_for_each(|safer| write!(formatter, " {safer}"))
+        write!(formatter, "checkrail [{}] ", self.rule)?;
+        if let Some(place) = self.place() {
+            write!(formatter, "{place}: ")?;
+        }
+        formatter.write_str(self.body.as_ref().unwrap_or(&self.message))?;
+        if let Some(safer) = &self.safer {
+            write!(formatter, " {safer}")?;
+        }
+        Ok(())
     }
 }
 
@@ -135,17 +144,19 @@ impl Verdict {
 
     /// The findings whose action is in `actions`, strongest first, one to a line.
     pub fn text(&self, actions: impl RangeBounds<Action>) -> Option<String> {
-        Some(self.lines(actions).join("\n")).filter(|text| !text.is_empty())
+        let lines = self.lines(actions);
+        if lines.is_empty() { None } else { Some(lines.join("\n")) }
     }
 
     /// The same, each finding apart.
     pub fn lines(&self, actions: impl RangeBounds<Action>) -> Vec<String> {
         let mut chosen: Vec<&Finding> =
-            self.findings.iter().filter(|it| actions.contains(&it.action)).collect();
+            self.findings.iter().filter(|finding| actions.contains(&finding.action)).collect();
         chosen.sort_by_key(|finding| std::cmp::Reverse(finding.action));
         let mut lines: Vec<String> = chosen.iter().map(ToString::to_string).collect();
-        if let Some(id) =
-            self.undo.as_ref().filter(|_| actions.contains(&self.action()) && !lines.is_empty())
+        if let Some(id) = &self.undo
+            && actions.contains(&self.action())
+            && !lines.is_empty()
         {
             lines.push(format!(
                 "A copy is saved: if the call runs, `checkrail undo {id}` takes it back."

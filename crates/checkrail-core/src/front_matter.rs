@@ -23,21 +23,8 @@ pub fn locate(source: &str) -> Option<(Range<usize>, usize)> {
 /// The YAML as a mapping with keys in lower case. An error has its line within `yaml`.
 pub fn parse(yaml: &str) -> Result<Value, (usize, String)> {
     let value = serde_saphyr::from_str(&yaml.replace('\u{A0}', " ")).map_err(|error| {
-        let line = error.location().map_or(1, |it| usize::try_from(it.line()).unwrap_or(1));
-        let why = error.without_snippet().to_string();
-        let why = why
-            .split([',', '\n'])
-            .next()
-            .unwrap_or_default()
-            .split(" at line")
-            .next()
-            .unwrap_or_default();
-        (
-            line,
-            format!(
-                "not valid YAML ({why}); a value with `: ` or a leading `*` or `@` needs quotes"
-            ),
-        )
+        let line = error.location().map_or(1, |place| usize::try_from(place.line()).unwrap_or(1));
+        (line, explain(&error.without_snippet().to_string()))
     })?;
     match value {
         Value::Null | Value::Object(_) => Ok(with_lower_keys(value)),
@@ -45,30 +32,46 @@ pub fn parse(yaml: &str) -> Result<Value, (usize, String)> {
     }
 }
 
+/// The first clause of the parser's complaint, with the usual cure.
+fn explain(complaint: &str) -> String {
+    let clause = complaint.split([',', '\n']).next().unwrap_or_default();
+    let why = clause.split(" at line").next().unwrap_or_default();
+    format!("not valid YAML ({why}); a value with `: ` or a leading `*` or `@` needs quotes")
+}
+
 fn with_lower_keys(value: Value) -> Value {
     match value {
-        Value::Object(fields) => {
-            fields.into_iter().map(|(key, it)| (key.to_lowercase(), with_lower_keys(it))).collect()
-        }
+        Value::Object(fields) => fields
+            .into_iter()
+            .map(|(key, inner)| (key.to_lowercase(), with_lower_keys(inner)))
+            .collect(),
         other => other,
     }
 }
 
 /// The lines of a top-level key. Without one, the empty place at the end.
 fn span_of(source: &str, yaml: &Range<usize>, key: &str) -> Range<usize> {
-    let before = source[yaml.clone()].split_inclusive('\n').take_while(|it| !sets(it, key));
-    let start = yaml.start + before.map(str::len).sum::<usize>();
-    let own = source[start..yaml.end].split_inclusive('\n').enumerate();
-    let own = own.take_while(|(at, line)| *at == 0 || line.starts_with([' ', '\t', '-']));
-    start..start + own.map(|(_, line)| line.len()).sum::<usize>()
+    let mut lines = source[yaml.clone()].split_inclusive('\n');
+    let mut start = yaml.start;
+    while let Some(line) = lines.next() {
+        if sets(line, key) {
+            let continuation = lines.take_while(|line| line.starts_with([' ', '\t', '-']));
+            return start..start + line.len() + continuation.map(str::len).sum::<usize>();
+        }
+        start += line.len();
+    }
+    yaml.end..yaml.end
 }
 
 /// A key's value or list as it is typed. YAML would make numbers of `002` and `1.10`.
 pub fn as_typed(source: &str, key: &str) -> Option<Vec<String>> {
-    let field = &source[span_of(source, &locate(source)?.0, key)];
-    let many = serde_saphyr::from_str::<BTreeMap<String, Vec<String>>>(field).ok();
-    let one = || serde_saphyr::from_str::<BTreeMap<String, String>>(field).ok();
-    many.map_or_else(|| Some(one()?.into_values().collect()), |it| it.into_values().next())
+    let (yaml, _) = locate(source)?;
+    let field = &source[span_of(source, &yaml, key)];
+    if let Ok(list) = serde_saphyr::from_str::<BTreeMap<String, Vec<String>>>(field) {
+        return list.into_values().next();
+    }
+    let single: BTreeMap<String, String> = serde_saphyr::from_str(field).ok()?;
+    Some(single.into_values().collect())
 }
 
 /// The file with one top-level key set or removed, and every other byte as it was.
@@ -76,11 +79,7 @@ pub fn with_field(source: &str, key: &str, value: Option<&str>) -> Option<String
     let (yaml, _) = locate(source)?;
     let Range { start, end } = span_of(source, &yaml, key);
     let ending = if source[..yaml.start].ends_with("\r\n") { "\r\n" } else { "\n" };
-    let old = source[start..end].trim_end();
-    let comment = old
-        .find(" #")
-        .filter(|at| old[..*at].matches('"').count().is_multiple_of(2))
-        .map_or("", |at| &old[old[..at].trim_end().len()..]);
+    let comment = trailing_comment(source[start..end].trim_end());
     let line = value.map(|value| format!("{key}: {value}{comment}{ending}")).unwrap_or_default();
     Some(format!("{}{line}{}", &source[..start], &source[end..]))
 }
@@ -92,7 +91,7 @@ pub fn list(value: &Value) -> Vec<String> {
         Value::String(text) => vec![text.clone()],
         Value::Array(items) => items.iter().flat_map(list).collect(),
         Value::Object(fields) => {
-            fields.iter().map(|(key, it)| format!("{key}: {}", list(it).join(", "))).collect()
+            fields.iter().map(|(key, inner)| format!("{key}: {}", list(inner).join(", "))).collect()
         }
         other => vec![other.to_string()],
     }
@@ -121,7 +120,7 @@ pub fn line_of(source: &str, key: &str) -> usize {
 }
 
 fn sets(line: &str, key: &str) -> bool {
-    line.split_once(':').is_some_and(|(it, _)| it.trim_end().eq_ignore_ascii_case(key))
+    line.split_once(':').is_some_and(|(name, _)| name.trim_end().eq_ignore_ascii_case(key))
 }
 
 /// The file with empty front matter added, unless it has some.
@@ -132,4 +131,11 @@ pub fn ensured(source: &str) -> String {
         Some(_) => source.to_owned(),
         None => format!("{mark}---{ending}---{ending}{text}"),
     }
+}
+
+/// The comment after a value, with the spaces before it. Empty if there is none.
+fn trailing_comment(field: &str) -> &str {
+    let Some((before, _)) = field.split_once(" #") else { return "" };
+    let is_in_quotes = before.matches('"').count() % 2 == 1;
+    if is_in_quotes { "" } else { &field[before.trim_end().len()..] }
 }

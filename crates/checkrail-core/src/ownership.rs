@@ -10,8 +10,6 @@ use std::rc::Rc;
 use checkrail_effects::path;
 use serde::{Deserialize, Serialize};
 
-use crate::facts::Times;
-
 /// In order of how much a loss would matter.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Owner {
@@ -99,7 +97,9 @@ pub struct History {
 impl History {
     pub fn new(entries: Vec<Entry>, windows: Windows) -> Self {
         let mut history = Self { windows: Some(windows), ..Self::default() };
-        entries.into_iter().for_each(|entry| history.record(entry));
+        for entry in entries {
+            history.record(entry);
+        }
         history
     }
 
@@ -109,16 +109,24 @@ impl History {
 
     fn record(&mut self, entry: Entry) {
         match entry {
-            Entry::Began { at, project } => drop(self.began.get_or_insert((at, project))),
+            Entry::Began { at, project } => {
+                if self.began.is_none() {
+                    self.began = Some((at, project));
+                }
+            }
             Entry::Claimed(paths) => self.claimed.extend(paths),
             Entry::Moved(paths) => {
                 self.claimed.extend(paths.iter().cloned());
                 self.moved.extend(paths);
             }
-            Entry::Copied { from, to } => _ = self.originals.insert(to, from),
+            Entry::Copied { from, to } => {
+                self.originals.insert(to, from);
+            }
             Entry::Released(paths) => {
                 for file in &paths {
-                    self.released.extend(self.claimed.take(file));
+                    if self.claimed.remove(file) {
+                        self.released.insert(file.clone());
+                    }
                     self.moved.remove(file);
                     self.handed_over.remove(file);
                 }
@@ -128,7 +136,7 @@ impl History {
                 self.handed_over.extend(paths);
             }
             Entry::Adopted { at, paths } => {
-                self.adopted.extend(paths.into_iter().map(|folder| (folder, at)))
+                self.adopted.extend(paths.into_iter().map(|folder| (folder, at)));
             }
             Entry::Created(paths) => self.created.extend(paths),
             Entry::Stashed(count) => self.stashes = (self.stashes + count).max(0),
@@ -165,8 +173,8 @@ impl History {
     pub fn is_claimed(&self, file: &str) -> bool {
         // What the agent creates inside a claimed folder is still its own.
         let nearest = path::ancestors(file)
-            .find(|it| self.claimed.contains(*it) || self.created.contains(*it));
-        nearest.is_some_and(|it| self.claimed.contains(it))
+            .find(|above| self.claimed.contains(*above) || self.created.contains(*above));
+        nearest.is_some_and(|above| self.claimed.contains(above))
     }
 
     /// The user's work that was moved into `folder`, or moved to a folder above it.
@@ -180,24 +188,25 @@ impl History {
 
     /// Whether `file` was committed and unchanged when the session began, and still is.
     pub fn is_untouched(&self, file: &str, times: Times) -> bool {
-        self.began
-            .as_ref()
-            .is_some_and(|(at, project)| times.changed < *at && path::contains(project, file))
+        let Some((began_at, project)) = &self.began else { return false };
+        times.changed < *began_at
+            && path::contains(project, file)
             && !self.is_claimed(file)
             && self.adoption(file).is_none()
     }
 
+    /// When a call last moved `file`, or a folder above it, to where it is.
     fn adoption(&self, file: &str) -> Option<u64> {
         let adopted = self.adopted.iter().rev().find(|(folder, _)| path::contains(folder, file));
         adopted.map(|(_, at)| *at)
     }
 
+    /// Whether a call that could have changed `file` was running at that time.
     fn was_acting(&self, file: &str, at: u64, in_project: bool) -> bool {
         self.windows_after(at).iter().any(|Window { from, until, footprint }| {
-            (*from..*until).contains(&at)
-                && !footprint.foreign
-                && (footprint.anywhere && in_project
-                    || footprint.paths.iter().any(|it| path::contains(it, file)))
+            let reaches_file = (footprint.anywhere && in_project)
+                || footprint.paths.iter().any(|written| path::contains(written, file));
+            (*from..*until).contains(&at) && !footprint.foreign && reaches_file
         })
     }
 
@@ -209,18 +218,18 @@ impl History {
         tracked: bool,
         in_project: bool,
     ) -> Owner {
-        let Some(times) = times.filter(|_| self.has_begun() && !self.is_claimed(file)) else {
+        let Some(times) = times else { return Owner::User };
+        if !self.has_begun() || self.is_claimed(file) {
             return Owner::User;
-        };
+        }
         let adoption = self.adoption(file);
         let changed_by_agent = self.was_acting(file, times.changed, in_project)
             || adoption.is_some_and(|at| times.changed <= at);
         let made_by_agent = adoption.is_some() || self.was_acting(file, times.born, in_project);
-        if !changed_by_agent || !tracked && !made_by_agent {
+        let last_touched = adoption.unwrap_or(0).max(times.changed);
+        if !changed_by_agent || (!tracked && !made_by_agent) {
             Owner::User
-        } else if self.handed_over.contains(file)
-            || adoption.unwrap_or(0).max(times.changed) < self.prompted
-        {
+        } else if self.handed_over.contains(file) || last_touched < self.prompted {
             Owner::HandedOver
         } else {
             Owner::Agent
@@ -229,27 +238,31 @@ impl History {
 
     /// Whose work a commit or stash holds, from its time in seconds and the files it changes.
     pub fn owner_of_commit(&self, seconds: u64, files: &[String]) -> Owner {
-        let second = |nanoseconds: u64| nanoseconds / 1_000_000_000;
-        let made_in = |Window { from, until, footprint }: &Window| {
-            (footprint.commits || footprint.anywhere)
-                && (second(*from)..=second(*until)).contains(&seconds)
-        };
-        match self
-            .windows_after(seconds.saturating_mul(1_000_000_000))
-            .iter()
-            .rfind(|it| made_in(it))
-        {
-            _ if !self.has_begun()
-                || files.iter().any(|it| self.is_claimed(it) || self.released.contains(it)) =>
-            {
-                Owner::User
-            }
-            None => Owner::User,
-            Some(window) if window.until < self.prompted => Owner::HandedOver,
-            Some(_) if files.iter().any(|file| self.handed_over.contains(file)) => {
-                Owner::HandedOver
-            }
-            Some(_) => Owner::Agent,
+        const NANOSECONDS_A_SECOND: u64 = 1_000_000_000;
+        let holds_users_work =
+            files.iter().any(|file| self.is_claimed(file) || self.released.contains(file));
+        if !self.has_begun() || holds_users_work {
+            return Owner::User;
+        }
+        let windows = self.windows_after(seconds.saturating_mul(NANOSECONDS_A_SECOND));
+        let committing_call = windows.iter().rfind(|Window { from, until, footprint }| {
+            let running = from / NANOSECONDS_A_SECOND..=until / NANOSECONDS_A_SECOND;
+            (footprint.commits || footprint.anywhere) && running.contains(&seconds)
+        });
+        let Some(call) = committing_call else { return Owner::User };
+        if call.until < self.prompted || files.iter().any(|file| self.handed_over.contains(file)) {
+            Owner::HandedOver
+        } else {
+            Owner::Agent
         }
     }
+}
+
+/// A file's timestamps, in nanoseconds since 1970.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Times {
+    /// When it was created or, where the file system does not say, last written.
+    pub born: u64,
+    /// When its content, name or mode last changed. Programs cannot set this back.
+    pub changed: u64,
 }

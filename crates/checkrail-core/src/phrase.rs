@@ -22,23 +22,23 @@ impl Edges {
         is_word_part(letter) || letter == '_' && self == Self::Code
     }
 
-    fn split_word(self, text: &str, at: usize) -> bool {
-        text[..at].ends_with(|it| self.is_inside(it))
-            && text[at..].starts_with(|it| self.is_inside(it))
+    fn split_word(self, text: &str, offset: usize) -> bool {
+        text[..offset].ends_with(|letter| self.is_inside(letter))
+            && text[offset..].starts_with(|letter| self.is_inside(letter))
     }
 }
 
 /// Text in the form that [`stands_in`] compares: lower case, single spaces and plain quotes.
 pub fn normalised(text: &str) -> String {
-    crate::signs::one_line(text).to_lowercase().replace(['’', '‘'], "'").replace(['“', '”'], "\"")
+    one_line(text).to_lowercase().replace(['’', '‘'], "'").replace(['“', '”'], "\"")
 }
 
 /// Whether `phrase` stands in `text` as whole words, letter for letter.
 pub fn stands_in(text: &str, phrase: &str, edges: Edges) -> bool {
     // Most phrases are absent, and that is the cheaper question.
     text.contains(phrase)
-        && text.match_indices(phrase).any(|(at, _)| {
-            !edges.split_word(text, at) && !edges.split_word(text, at + phrase.len())
+        && text.match_indices(phrase).any(|(offset, _)| {
+            !edges.split_word(text, offset) && !edges.split_word(text, offset + phrase.len())
         })
 }
 
@@ -46,18 +46,18 @@ pub fn stands_in(text: &str, phrase: &str, edges: Edges) -> bool {
 pub fn keyword_stands_in(text: &str, keyword: &str) -> bool {
     if !keyword.contains('*') {
         return stands_in(text, keyword, Edges::Code);
-    } else if !keyword.split('*').all(|piece| text.contains(piece)) {
+    }
+    // Spares most calls the compiling of a regular expression.
+    if !keyword.split('*').all(|piece| text.contains(piece)) {
         return false;
     }
-    let edge = |is_inside| if is_inside { r"(?:^|\W|$)" } else { "" };
+    let word_edge = r"(?:^|\W|$)";
     let is_inside = |letter| Edges::Code.is_inside(letter);
+    let before = if keyword.starts_with(is_inside) { word_edge } else { "" };
+    let after = if keyword.ends_with(is_inside) { word_edge } else { "" };
     let pieces: Vec<String> = keyword.split('*').map(regex_lite::escape).collect();
-    let pattern = [
-        edge(keyword.starts_with(is_inside)),
-        &pieces.join(r"\S*"),
-        edge(keyword.ends_with(is_inside)),
-    ];
-    regex_lite::Regex::new(&pattern.concat()).is_ok_and(|it| it.is_match(text))
+    let pattern = format!("{before}{}{after}", pieces.join(r"\S*"));
+    regex_lite::Regex::new(&pattern).is_ok_and(|regex| regex.is_match(text))
 }
 
 /// Where `phrase` stands as whole words, in any letter case and with any spacing. For text that has
@@ -70,14 +70,28 @@ pub fn occurrences(text: &str, phrase: &str) -> Vec<Range<usize>> {
                 rest = rest.strip_prefix(char::is_whitespace)?.trim_start();
             }
             for letter in word.chars() {
-                rest = rest.strip_prefix(|it: char| it.to_lowercase().eq(letter.to_lowercase()))?;
+                rest = rest.strip_prefix(|character: char| {
+                    character.to_lowercase().eq(letter.to_lowercase())
+                })?;
             }
         }
         Some(text.len() - rest.len())
     };
-    let is_edge = |at: usize| !Edges::Prose.split_word(text, at);
-    let starts = text.char_indices().map(|(at, _)| at).filter(|at| is_edge(*at));
-    starts.filter_map(|at| Some(at..end_from(at)?)).filter(|it| is_edge(it.end)).collect()
+    let is_edge = |offset: usize| !Edges::Prose.split_word(text, offset);
+    let mut found = Vec::new();
+    for (start, _) in text.char_indices() {
+        if is_edge(start)
+            && let Some(end) = end_from(start)
+            && is_edge(end)
+        {
+            found.push(start..end);
+        }
+    }
+    found
+}
+
+pub(crate) fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 #[cfg(test)]

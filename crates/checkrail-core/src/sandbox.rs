@@ -1,6 +1,5 @@
 //! Confines the file effects of a call to named folders.
 
-use checkrail_effects::text::among;
 use checkrail_effects::{Effect, GitAction, Op, Target, path};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -27,12 +26,14 @@ impl Sandbox {
             Op::Read { target, .. } | Op::Copy { from: target, .. } => Some((effect, target)),
             _ => None,
         });
-        let write = self.write.as_ref().and_then(|it| confine("write", it, changed, facts));
-        let read = self
-            .read
-            .as_ref()
-            .and_then(|it| confine("read", &[it, writable].concat(), read, facts));
-        write.into_iter().chain(read).collect()
+        let mut findings = Vec::new();
+        if self.write.is_some() {
+            findings.extend(confine("write", writable, changed, facts));
+        }
+        if let Some(readable) = &self.read {
+            findings.extend(confine("read", &[readable, writable].concat(), read, facts));
+        }
+        findings
     }
 }
 
@@ -75,16 +76,21 @@ fn confine<'a>(
         known.is_some_and(|file| roots.iter().any(|root| path::contains(root, file)))
     };
     let is_stream = |target: &Target| {
-        let device = target.named.strip_prefix("/dev/").unwrap_or("-");
-        among(device, "null zero random urandom stdin stdout stderr tty")
-            || device.starts_with("fd/")
+        let Some(device) = target.named.strip_prefix("/dev/") else { return false };
+        matches!(
+            device,
+            "null" | "zero" | "random" | "urandom" | "stdin" | "stdout" | "stderr" | "tty"
+        ) || device.starts_with("fd/")
     };
-    let outside = targets.filter(|(_, it)| !it.remote && !is_stream(it) && !is_inside(it));
+    let outside =
+        targets.filter(|(_, target)| !target.remote && !is_stream(target) && !is_inside(target));
+    // A path that is certainly outside is reported before one that only may be.
     let (effect, worst) = outside.min_by_key(|(_, target)| !target.is_exact())?;
     let shown = places.show(&effect.quotable_path(&worst.path, facts));
-    let (action, fact) = match worst.is_exact() {
-        true => (Action::Deny, "is outside"),
-        false => (Action::Ask, "cannot be worked out, so it may be outside"),
+    let (action, fact) = if worst.is_exact() {
+        (Action::Deny, "is outside")
+    } else {
+        (Action::Ask, "cannot be worked out, so it may be outside")
     };
     let allowed = if folders.is_empty() { "none".to_owned() } else { folders.join(", ") };
     let message = format!("`{shown}` {fact} the folders that the agent may {verb} ({allowed}).");

@@ -45,23 +45,28 @@ fn kinds() -> impl Iterator<Item = &'static str> {
     MESSAGES.into_iter().chain(CALLS).chain(["message"])
 }
 
-/// Why an entry of an `on` list would match nothing. A tool may have any name, so this finds only
-/// what was plainly meant as a kind.
-pub(crate) fn mistake(entry: &str) -> Option<String> {
+/// Refuses an entry of an `on` list that would match nothing. A tool may have any name, so this
+/// finds only what was plainly meant as a kind.
+pub(crate) fn validate(entry: &str) -> Result<(), String> {
     let word = entry.trim().to_lowercase();
     if word.is_empty() || word.contains([',', '|']) {
-        return Some("`on` takes a list with one kind or tool in each entry".to_owned());
+        return Err("`on` takes a list with one kind or tool in each entry".to_owned());
     }
     if is_kind(&word) || word.contains('*') {
-        return None;
+        return Ok(());
     }
-    let is_misspelt =
-        |kind: &&str| word.starts_with(&kind[..1]) && strsim::damerau_levenshtein(&word, kind) == 1;
-    let misnamed = MISNOMERS.iter().find(|(wrong, _)| *wrong == word).map(|(_, kind)| *kind);
-    let meant = misnamed.or_else(|| kinds().find(is_misspelt))?;
-    Some(format!(
+    let Some(meant) = kind_meant_by(&word) else { return Ok(()) };
+    Err(format!(
         "`on` has no kind `{word}`; write `{meant}` or, for a tool of that name, `{word}*`"
     ))
+}
+
+fn kind_meant_by(word: &str) -> Option<&'static str> {
+    if let Some((_, kind)) = MISNOMERS.iter().find(|(wrong, _)| *wrong == word) {
+        return Some(kind);
+    }
+    kinds()
+        .find(|kind| word.starts_with(&kind[..1]) && strsim::damerau_levenshtein(word, kind) == 1)
 }
 
 impl<'a> Subject<'a> {
@@ -76,7 +81,7 @@ impl<'a> Subject<'a> {
             Kind::Call(call) => return Some(Self::of_call(call)),
             _ => return None,
         };
-        (!subject.text.trim().is_empty()).then_some(subject)
+        if subject.text.trim().is_empty() { None } else { Some(subject) }
     }
 
     pub fn plain(kind: &'static str, text: &'a str) -> Self {
@@ -85,7 +90,7 @@ impl<'a> Subject<'a> {
 
     /// Text from outside a session, taken for the first thing that `on` names.
     pub fn for_first_of(on: &[String], text: &'a str) -> Self {
-        let first = on.first().map_or("message".to_owned(), |it| it.to_lowercase());
+        let first = on.first().map_or("message".to_owned(), |entry| entry.to_lowercase());
         let known = MESSAGES.into_iter().chain(CALLS).find(|kind| *kind == first);
         Self::plain(known.unwrap_or(if first == "message" { "prompt" } else { "tool" }), text)
     }
@@ -121,9 +126,15 @@ impl<'a> Subject<'a> {
             let mut names = self.tool.into_iter().flatten();
             entry == "tool" || names.any(|name| wildcard(entry, &name.to_lowercase()))
         };
-        on.iter().map(|entry| entry.trim().to_lowercase()).any(|entry| {
-            entry == self.kind
-                || if self.is_call() { names_call(&entry) } else { entry == "message" }
+        on.iter().any(|entry| {
+            let entry = entry.trim().to_lowercase();
+            if entry == self.kind {
+                true
+            } else if self.is_call() {
+                names_call(&entry)
+            } else {
+                entry == "message"
+            }
         })
     }
 
@@ -167,7 +178,11 @@ mod tests {
             ("message", [false, true]),
             ("write", [false, false]),
         ] {
-            assert_eq!([&call, &result].map(|it| it.is_among(&[on.to_owned()])), expected, "{on}");
+            assert_eq!(
+                [&call, &result].map(|subject| subject.is_among(&[on.to_owned()])),
+                expected,
+                "{on}"
+            );
         }
     }
 }

@@ -1,33 +1,38 @@
 //! The config file, and the policy that the user's and the project's add up to.
 
+mod exception;
 mod lessons;
-mod mistakes;
-mod next;
 mod pacing;
 mod policy;
 mod salvage;
 mod signs;
+mod soundness;
 mod trust;
 mod validate;
+mod validator_kind;
 mod written;
 
 use std::collections::BTreeMap;
 
+pub use exception::Exception;
 pub use lessons::Lessons;
-pub use next::Next;
-pub use pacing::{Bound, Limit, Limits, Loops, Rotation, Signs};
+pub use pacing::{Loops, Rotation};
 pub use policy::Policy;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-pub use signs::{Planned, Requirement};
+pub use signs::{Planned, Requirement, Signs};
 use toml::de::{DeTable, Deserializer};
 pub use validate::{Layer, Validate, Validator, all_validators, list};
+pub use validator_kind::Kind as ValidatorKind;
 
 use crate::finding::Action;
+use crate::invalid::{Segment, offset_of};
 use crate::reviewers::{Mode, Reviewer, Server};
+pub use crate::rules::{Bound, Limit, Limits};
 use crate::rules::{List, Rule};
 use crate::sandbox::Sandbox;
 use crate::screens::Screen;
+pub use crate::tasks::Next;
 
 /// `checkrail.toml` in a project, or `checkrail/config.toml` in the user's config folder.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
@@ -128,24 +133,31 @@ pub struct ConfigError {
 
 impl Config {
     pub fn parse(source: &str) -> Result<Self, ConfigError> {
-        let at = |offset: usize, message: String| ConfigError {
-            line: source.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1,
-            message,
+        let located = |error: toml::de::Error| ConfigError {
+            line: line_at(source, error.span().map_or(0, |span| span.start)),
+            message: error.message().to_owned(),
         };
-        let locate = |error: toml::de::Error| {
-            at(error.span().map_or(0, |span| span.start), error.message().to_owned())
-        };
-        let document = DeTable::parse(source).map_err(locate)?;
-        let mut config = Self::deserialize(Deserializer::from(document.clone())).map_err(locate)?;
-        config.written = toml::Table::deserialize(Deserializer::from(document)).map_err(locate)?;
-        match config.unusable().or_else(|| config.dead_name()) {
-            Some((text, message)) => {
-                let quoted = source.rfind(&format!("\"{text}\""));
-                Err(at(quoted.or_else(|| source.find(text)).unwrap_or(0), message))
-            }
-            None => Ok(config),
+        let document = DeTable::parse(source).map_err(located)?;
+        let deserializer = || Deserializer::from(document.clone());
+        let mut config = Self::deserialize(deserializer()).map_err(located)?;
+        config.written = toml::Table::deserialize(deserializer()).map_err(located)?;
+        if let Err(invalid) = config.validate_all() {
+            let line = line_at(source, invalid.offset_in(document.get_ref()));
+            return Err(ConfigError { line, message: invalid.message });
         }
+        Ok(config)
     }
+
+    /// The line of a config file on which the override for `id` starts.
+    pub fn line_of_override(source: &str, id: &str) -> usize {
+        let (document, _syntax_errors) = DeTable::parse_recoverable(source);
+        let path = [Segment::Key("override".to_owned()), Segment::Key(id.to_owned())];
+        line_at(source, offset_of(&path, document.get_ref()))
+    }
+}
+
+fn line_at(source: &str, offset: usize) -> usize {
+    source.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1
 }
 
 #[cfg(test)]
@@ -160,10 +172,20 @@ mod tests {
             ("\n[[rule]]\nid = \"a\"", 3, "needs"),
             ("[paths]\nask = [\"a/{b\"]", 2, "valid"),
             ("[paths]\nask = ['db\\migrations']", 2, "slashes"),
+            ("[[rule]]\nid = 'a'\n# The rule \"a\" is new.", 2, "needs"),
+            ("[[limit]]\ntool = 'a'\nper_session = 1\n[[limit]]\ntool = 'b'", 4, "a count"),
+            ("# lanes\n[next]\nlanes = []", 3, "at least one"),
+            ("[override.a]\nexcept_paths = [\n'b',\n'{',\n]", 4, "valid"),
         ] {
             let error = Config::parse(source).unwrap_err();
             assert!(error.line == line && error.message.contains(word), "{source}: {error}");
         }
+    }
+
+    #[test]
+    fn an_override_is_found_where_it_is_set() {
+        let source = "# git.push\n[override.a]\n[override.\"git.push\"]\naction = 'deny'";
+        assert_eq!(Config::line_of_override(source, "git.push"), 3);
     }
 
     #[test]

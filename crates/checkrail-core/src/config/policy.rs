@@ -1,11 +1,13 @@
+//! Adds the user's and the project's config up to the policy that is in force.
+
 use checkrail_effects::text::wildcard;
 
 use super::{
-    Config, Layer, Limit, Loops, Next, Override, Planned, Requirement, Rotation, Signs, Undo,
-    Validator, trust,
+    Config, Exception, Layer, Limit, Loops, Next, Override, Planned, Requirement, Rotation, Signs,
+    Undo, Validator, trust,
 };
 use crate::finding::Action;
-use crate::judge::Exception;
+
 use crate::reviewers::Panel;
 use crate::rules::builtin::{self, Builtin};
 use crate::rules::{List, Rule};
@@ -56,13 +58,13 @@ impl Policy {
             policy.rules.extend(path_rule("paths.forbid", Action::Deny, &config.paths.forbid));
             policy.rules.extend(path_rule("paths.ask", Action::Ask, &config.paths.ask));
             policy.rules.extend(config.rules.iter().cloned());
-            policy
-                .limits
-                .extend(config.command_limits.iter().cloned().chain([Limit::from(&config.limits)]));
+            policy.limits.extend(config.command_limits.iter().cloned());
+            policy.limits.push(Limit::from(&config.limits));
+            policy.panel.add(&config.servers, &config.reviewers, &config.modes);
             policy.screens.extend(config.screens.iter().cloned());
             policy.sandboxes.extend(config.sandbox.clone());
         }
-        policy.panel = Panel::assemble(user, project);
+
         policy.panel.lacks_trust = project.servers != written.servers
             || project.reviewers != written.reviewers
             || project.modes != written.modes;
@@ -91,10 +93,15 @@ impl Policy {
     fn adopt_overrides(&mut self, user: &Config, project: &Config, trusted: &[String]) {
         self.overrides.extend(user.overrides.clone());
         for (id, change) in &project.overrides {
-            let action = change.action.filter(|&action| {
-                !self.would_weaken(id, action)
-                    || self.admit(format!("{id}: action = {action}"), trusted)
-            });
+            let mut action = change.action;
+            if let Some(wanted) = action
+                && self.would_weaken(id, wanted)
+            {
+                let setting = format!("{id}: action = {wanted}");
+                if !self.admit(setting, trusted) {
+                    action = None;
+                }
+            }
             let mut admitted = |key: &str, patterns: &List| {
                 let mut kept = patterns.clone();
                 kept.0.retain(|pattern| {
@@ -114,24 +121,29 @@ impl Policy {
     }
 
     fn adopt_validators(&mut self, user: &Config, project: &Config) {
-        self.validation = [user, project]
-            .map(|it| Layer { settings: it.validate.clone(), validators: it.validators.clone() });
+        self.validation = [user, project].map(|config| Layer {
+            settings: config.validate.clone(),
+            validators: config.validators.clone(),
+        });
         self.call_validators = super::validate::call_validators(&self.validation);
-        let sequence = |validator: &Validator| {
-            Some(Requirement {
+        for validator in &self.call_validators {
+            let (Some(first), Some(before)) = (&validator.first, &validator.before) else {
+                continue;
+            };
+            self.requirements.push(Requirement {
                 id: validator.rule(),
-                first: validator.first.clone()?.0,
-                before: validator.before.clone()?,
+                first: first.to_vec(),
+                before: before.clone(),
                 since_edit: validator.since_edit == Some(true),
                 action: validator.action.unwrap_or(Action::Deny),
                 source: validator.message.clone().unwrap_or_default(),
-            })
-        };
-        self.requirements.extend(self.call_validators.iter().filter_map(sequence));
+            });
+        }
     }
 
     fn adopt_pacing(&mut self, user: &Config, project: &Config) {
-        let (own, theirs) = (&user.signs, &project.signs);
+        let own = &user.signs;
+        let theirs = &project.signs;
         self.signs = Signs {
             enabled: theirs.enabled.or(own.enabled),
             path: theirs.path.clone().or(own.path.clone()),
@@ -145,7 +157,7 @@ impl Policy {
         }
     }
 
-    /// Whether a setting of the project's that needs trust has it.
+    /// Puts a project setting that needs trust on record, and says whether it may count.
     pub fn admit(&mut self, setting: String, trusted: &[String]) -> bool {
         let admitted = trusted.contains(&setting);
         if !admitted {
@@ -166,8 +178,10 @@ impl Policy {
         // The rules of Signs and of validators are not known yet.
         let start = pattern.split('*').next().unwrap_or(pattern);
         let may_name = |family: &str| start.starts_with(family) || family.starts_with(start);
-        (may_name("sign.") || may_name("validate.")) && action < Action::Deny
-            || built_in.chain(own).any(|rule| action < self.action_of(rule))
+        if action < Action::Deny && (may_name("sign.") || may_name("validate.")) {
+            return true;
+        }
+        built_in.chain(own).any(|rule| action < self.action_of(rule))
     }
 
     pub fn overrides_of<'a>(&'a self, id: &'a str) -> impl Iterator<Item = &'a Override> {
@@ -190,7 +204,10 @@ fn path_rule(id: &str, action: Action, globs: &List) -> Option<Rule> {
             "Say why the change is needed.",
         ),
     };
-    (!globs.is_empty()).then(|| Rule {
+    if globs.is_empty() {
+        return None;
+    }
+    Some(Rule {
         id: id.to_owned(),
         write: globs.clone(),
         action,
@@ -205,7 +222,8 @@ mod tests {
     use super::*;
 
     fn action(user: &str, project: &str, trust: bool) -> Action {
-        let (user, project) = (Config::parse(user).unwrap(), Config::parse(project).unwrap());
+        let user = Config::parse(user).unwrap();
+        let project = Config::parse(project).unwrap();
         let trusted = Policy::assemble(&user, &project, &[]).loosening;
         let policy = Policy::assemble(&user, &project, if trust { &trusted } else { &[] });
         policy.action_of(policy.builtin.get("git.force-push").unwrap())

@@ -21,7 +21,7 @@ impl Config {
         }
         let mut usable = settings(&written);
         usable.retain(|setting| {
-            Self::from_table(setting.alone()).is_ok_and(|config| config.unusable().is_none())
+            Self::from_table(setting.alone()).is_ok_and(|config| config.validate_usable().is_ok())
         });
         Self::from_settings(&usable)
     }
@@ -59,6 +59,7 @@ fn parts(document: DeTable<'_>) -> Vec<DeTable<'_>> {
     parts
 }
 
+/// Drops the key that the parser objects to until the rest parses.
 fn without_mistakes(mut part: DeTable) -> Option<Table> {
     for _ in 0..MAX_MISTAKES {
         let document = || Deserializer::from(Spanned::new(0..0, part.clone()));

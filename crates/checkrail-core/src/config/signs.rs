@@ -1,4 +1,7 @@
-//! Turns the enforced lines of Signs files into the same rules and limits that a config has.
+//! Puts Signs into the policy: their settings, and their enforced lines as rules and limits.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use super::{Limit, Policy};
 use crate::finding::Action;
@@ -39,7 +42,8 @@ impl Policy {
     }
 
     pub fn add_order(&mut self, order: Order, id: &str, source: &str) {
-        let (id, source) = (id.to_owned(), source.to_owned());
+        let id = id.to_owned();
+        let source = source.to_owned();
         match order {
             Order::Rule(rule) => {
                 // The Sign's own braces are text, not a place for the evidence.
@@ -69,9 +73,29 @@ fn identify(document: &Document, directive: &Directive) -> (String, String) {
     };
     let name = sign.name().to_lowercase();
     let words: Vec<&str> = name
-        .split(|it: char| !it.is_alphanumeric())
+        .split(|character: char| !character.is_alphanumeric())
         .filter(|word| !word.is_empty())
         .take(5)
         .collect();
     (format!("sign.{}", words.join("-")), quote(sign))
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Signs {
+    /// Whether Signs are read at all. True by default.
+    pub enabled: Option<bool>,
+    /// A Signs file beside `GUARDRAILS.md` and `.ralph/guardrails.md`. New Signs go there.
+    pub path: Option<String>,
+    /// Append drafted Signs without waiting for `checkrail sign suggest`. False by default.
+    pub auto_append: Option<bool>,
+    /// How often a failure has to happen before a Sign is drafted from it. 3 by default.
+    #[schemars(range(min = 1))]
+    pub trigger_threshold: Option<usize>,
+}
+
+impl Signs {
+    pub fn threshold(&self) -> usize {
+        self.trigger_threshold.unwrap_or(3).max(1)
+    }
 }

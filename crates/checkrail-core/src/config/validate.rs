@@ -1,22 +1,20 @@
 //! The settings for validators, and how presets and configs add up.
 
-use checkrail_effects::text::among;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Config;
-use super::mistakes::Mistake;
+use super::validator_kind::Kind;
 use crate::finding::Action;
-use crate::rules::List;
-use crate::validators::Kind;
+use crate::invalid::{Invalid, validate_list, validate_strings};
+use crate::rules::{self, List};
 
 const DEFAULT: &str = include_str!("../../validators/default.toml");
 const GPTME: &str = include_str!("../../validators/gptme.toml");
 const GPTME_CALLS: &str = include_str!("../../validators/gptme-calls.toml");
 /// The validators of the preset that run in place of a default one.
 const STAND_INS: [&str; 2] = ["detect-secrets", "scan-doc-injection"];
-const COMMON_KEYS: &str = "name kind enabled replaces files exclude action message safer";
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -110,7 +108,7 @@ fn built_in(source: &str) -> Vec<Validator> {
     toml::from_str::<Catalogue>(source).expect("a test loads every built-in validator").validator
 }
 
-/// Without parsing them, because every hook call checks its config.
+/// Searches the text of a catalogue, because parsing it would slow every hook call.
 fn defines(source: &str, name: &str) -> bool {
     source.contains(&format!("\nname = \"{name}\"\n"))
 }
@@ -124,16 +122,16 @@ pub(super) fn checks_commits(name: &str) -> bool {
     defines(DEFAULT, name) || defines(GPTME, name)
 }
 
-/// Whether the user may be relying on this validator, whatever the project's config adds.
+/// Whether this validator may be on without the project's config, so that the user relies on it.
 pub(super) fn is_users(name: &str, user: &Config) -> bool {
     defines(DEFAULT, name)
         || STAND_INS.contains(&name)
-        || user.validate.preset.is_some() && is_built_in(name)
+        || (user.validate.preset.is_some() && is_built_in(name))
         || user.validate.enable.iter().any(|own| own == name)
         || user.validators.iter().any(|own| own.name == name)
 }
 
-/// Such a change would be lost if one of the preset's validators ran in its place.
+/// Whether the user has changed a default validator. A preset could replace it and lose that.
 pub(super) fn changes_a_default(user: &Config) -> bool {
     user.validators.iter().any(|own| defines(DEFAULT, &own.name))
 }
@@ -151,7 +149,7 @@ impl Validator {
         self.enabled != Some(false) && self.action != Some(Action::Pass)
     }
 
-    /// What it does beside reading the project's files, in the words that `checkrail trust` stores.
+    /// What it does apart from reading the project's files, in the words that `checkrail trust` stores.
     pub fn reach(&self) -> Option<String> {
         if let Some(command) = &self.command {
             return Some(format!("validator {} runs: {command}", self.name));
@@ -175,60 +173,69 @@ impl Validator {
         *self = serde_json::from_value(keys.into()).expect("both sets of keys are a validator's");
     }
 
-    /// A setting that is missing, or that would silently do nothing.
-    pub fn mistake(&self) -> Option<String> {
-        let (name, kind, keys) = (&self.name, self.kind?, self.keys());
-        let (needed, optional) = kind.keys();
-        let is_stray = |key: &&String| {
-            !among(key, &[COMMON_KEYS, needed, optional].join(" ").replace('|', " "))
-        };
-        let is_missing = |choice: &&str| !choice.split('|').any(|key| keys.contains_key(key));
-        let stray = keys
-            .keys()
-            .find(is_stray)
-            .map(|key| format!("validator `{name}` is of a kind that has no `{key}`"));
-        let missing = needed.split_whitespace().find(is_missing);
-        let mut globs = list(self.files.as_ref()).iter().chain(list(self.exclude.as_ref()));
-        let mut commands = list(self.first.as_ref()).iter().chain(&self.before);
-        stray
-            .or(missing
-                .map(|key| format!("validator `{name}` needs `{}`", key.replace('|', "` or `"))))
-            .or_else(|| globs.find_map(|glob| crate::rules::glob_mistake(glob)))
-            .or_else(|| commands.find_map(|pattern| crate::rules::command_mistake(pattern)))
+    /// Refuses a key that is missing, or that would silently do nothing.
+    pub fn validate(&self) -> Result<(), String> {
+        let Some(kind) = self.kind else { return Ok(()) };
+        let name = &self.name;
+        let keys = self.keys();
+        if let Some(key) = keys.keys().find(|key| !kind.takes_key(key)) {
+            return Err(format!("validator `{name}` is of a kind that has no `{key}`"));
+        }
+        for choices in kind.needed_keys() {
+            if !choices.iter().any(|key| keys.contains_key(*key)) {
+                return Err(format!("validator `{name}` needs `{}`", choices.join("` or `")));
+            }
+        }
+        for glob in list(self.files.as_ref()).iter().chain(list(self.exclude.as_ref())) {
+            rules::validate_glob(glob)?;
+        }
+        for command in list(self.first.as_ref()).iter().chain(&self.before) {
+            rules::validate_command(command)?;
+        }
+        Ok(())
     }
 }
 
-/// A mistake that shows without the built-in validators being loaded.
-pub(super) fn unusable(validators: &[Validator]) -> Option<Mistake<'_>> {
+/// Validates the `[[validator]]` list, as far as that can be done without loading the built-ins.
+pub(super) fn validate_definitions(validators: &[Validator]) -> Result<(), Invalid> {
     for (index, validator) in validators.iter().enumerate() {
-        let name = validator.name.as_str();
-        let why = if !crate::rules::is_id(name) {
-            Some("a validator's name takes only letters, digits, `-`, `_` and `.`".to_owned())
-        } else if validators[..index].iter().any(|other| other.name == name) {
-            Some(format!("there is already a validator `{name}`"))
-        } else if is_built_in(name) {
-            None
-        } else if validator.kind.is_none() {
-            Some(format!("validator `{name}` is not built in, so it needs a `kind`"))
-        } else {
-            validator.mistake()
-        };
-        if let Some(why) = why {
-            return Some((name, why));
-        }
+        validate_definition(validator, &validators[..index])
+            .map_err(|why| Invalid::at("name", why).in_list("validator", index))?;
     }
-    None
+    Ok(())
 }
 
-pub(super) fn unknown_name(config: &Config) -> Option<Mistake<'_>> {
-    let replaced = config.validators.iter().filter_map(|validator| validator.replaces.as_ref());
-    for name in config.validate.enable.iter().chain(config.validate.skip.iter()).chain(replaced) {
-        if !is_built_in(name) && !config.validators.iter().any(|own| own.name == *name) {
-            let hint = "`checkrail validate --list` shows them";
-            return Some((name, format!("there is no validator `{name}`; {hint}")));
-        }
+fn validate_definition(validator: &Validator, earlier: &[Validator]) -> Result<(), String> {
+    let name = validator.name.as_str();
+    if !rules::is_id(name) {
+        return Err("a validator's name takes only letters, digits, `-`, `_` and `.`".to_owned());
     }
-    None
+    if earlier.iter().any(|other| other.name == name) {
+        return Err(format!("there is already a validator `{name}`"));
+    }
+    if is_built_in(name) {
+        return Ok(());
+    }
+    if validator.kind.is_none() {
+        return Err(format!("validator `{name}` is not built in, so it needs a `kind`"));
+    }
+    validator.validate()
+}
+
+/// Refuses a mention of a validator that does not exist.
+pub(super) fn validate_references(config: &Config) -> Result<(), Invalid> {
+    let validate_name = |name: &str| {
+        if is_built_in(name) || config.validators.iter().any(|own| own.name == name) {
+            return Ok(());
+        }
+        Err(format!("there is no validator `{name}`; `checkrail validate --list` shows them"))
+    };
+    for (key, names) in [("enable", &config.validate.enable), ("skip", &config.validate.skip)] {
+        validate_strings(key, names, validate_name).map_err(|invalid| invalid.under("validate"))?;
+    }
+    validate_list("validator", &config.validators, |validator| {
+        validate_strings("replaces", validator.replaces.as_slice(), validate_name)
+    })
 }
 
 /// Every validator, those that are off too. Later layers win.
@@ -238,28 +245,31 @@ pub fn all_validators(layers: &[Layer]) -> Vec<Validator> {
 
 /// Those that are on and judge tool calls.
 pub(super) fn call_validators(layers: &[Layer]) -> Vec<Validator> {
-    let is_plain = |it: &Layer| {
-        it.settings.preset.is_none() && it.settings.enable.is_empty() && it.validators.is_empty()
+    let is_plain = |layer: &Layer| {
+        layer.settings.preset.is_none()
+            && layer.settings.enable.is_empty()
+            && layer.validators.is_empty()
     };
     if layers.iter().all(is_plain) {
         return Vec::new();
     }
     let mut all = resolve(Vec::new(), built_in(GPTME_CALLS), layers);
-    all.retain(|it| it.is_on() && it.kind.is_some_and(Kind::judges_calls));
+    all.retain(|validator| validator.is_on() && validator.kind.is_some_and(Kind::judges_calls));
     all
 }
 
+/// Applies each layer's changes to `all` and to the `preset`, which is off unless it is chosen.
 fn resolve(mut all: Vec<Validator>, preset: Vec<Validator>, layers: &[Layer]) -> Vec<Validator> {
     let is_chosen = layers.iter().any(|layer| layer.settings.preset.is_some());
-    all.extend(
-        preset.into_iter().map(|it| Validator {
-            enabled: if is_chosen { it.enabled } else { Some(false) },
-            ..it
-        }),
-    );
+    for mut validator in preset {
+        if !is_chosen {
+            validator.enabled = Some(false);
+        }
+        all.push(validator);
+    }
     for Layer { settings, validators } in layers {
         for change in validators {
-            match all.iter_mut().find(|it| it.name == change.name) {
+            match all.iter_mut().find(|known| known.name == change.name) {
                 Some(known) => known.overlay(change),
                 None => all.push(change.clone()),
             }
@@ -272,24 +282,34 @@ fn resolve(mut all: Vec<Validator>, preset: Vec<Validator>, layers: &[Layer]) ->
             }
         }
     }
-    let replaced: Vec<String> =
-        all.iter().filter(|it| it.is_on()).filter_map(|it| it.replaces.clone()).collect();
-    all.iter_mut().filter(|it| replaced.contains(&it.name)).for_each(|it| it.enabled = Some(false));
+    let replaced: Vec<String> = all
+        .iter()
+        .filter(|validator| validator.is_on())
+        .filter_map(|validator| validator.replaces.clone())
+        .collect();
+    for validator in &mut all {
+        if replaced.contains(&validator.name) {
+            validator.enabled = Some(false);
+        }
+    }
     all
 }
 
 impl Config {
     /// Whether this may let through a commit that `old` would have rejected.
     pub fn may_validate_less_than(&self, old: &Self) -> bool {
-        let has_more = |new: &[String], old: &[String]| new.iter().any(|it| !old.contains(it));
-        let (now, then) = (&self.validate, &old.validate);
-        let changes_built_in = |it: &Validator| it.kind.is_none() && !old.validators.contains(it);
+        let has_more =
+            |new: &[String], old: &[String]| new.iter().any(|entry| !old.contains(entry));
+        let now = &self.validate;
+        let then = &old.validate;
+        let changes_built_in =
+            |validator: &Validator| validator.kind.is_none() && !old.validators.contains(validator);
         has_more(&now.skip, &then.skip)
             || has_more(&now.exclude, &then.exclude)
             || has_more(&then.enable, &now.enable)
-            || then.preset.is_some() && now.preset.is_none()
+            || (then.preset.is_some() && now.preset.is_none())
             || then.baseline != now.baseline
-            || old.validators.iter().any(|it| !self.validators.contains(it))
+            || old.validators.iter().any(|validator| !self.validators.contains(validator))
             || self.validators.iter().any(changes_built_in)
     }
 }
@@ -302,7 +322,7 @@ mod tests {
     fn every_built_in_validator_is_sound() {
         for validator in all_validators(&[]) {
             assert!(is_built_in(&validator.name) && validator.kind.is_some());
-            assert_eq!(validator.mistake(), None);
+            assert_eq!(validator.validate(), Ok(()));
             assert_eq!(validator.replaces.is_some(), STAND_INS.contains(&&*validator.name));
         }
     }

@@ -12,7 +12,7 @@ impl Judge<'_> {
     pub(super) fn check_content(&mut self, effect: &Effect) {
         match &effect.op {
             Op::Write { target, change, content, replacements } => {
-                self.match_content(target, content, *change);
+                self.match_content(target, content, *change, None);
                 self.guard_signs(&target.path, |old| {
                     rewritten(old, *change, content, replacements)
                 });
@@ -23,7 +23,7 @@ impl Judge<'_> {
                     && let Some(content) = self.facts.text_of(&from.path)
                 {
                     // Text that is only moved within the protected paths is not new there.
-                    self.match_content_from(to, &content, Change::Replace, Some(from));
+                    self.match_content(to, &content, Change::Replace, Some(from));
                 }
                 if matches!(effect.op, Op::Move { .. }) {
                     self.guard_signs(&from.path, |_| None);
@@ -34,27 +34,24 @@ impl Judge<'_> {
         }
     }
 
-    fn match_content(&mut self, target: &Target, content: &str, change: Change) {
-        self.match_content_from(target, content, change, None);
-    }
-
-    fn match_content_from(
+    /// `source` is the file that the content is copied or moved from, if it is.
+    fn match_content(
         &mut self,
         target: &Target,
         content: &str,
         change: Change,
         source: Option<&Target>,
     ) {
+        if content.is_empty() || target.remote {
+            return;
+        }
         let policy = self.policy;
         let is_signs_file = policy.documents.iter().any(|document| document.path == target.path);
-        for rule in policy
-            .rules
-            .iter()
-            .filter(|rule| !rule.content.is_empty() && !content.is_empty() && !target.remote)
-        {
-            let applies = |file: &Target| match rule.write.is_empty() {
-                true => path::contains(&self.places.project, &file.path) && !is_signs_file,
-                false => {
+        for rule in policy.rules.iter().filter(|rule| !rule.content.is_empty()) {
+            let applies = |file: &Target| {
+                if rule.write.is_empty() {
+                    path::contains(&self.places.project, &file.path) && !is_signs_file
+                } else {
                     PathPatterns { globs: &rule.write, places: self.places }.covers(&file.path)
                 }
             };
@@ -79,9 +76,10 @@ impl Judge<'_> {
     /// file's new text from its old, if that can be known.
     pub(super) fn guard_signs(&mut self, file: &str, change: impl Fn(&str) -> Option<String>) {
         let policy = self.policy;
-        for document in
-            policy.documents.iter().filter(|it| path::contains(file, &it.path) && !it.is_empty())
-        {
+        for document in &policy.documents {
+            if !path::contains(file, &document.path) || document.is_empty() {
+                continue;
+            }
             let lost = match change(&document.source) {
                 Some(new) => document.first_lost_in(&new),
                 None => Some(document.name.clone()),
@@ -100,21 +98,28 @@ impl Judge<'_> {
 
 /// Whether `content` has a matching line more often than the file has it already.
 fn adds_match(pattern: &regex_lite::Regex, content: &str, existing: &str) -> bool {
-    let mut known: HashMap<&str, usize> = HashMap::new();
-    existing.lines().for_each(|line| *known.entry(line.trim()).or_default() += 1);
+    let mut known_lines: HashMap<&str, usize> = HashMap::new();
+    for line in existing.lines() {
+        *known_lines.entry(line.trim()).or_default() += 1;
+    }
     let mut line_end = 0;
-    pattern.find_iter(content).any(|found| {
-        if found.start() < line_end {
-            return false;
+    for found in pattern.find_iter(content) {
+        let offset = found.start();
+        // A line counts once, however many matches it has.
+        if offset < line_end {
+            continue;
         }
-        let start = content[..found.start()].rfind('\n').map_or(0, |at| at + 1);
-        line_end =
-            content[found.start()..].find('\n').map_or(content.len(), |at| found.start() + at);
-        let left = known.entry(content[start..line_end].trim()).or_default();
-        left.checked_sub(1).map(|fewer| *left = fewer).is_none()
-    })
+        let line_start = content[..offset].rfind('\n').map_or(0, |newline| newline + 1);
+        line_end = content[offset..].find('\n').map_or(content.len(), |length| offset + length);
+        match known_lines.get_mut(content[line_start..line_end].trim()) {
+            Some(left) if *left > 0 => *left -= 1,
+            _ => return true,
+        }
+    }
+    false
 }
 
+/// A file's text after a write, if that can be known.
 fn rewritten(
     old: &str,
     change: Change,
@@ -125,17 +130,25 @@ fn rewritten(
         Change::Append if is_exact(content) => Some(format!("{old}{content}")),
         Change::Create | Change::MakeFolder | Change::Append => Some(old.to_owned()),
         Change::Edit if replacements.is_empty() => None,
-        Change::Edit => {
-            replacements.iter().try_fold(old.replace("\r\n", "\n"), |text, (before, after)| {
-                match before.replace("\r\n", "\n") {
-                    before if before.is_empty() => Some(text + after),
-                    before if text.contains(&before) => Some(text.replace(&before, after)),
-                    before => text
-                        .contains(before.trim())
-                        .then(|| text.replace(before.trim(), after.trim())),
-                }
-            })
-        }
+        Change::Edit => edited(old, replacements),
         _ => Some(content.to_owned()),
     }
+}
+
+/// `None` if a text to be replaced is not there.
+fn edited(old: &str, replacements: &[(String, String)]) -> Option<String> {
+    let mut text = old.replace("\r\n", "\n");
+    for (before, after) in replacements {
+        let before = before.replace("\r\n", "\n");
+        if before.is_empty() {
+            text.push_str(after);
+        } else if text.contains(&before) {
+            text = text.replace(&before, after);
+        } else if text.contains(before.trim()) {
+            text = text.replace(before.trim(), after.trim());
+        } else {
+            return None;
+        }
+    }
+    Some(text)
 }

@@ -50,7 +50,7 @@ impl Judge<'_> {
             _ => path::contains(&absolute(git, spec), file),
         };
         let same_tree = self.facts.work_tree(&git.folder.path)
-            == path::parent(file).and_then(|it| self.facts.work_tree(it));
+            == path::parent(file).and_then(|folder| self.facts.work_tree(folder));
         let excludes = pathspecs.iter().any(|spec| spec.starts_with(':') && spec != ":/");
         !git.folder.remote
             && same_tree
@@ -58,12 +58,12 @@ impl Judge<'_> {
             && (pathspecs.is_empty() || pathspecs.iter().any(names))
     }
 
-    /// Whether an earlier `git add` in this call stages `file`.
-    pub(super) fn is_added(&self, file: &Unsaved, among: &[usize]) -> bool {
+    /// Whether a `git add` among the effects at these indexes stages `file`.
+    pub(super) fn is_added(&self, file: &Unsaved, indexes: &[usize]) -> bool {
         if file.overlooked.is_some() {
             return false;
         }
-        among.iter().any(|&index| match &self.effects[index].op {
+        indexes.iter().any(|&index| match &self.effects[index].op {
             Op::Git(git @ Git { action: GitAction::Add { paths, untracked, ignored }, .. }) => {
                 takes(file.standing, *untracked, *ignored) && self.selects(git, paths, &file.path)
             }
@@ -117,6 +117,7 @@ impl Judge<'_> {
     }
 }
 
+/// Whether a git command takes in a file, given whether it asks for untracked and ignored ones.
 fn takes(standing: Standing, untracked: bool, ignored: bool) -> bool {
     match standing {
         Standing::Edited | Standing::Added => true,

@@ -1,6 +1,6 @@
 //! Applies the rules that are data: commands, paths and tool names.
 
-use checkrail_effects::text::{among, wildcard};
+use checkrail_effects::text::wildcard;
 use checkrail_effects::{Change, Effect, FileKind, Op, Target, path};
 
 use super::Judge;
@@ -9,6 +9,9 @@ use crate::rules::{PathPatterns, Rule};
 
 /// How many entries of a doomed folder are searched for a protected path.
 const MAX_SEARCHED: usize = 200_000;
+
+/// How many words of a command a finding quotes.
+const QUOTED_WORDS: usize = 40;
 
 /// How a path is changed, as far as the built-in rules care.
 #[derive(Clone, Copy, PartialEq)]
@@ -32,16 +35,17 @@ impl<'a> Judge<'a> {
                 let built_in = built_in.or_insert_with(|| policy.builtin.for_key(program));
                 for rule in built_in.iter().copied().chain(&policy.rules) {
                     if (exposed || !rule.only_if_exposed) && rule.matches_command(program, args) {
-                        let words: Vec<&str> =
-                            [program].into_iter().chain(args).map(|it| &**it).take(40).collect();
+                        let mut words = vec![program.as_str()];
+                        words.extend(args.iter().map(String::as_str).take(QUOTED_WORDS - 1));
                         self.report.add(rule, self.current, None, &words.join(" "));
                     }
                 }
             }
             Op::Tool { name, .. } => {
                 let name = name.to_lowercase();
-                let names_tool =
-                    |rule: &&Rule| rule.tool.iter().any(|it| wildcard(&it.to_lowercase(), &name));
+                let names_tool = |rule: &&Rule| {
+                    rule.tool.iter().any(|pattern| wildcard(&pattern.to_lowercase(), &name))
+                };
                 for rule in policy.rules.iter().filter(names_tool) {
                     self.report.add(rule, self.current, None, &name);
                 }
@@ -75,9 +79,12 @@ impl<'a> Judge<'a> {
         for rule in policy.rules.iter().filter(|rule| exposed || !rule.only_if_exposed) {
             self.match_path(rule, &rule.read, target, with_contents, true);
         }
-        for rule in if exposed { policy.builtin.for_key(READS) } else { Vec::new() } {
+        if !exposed {
+            return;
+        }
+        for rule in policy.builtin.for_key(READS) {
             let patterns = PathPatterns { globs: &rule.read, places: self.places };
-            let direct = target.spellings().find(|it| patterns.matches(it)).cloned();
+            let direct = target.spellings().find(|spelling| patterns.matches(spelling)).cloned();
             // Sending a folder sends the credentials at its top, where `.env` lives.
             let mut inside = Vec::new();
             if with_contents && !target.remote {
@@ -96,13 +103,16 @@ impl<'a> Judge<'a> {
     pub(super) fn match_write(&mut self, target: &Target, touch: Touch) {
         let policy = self.policy;
         let with_contents = matches!(touch, Touch::WithContents | Touch::SetAside);
-        for rule in policy.rules.iter().filter(|_| !target.remote && touch != Touch::SetAside) {
-            let globs: &[String] = if rule.content.is_empty() { &rule.write } else { &[] };
-            self.match_path(rule, globs, target, with_contents, true);
+        if !target.remote && touch != Touch::SetAside {
+            // With `content`, a rule's `write` only says where to look for that text.
+            for rule in policy.rules.iter().filter(|rule| rule.content.is_empty()) {
+                self.match_path(rule, &rule.write, target, with_contents, true);
+            }
         }
-        if touch == Touch::Harmless
-            || self.places.is_temporary(&target.path) && !self.is_own(&target.path, with_contents)
-        {
+        if touch == Touch::Harmless {
+            return;
+        }
+        if self.places.is_temporary(&target.path) && !self.is_own(&target.path, with_contents) {
             return;
         }
         for rule in policy.builtin.for_key(WRITES) {
@@ -118,16 +128,15 @@ impl<'a> Judge<'a> {
         }
     }
 
+    /// Whether changing `file` changes checkrail's own program or state.
     fn is_own(&self, file: &str, with_contents: bool) -> bool {
         let is_program = matches!(path::file_name(file), "checkrail" | "checkrail-hook")
             && path::parent(file).is_some_and(|folder| folder.ends_with("/bin"))
             && !path::contains(&self.places.project, file);
-        is_program
-            || self
-                .places
-                .own
-                .iter()
-                .any(|own| path::contains(own, file) || with_contents && path::contains(file, own))
+        let reaches = |own: &String| {
+            path::contains(own, file) || (with_contents && path::contains(file, own))
+        };
+        is_program || self.places.own.iter().any(reaches)
     }
 
     /// A user's pattern for a folder also covers what is in it, and is searched for at any depth.
@@ -191,12 +200,15 @@ impl<'a> Judge<'a> {
 
 /// Making a script runnable, or a key private.
 fn is_routine_mode(file: &str, mode: &str) -> bool {
-    let mode = mode.strip_prefix('0').filter(|_| mode.len() == 4).unwrap_or(mode);
-    if file.contains("/.ssh") {
-        among(mode, "400 600 700 go-rwx go=")
-            || mode == "644" && !path::file_name(file).starts_with("id_")
-            || file.ends_with(".pub")
-    } else {
-        among(mode, "+x u+x a+x ug+x 755 700") && !file.starts_with("/etc")
+    let mode = match mode.strip_prefix('0') {
+        Some(digits) if digits.len() == 3 => digits,
+        _ => mode,
+    };
+    if !file.contains("/.ssh") {
+        return matches!(mode, "+x" | "u+x" | "a+x" | "ug+x" | "755" | "700")
+            && !file.starts_with("/etc");
     }
+    let makes_private = matches!(mode, "400" | "600" | "700" | "go-rwx" | "go=");
+    let is_private_key = path::file_name(file).starts_with("id_");
+    makes_private || (mode == "644" && !is_private_key) || file.ends_with(".pub")
 }

@@ -2,8 +2,8 @@
 
 use checkrail_effects::text::{UNKNOWN_TEXT, printable};
 use checkrail_effects::{Effect, Op, path};
-use serde::{Deserialize, Serialize};
 
+pub use crate::config::Exception;
 use crate::config::Policy;
 use crate::facts::{Facts, Places};
 use crate::finding::{Action, Finding};
@@ -12,7 +12,10 @@ use crate::secrets::presentable;
 
 /// Rules whose evidence is a phrase, not a path or a command.
 const QUOTE_THEMSELVES: &[&str] = &["files.unreadable", "files.unchecked", "files.unchecked-edit"];
+/// Rules that fire when git or the disk gave no answer.
 const UNANSWERED: [&str; 2] = ["files.unchecked", "files.unchecked-edit"];
+/// A longer pattern is not offered as an exception.
+const LONGEST_EXCEPTION: usize = 4096;
 const NAMED_IN_MESSAGE: usize = 3;
 const KEPT_AS_EVIDENCE: usize = 20;
 /// What `db.statement` looks for.
@@ -41,22 +44,6 @@ struct Hit<'a> {
     exceptions: Vec<Option<Exception>>,
 }
 
-/// One entry for an `[override."rule"]` table.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Exception {
-    pub rule: String,
-    /// `except_paths` or `except_commands`.
-    pub key: String,
-    pub pattern: String,
-}
-
-impl Exception {
-    /// The words that `trust` pins it by.
-    pub fn setting(&self) -> String {
-        format!("{}: {} = {:?}", self.rule, self.key, self.pattern)
-    }
-}
-
 impl<'a> Report<'a> {
     pub fn new(effects: &'a [Effect], policy: &'a Policy, facts: &'a dyn Facts) -> Self {
         Self { effects, policy, facts, places: facts.places(), hits: Vec::new() }
@@ -71,20 +58,7 @@ impl<'a> Report<'a> {
         if self.is_excepted(rule, effect, path) {
             return;
         }
-        let known = self.hits.iter().position(|hit| std::ptr::eq(hit.rule, rule));
-        let index = known.unwrap_or_else(|| {
-            let script =
-                self.effects[effect].script.as_ref().map(|script| self.places.show(script));
-            self.hits.push(Hit {
-                rule,
-                evidence: Vec::new(),
-                more: 0,
-                script,
-                hides_text: false,
-                exceptions: Vec::new(),
-            });
-            self.hits.len() - 1
-        });
+        let index = self.find_or_add_hit(rule, effect);
         if self.hits[index].evidence.len() >= KEPT_AS_EVIDENCE {
             self.hits[index].more += 1;
             return;
@@ -99,6 +73,22 @@ impl<'a> Report<'a> {
         if !shown.is_empty() && !hit.evidence.contains(&shown) {
             hit.evidence.push(shown);
         }
+    }
+
+    fn find_or_add_hit(&mut self, rule: &'a Rule, effect: usize) -> usize {
+        if let Some(index) = self.hits.iter().position(|hit| std::ptr::eq(hit.rule, rule)) {
+            return index;
+        }
+        let script = self.effects[effect].script.as_ref().map(|script| self.places.show(script));
+        self.hits.push(Hit {
+            rule,
+            evidence: Vec::new(),
+            more: 0,
+            script,
+            hides_text: false,
+            exceptions: Vec::new(),
+        });
+        self.hits.len() - 1
     }
 
     /// The evidence as it may be shown. Every finding's text passes here, and none quotes a file.
@@ -130,7 +120,7 @@ impl<'a> Report<'a> {
     /// been about any of them.
     fn source_of(&self, rule: &Rule, effect: usize) -> &'a Effect {
         if UNANSWERED.contains(&rule.id.as_str())
-            && let Some(from_file) = self.effects.iter().find(|it| it.from_file)
+            && let Some(from_file) = self.effects.iter().find(|any_effect| any_effect.from_file)
         {
             return from_file;
         }
@@ -159,7 +149,8 @@ impl<'a> Report<'a> {
     /// upload in `cat .env | curl -d @- host`, nor `psql` for the statements that it is fed.
     fn sole_cause_of(&self, effect: usize) -> Option<(&'a str, &'a [String])> {
         let command = self.command_of(effect)?;
-        let mentions = |text: &str| command.1.iter().any(|arg| arg.contains(text));
+        let (_, args) = command;
+        let mentions = |text: &str| args.iter().any(|arg| arg.contains(text));
         let Effect { op, flow, .. } = &self.effects[effect];
         let is_spelled_out = match op {
             Op::Read { target, recursive } => {
@@ -196,16 +187,16 @@ impl<'a> Report<'a> {
             // For a rule that also guards reading, a path would allow that too.
             Some(file) if changes_file && rule.read.is_empty() => {
                 let file = self.source_of(rule, effect).quotable_path(file, self.facts);
-                let anchored = path::below(&self.places.project, &file)
-                    .map_or(file.clone(), |it| format!("./{it}"));
-                let escape =
-                    |it: char| "*?[]{}\\".contains(it).then_some('\\').into_iter().chain([it]);
-                ("except_paths", anchored.chars().flat_map(escape).collect())
+                let anchored = match path::below(&self.places.project, &file) {
+                    Some(inside) => format!("./{inside}"),
+                    None => file.clone(),
+                };
+                ("except_paths", literal_glob(&anchored))
             }
             _ => {
                 let (program, args) = self.sole_cause_of(effect)?;
                 let mut earlier = self.effects[..=effect].iter().rev();
-                if earlier.find(|it| matches!(it.op, Op::Run { .. }))?.from_file {
+                if earlier.find(|candidate| matches!(candidate.op, Op::Run { .. }))?.from_file {
                     return None;
                 }
                 let words = [program].into_iter().chain(args.iter().map(String::as_str));
@@ -213,15 +204,23 @@ impl<'a> Report<'a> {
             }
         };
         // What is partly unknown cannot be matched again, and a secret must not enter the config.
-        let is_plain =
-            pattern.len() < 4096 && printable(&crate::secrets::redact(&pattern)) == pattern;
+        let is_plain = pattern.len() < LONGEST_EXCEPTION
+            && printable(&crate::secrets::redact(&pattern)) == pattern;
         is_plain.then(|| Exception { rule: rule.id.clone(), key: key.to_owned(), pattern })
     }
 
+    /// The exceptions that would let the call through, if everything that stops it has one.
     pub fn exceptions(&self) -> Option<Vec<Exception>> {
-        let stops = || self.hits.iter().filter(|hit| self.policy.action_of(hit.rule).stops());
-        let all = stops().flat_map(|hit| hit.exceptions.iter().cloned());
-        stops().all(|hit| hit.more == 0).then(|| all.collect())?
+        let mut exceptions = Vec::new();
+        for hit in self.hits.iter().filter(|hit| self.policy.action_of(hit.rule).stops()) {
+            if hit.more > 0 {
+                return None;
+            }
+            for exception in &hit.exceptions {
+                exceptions.push(exception.clone()?);
+            }
+        }
+        Some(exceptions)
     }
 
     pub fn into_findings(self) -> Vec<Finding> {
@@ -238,10 +237,9 @@ impl<'a> Report<'a> {
         let mut findings: Vec<Finding> = self.hits.into_iter().map(finding).collect();
         findings.retain(|finding| finding.action > Action::Pass);
         // Once the call is refused, what it would have been asked about is noise.
-        if findings
-            .iter()
-            .any(|finding| finding.rule == "files.wipe" && finding.action == Action::Deny)
-        {
+        let refuses_wipe =
+            |finding: &Finding| finding.rule == "files.wipe" && finding.action == Action::Deny;
+        if findings.iter().any(refuses_wipe) {
             findings.retain(|finding| finding.rule == "files.wipe");
         }
         findings
@@ -250,7 +248,8 @@ impl<'a> Report<'a> {
 
 /// The words of `evidence` that the rule itself spells out, with one gap for each run of others.
 fn words_of_rule(rule: &Rule, evidence: &str) -> String {
-    let mut known: Vec<&str> = rule.command.iter().flat_map(|it| it.split([' ', '|'])).collect();
+    let mut known: Vec<&str> =
+        rule.command.iter().flat_map(|pattern| pattern.split([' ', '|'])).collect();
     if rule.id == "db.statement" {
         known.extend(SQL_WORDS);
     }
@@ -269,7 +268,7 @@ impl Hit<'_> {
     fn message(&self) -> String {
         let quote = if QUOTE_THEMSELVES.contains(&self.rule.id.as_str()) { "" } else { "`" };
         let named =
-            self.evidence.iter().take(NAMED_IN_MESSAGE).map(|it| format!("{quote}{it}{quote}"));
+            self.evidence.iter().take(NAMED_IN_MESSAGE).map(|item| format!("{quote}{item}{quote}"));
         let mut list = named.collect::<Vec<_>>().join(", ");
         let others = self.evidence.len().saturating_sub(NAMED_IN_MESSAGE) + self.more;
         if others > 0 {
@@ -285,6 +284,21 @@ impl Hit<'_> {
         if self.hides_text {
             message.push_str(" Text from a file is shown as `…`.");
         }
-        self.script.as_ref().map_or(message.clone(), |script| format!("In `{script}`: {message}"))
+        match &self.script {
+            Some(script) => format!("In `{script}`: {message}"),
+            None => message,
+        }
     }
+}
+
+/// A path pattern that matches `file` alone.
+fn literal_glob(file: &str) -> String {
+    let mut glob = String::new();
+    for character in file.chars() {
+        if "*?[]{}\\".contains(character) {
+            glob.push('\\');
+        }
+        glob.push(character);
+    }
+    glob
 }

@@ -9,9 +9,22 @@ const SHRINKAGE: f64 = 5.0;
 const GRADE_VARIANCE: f64 = 0.04;
 const PRIOR_MEAN: f64 = 0.02;
 const PRIOR_VARIANCE: f64 = 0.05 * 0.05;
-const BETS: [f64; 8] = [0.125, 0.25, 0.5, 1.0, -0.125, -0.25, -0.5, -1.0];
+/// The stakes of the bets that a lesson helps. Their negatives bet that it harms.
+const STAKES: [f64; 4] = [0.125, 0.25, 0.5, 1.0];
 const FALSE_DISCOVERY_RATE: f64 = 0.1;
+/// The e-value from which the evidence is said to lean one way.
 const LEANING: f64 = 20.0;
+/// An undecided lesson is shown with a probability between these, so that both sides get trials.
+const LOWEST_CHANCE: f64 = 0.2;
+const HIGHEST_CHANCE: f64 = 0.8;
+const CHANCE_IF_HELPFUL: f64 = 0.95;
+/// The share of intervals that may miss the true effect.
+const INTERVAL_ERROR: f64 = 0.05;
+/// The variance of a fair coin, which is assumed for whether a mistake is made.
+const COIN_VARIANCE: f64 = 0.25;
+/// The smallest effects worth having: on the grade, and on the share of sessions with the mistake.
+const WORTHWHILE_GRADE_EFFECT: f64 = 0.1;
+const WORTHWHILE_MISTAKE_EFFECT: f64 = 0.3;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -54,7 +67,9 @@ struct Sums {
     weighted: f64,
     weight: f64,
     squares: f64,
-    log_wealth: [f64; 8],
+    /// For each stake, the logarithm of what betting on that direction has won.
+    helpful_wealth: [f64; STAKES.len()],
+    harmful_wealth: [f64; STAKES.len()],
 }
 
 #[derive(Debug, Clone, Default)]
@@ -85,11 +100,9 @@ fn normal_below(x: f64) -> f64 {
 
 impl Moments {
     fn add(&mut self, value: f64) {
-        *self = Self {
-            count: self.count + 1.0,
-            sum: self.sum + value,
-            squares: self.squares + value * value,
-        };
+        self.count += 1.0;
+        self.sum += value;
+        self.squares += value * value;
     }
 
     fn mean_from(&self, start: f64) -> f64 {
@@ -102,30 +115,37 @@ impl Moments {
 
     /// The mean, and the variance of that mean.
     fn estimate(&self) -> Option<(f64, f64)> {
+        if self.count < 2.0 {
+            return None;
+        }
         let mean = self.sum / self.count;
         let variance = (self.squares / self.count - mean * mean).max(1e-12) / (self.count - 1.0);
-        (self.count >= 2.0).then_some((mean, variance))
+        Some((mean, variance))
     }
 }
 
 impl Sums {
     /// Without an effect, each bet's factor averages 1 over the draw, whatever the grades are like.
     fn add(&mut self, trial: &Trial, residual: f64, scale: f64) {
-        let (shown, chance) = (f64::from(trial.shown), trial.chance);
+        let shown = if trial.shown { 1.0 } else { 0.0 };
+        let chance = trial.chance;
         self.weighted += (shown - chance) * residual;
         self.squares += ((shown - chance) * residual).powi(2);
         self.weight += chance * (1.0 - chance);
-        for (wealth, bet) in self.log_wealth.iter_mut().zip(BETS) {
+        let log_winnings = |bet: f64| {
             let stake = bet * residual / scale;
-            *wealth += shown * stake - (chance * stake.exp_m1()).ln_1p();
+            shown * stake - (chance * stake.exp_m1()).ln_1p()
+        };
+        for (index, bet) in STAKES.into_iter().enumerate() {
+            self.helpful_wealth[index] += log_winnings(bet);
+            self.harmful_wealth[index] += log_winnings(-bet);
         }
     }
 
     fn e_value(&self, direction: Direction) -> f64 {
-        let bets = if direction == Direction::Helpful {
-            &self.log_wealth[..4]
-        } else {
-            &self.log_wealth[4..]
+        let bets = match direction {
+            Direction::Helpful => self.helpful_wealth,
+            Direction::Harmful => self.harmful_wealth,
         };
         bets.iter().map(|wealth| wealth.exp()).sum::<f64>() / 4.0
     }
@@ -146,11 +166,16 @@ impl Belief {
         let precision = 1.0 / PRIOR_VARIANCE + sums.weight / variance;
         let mean = (PRIOR_MEAN / PRIOR_VARIANCE + sums.weighted / variance) / precision;
         let deviation = precision.sqrt().recip();
-        Self { mean, deviation, chance: normal_below(mean / deviation).clamp(0.2, 0.8) }
+        Self {
+            mean,
+            deviation,
+            chance: normal_below(mean / deviation).clamp(LOWEST_CHANCE, HIGHEST_CHANCE),
+        }
     }
 
     /// A Thompson sample of the effect, from two uniform numbers in [0, 1).
     pub fn sample(&self, first: f64, second: f64) -> f64 {
+        // The Box-Muller transform.
         let normal = (-2.0 * (-first).ln_1p()).sqrt() * (std::f64::consts::TAU * second).cos();
         self.mean + self.deviation * normal
     }
@@ -172,7 +197,11 @@ impl Curator {
             self.lessons[trial.lesson].judged_by_mistake = trial.avoided.is_some();
             let scale = self.variance(trial.lesson).sqrt();
             let evidence = &mut self.lessons[trial.lesson];
-            let surprise = trial.avoided.map_or(surprise, |it| f64::from(it) - 0.5);
+            let surprise = match trial.avoided {
+                Some(true) => 0.5,
+                Some(false) => -0.5,
+                None => surprise,
+            };
             if trial.chance < 1.0 {
                 let residual = surprise - evidence.surprises.mean_from(0.0);
                 evidence.sums.add(trial, residual, scale);
@@ -184,32 +213,40 @@ impl Curator {
                 evidence.seen.add(grade);
             }
         }
-        self.categories.get_mut(category).into_iter().for_each(|it| it.add(grade));
+        if let Some(grades) = self.categories.get_mut(category) {
+            grades.add(grade);
+        }
         self.grades.add(grade);
         self.surprises.add(surprise);
     }
 
     fn variance(&self, lesson: usize) -> f64 {
         let Evidence { surprises, judged_by_mistake, .. } = &self.lessons[lesson];
-        match judged_by_mistake {
-            true => (surprises.square_from(0.25) - surprises.mean_from(0.0).powi(2)).max(0.01),
-            false => self.surprises.square_from(GRADE_VARIANCE),
+        if *judged_by_mistake {
+            (surprises.square_from(COIN_VARIANCE) - surprises.mean_from(0.0).powi(2)).max(0.01)
+        } else {
+            self.surprises.square_from(GRADE_VARIANCE)
         }
     }
 
-    /// Gives the verdicts that the evidence now bears, by the e-BH procedure. They stay.
+    /// Gives the verdicts that the evidence supports, by the e-BH procedure. A verdict is final.
     pub fn review(&mut self) {
         let bar = self.bar();
         for direction in DIRECTIONS {
             let e_value = |evidence: &Evidence| match evidence.verdict {
-                Some((given, frozen)) => f64::from(given == direction) * frozen,
+                Some((given, frozen)) if given == direction => frozen,
+                Some(_) => 0.0,
                 None => evidence.sums.e_value(direction),
             };
             let mut ranked: Vec<(f64, usize)> = self.lessons.iter().map(e_value).zip(0..).collect();
-            ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
-            let passing =
-                ranked.iter().zip(1_u32..).filter(|((it, _), rank)| it * f64::from(*rank) >= bar);
-            let found = passing.last().map_or(0, |(_, rank)| rank as usize);
+            ranked.sort_by(|(left, _), (right, _)| right.total_cmp(left));
+            // All pass down to the last rank whose e-value, times that rank, reaches the bar.
+            let mut found = 0;
+            for ((e_value, _), rank) in ranked.iter().zip(1_u32..) {
+                if e_value * f64::from(rank) >= bar {
+                    found = rank as usize;
+                }
+            }
             for &(e_value, lesson) in &ranked[..found] {
                 self.lessons[lesson].verdict.get_or_insert((direction, e_value));
             }
@@ -241,25 +278,24 @@ impl Curator {
     pub fn belief(&self, lesson: usize) -> Belief {
         let belief = Belief::from(&self.lessons[lesson].sums, self.variance(lesson));
         let is_helpful = self.verdict(lesson) == Some(Direction::Helpful);
-        Belief { chance: if is_helpful { 0.95 } else { belief.chance }, ..belief }
+        Belief { chance: if is_helpful { CHANCE_IF_HELPFUL } else { belief.chance }, ..belief }
     }
 
     /// The effect, and half the width of a 95% interval that is valid at every look.
     pub fn effect(&self, lesson: usize) -> Option<(f64, f64)> {
-        let (sums, variance) = (&self.lessons[lesson].sums, self.variance(lesson));
+        let sums = &self.lessons[lesson].sums;
+        let variance = self.variance(lesson);
         let mixing = SHRINKAGE * variance;
         let spread = sums.squares.max(variance * sums.weight) + mixing;
-        let margin = (spread * (spread / (0.05 * 0.05 * mixing)).ln()).sqrt();
+        let margin = (spread * (spread / (INTERVAL_ERROR * INTERVAL_ERROR * mixing)).ln()).sqrt();
         (sums.weight > 0.0).then(|| (sums.weighted / sums.weight, margin / sums.weight))
     }
 
     /// Roughly how many more draws an effect worth having would need for a verdict.
     pub fn draws_needed(&self, lesson: usize, by_mistake: bool) -> f64 {
-        let (size, variance) = match (by_mistake, self.lessons[lesson].judged_by_mistake) {
-            (true, false) => (0.3, 0.25),
-            (true, true) => (0.3, self.variance(lesson)),
-            _ => (0.1, self.variance(lesson)),
-        };
+        let size = if by_mistake { WORTHWHILE_MISTAKE_EFFECT } else { WORTHWHILE_GRADE_EFFECT };
+        let is_unmeasured = by_mistake && !self.lessons[lesson].judged_by_mistake;
+        let variance = if is_unmeasured { COIN_VARIANCE } else { self.variance(lesson) };
         8.0 * variance * self.bar().max(LEANING).ln() / (size * size)
             - f64::from(self.draws(lesson))
     }
@@ -267,13 +303,18 @@ impl Curator {
     /// Leave-one-out: the mean grade of the sessions that saw it minus that of the rest, and its
     /// p-value. Lessons fire in hard sessions, so this is no measure of cause.
     pub fn correlation(&self, lesson: usize) -> Option<(f64, f64)> {
-        let (all, seen) = (self.grades, self.lessons[lesson].seen);
+        let all = self.grades;
+        let seen = self.lessons[lesson].seen;
         let rest = Moments {
             count: all.count - seen.count,
             sum: all.sum - seen.sum,
             squares: all.squares - seen.squares,
         };
-        let ((with, one), (without, other)) = (seen.estimate()?, rest.estimate()?);
-        Some((with - without, 2.0 * normal_below(-(with - without).abs() / (one + other).sqrt())))
+        let (mean_with, variance_with) = seen.estimate()?;
+        let (mean_without, variance_without) = rest.estimate()?;
+        let difference = mean_with - mean_without;
+        let p_value =
+            2.0 * normal_below(-difference.abs() / (variance_with + variance_without).sqrt());
+        Some((difference, p_value))
     }
 }

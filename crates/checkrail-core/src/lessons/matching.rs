@@ -1,7 +1,6 @@
 //! Which lessons a prompt, a call or a result calls for. Nothing is fuzzy, so every match can be
 //! explained by one keyword, pattern, tool or glob.
 
-use checkrail_effects::text::among;
 use checkrail_effects::{Effect, Input, Op, path};
 use fancy_regex::{Expr, Regex, RegexBuilder};
 use serde::{Deserialize, Serialize};
@@ -29,8 +28,12 @@ impl Pattern {
     }
 
     fn fits(&self, cue: &Cue) -> bool {
-        self.needles.as_ref().is_none_or(|all| all.iter().any(|it| cue.words.contains(it)))
-            && compile(&self.source).is_ok_and(|it| it.is_match(&cue.text).unwrap_or(false))
+        if let Some(needles) = &self.needles
+            && !needles.iter().any(|needle| cue.words.contains(needle))
+        {
+            return false;
+        }
+        compile(&self.source).is_ok_and(|regex| regex.is_match(&cue.text).unwrap_or(false))
     }
 }
 
@@ -39,9 +42,10 @@ fn compile(source: &str) -> Result<Regex, Box<fancy_regex::Error>> {
     Ok(builder.backtrack_limit(MAX_BACKTRACKING).build()?)
 }
 
+/// Texts of which every match holds at least one, if the expression has such.
 fn needles(expression: &Expr) -> Option<Vec<String>> {
     let letter = |part: &Expr| match part {
-        Expr::Literal { val, .. } if val.bytes().all(|it| it.is_ascii_graphic()) => {
+        Expr::Literal { val, .. } if val.bytes().all(|byte| byte.is_ascii_graphic()) => {
             Some(val.to_lowercase())
         }
         _ => None,
@@ -54,10 +58,11 @@ fn needles(expression: &Expr) -> Option<Vec<String>> {
         Expr::Concat(parts) => {
             let runs = parts.split(|part| letter(part).is_none()).filter(|run| !run.is_empty());
             let runs = runs.map(|run| vec![run.iter().filter_map(letter).collect::<String>()]);
-            runs.chain(parts.iter().filter_map(needles))
-                .max_by_key(|it| it.iter().map(String::len).min())
+            // Longer needles rule out more text.
+            let candidates = runs.chain(parts.iter().filter_map(needles));
+            candidates.max_by_key(|texts| texts.iter().map(String::len).min())
         }
-        other => letter(other).map(|it| vec![it]),
+        other => letter(other).map(|text| vec![text]),
     }
 }
 
@@ -68,23 +73,14 @@ pub struct Cue {
     words: String,
     is_prompt: bool,
     /// The client's name for the tool, and gptme's names for its kind.
-    tools: String,
+    tools: Vec<String>,
     /// The file that a call is about, from the top of the project.
     file: Option<String>,
 }
 
 impl Cue {
     pub fn of_text(text: &str) -> Self {
-        let cut = text.len().saturating_sub(SEARCHED).max(SEARCHED);
-        let (start, end) =
-            (&text[..text.floor_char_boundary(SEARCHED)], &text[text.floor_char_boundary(cut)..]);
-        let text = [start, if cut > SEARCHED { "\n" } else { "" }, end].concat();
-        // What the client itself adds says nothing about the work.
-        let mut pieces = text.split("<system-reminder>");
-        let first = pieces.next().into_iter();
-        let text: String = first
-            .chain(pieces.filter_map(|it| Some(it.split_once("</system-reminder>")?.1)))
-            .collect();
+        let text = without_reminders(&searched_part(text));
         Self { words: normalised(&text), text, ..Self::default() }
     }
 
@@ -100,11 +96,13 @@ impl Cue {
     pub fn of_deed(call: &Call, effects: &[Effect], project: &str) -> Self {
         let whole = Self::of_call(call, project);
         let deed = |effect: &Effect| match &effect.op {
-            Op::Run { program, args } if !among(program, "echo printf grep rg") => {
+            Op::Run { program, args }
+                if !matches!(program.as_str(), "echo" | "printf" | "grep" | "rg") =>
+            {
                 let words = [program]
                     .into_iter()
                     .chain(args)
-                    .filter(|it| !it.contains(char::is_whitespace));
+                    .filter(|word| !word.contains(char::is_whitespace));
                 Some(words.map(String::as_str).collect::<Vec<_>>().join(" "))
             }
             Op::Write { target, .. } => path::below(project, &target.path).map(str::to_owned),
@@ -123,22 +121,32 @@ impl Cue {
 
     pub fn of_call(call: &Call, project: &str) -> Self {
         let tool = call.tool.to_lowercase();
-        let (kinds, file, detail) = match &call.input {
-            Input::Shell { .. } => ("shell bash", None, ""),
-            Input::Code { .. } => ("ipython python", None, ""),
-            Input::Read { path } => ("read", Some(path), ""),
-            Input::Search { pattern, .. } => ("grep", None, pattern.as_str()),
-            Input::Write { path, .. } => ("save write", Some(path), ""),
-            Input::Append { path, .. } => ("append", Some(path), ""),
-            Input::Edit { path, .. } => ("patch edit", Some(path), ""),
-            Input::Patch { .. } => ("patch edit", None, ""),
-            _ if tool.contains("web") || tool.contains("browser") => ("browser", None, ""),
-            _ => ("other", None, ""),
+        let kinds: &[&str] = match &call.input {
+            Input::Shell { .. } => &["shell", "bash"],
+            Input::Code { .. } => &["ipython", "python"],
+            Input::Read { .. } => &["read"],
+            Input::Search { .. } => &["grep"],
+            Input::Write { .. } => &["save", "write"],
+            Input::Append { .. } => &["append"],
+            Input::Edit { .. } | Input::Patch { .. } => &["patch", "edit"],
+            _ if tool.contains("web") || tool.contains("browser") => &["browser"],
+            _ => &["other"],
+        };
+        let file = match &call.input {
+            Input::Read { path }
+            | Input::Write { path, .. }
+            | Input::Append { path, .. }
+            | Input::Edit { path, .. } => Some(path),
+            _ => None,
+        };
+        let detail = match &call.input {
+            Input::Search { pattern, .. } => pattern.as_str(),
+            _ => "",
         };
         // The name of the project's own folder is in every path, and is no cue.
         let subject = call.subject().replace(&format!("{project}/"), "");
         Self {
-            tools: format!("{tool} {kinds}"),
+            tools: tool.split(' ').chain(kinds.iter().copied()).map(str::to_owned).collect(),
             file: file.map(|file| path::below(project, file).unwrap_or(file).to_owned()),
             ..Self::of_text(format!("{subject}\n{detail}").trim_end())
         }
@@ -149,22 +157,28 @@ impl Lesson {
     /// The keywords, patterns, tools and globs that fire. None means no match.
     pub fn fired_by(&self, cue: &Cue) -> Vec<&str> {
         let extras = &self.extras;
-        let covers = |glob: &&String| {
-            cue.file.as_ref().is_some_and(|file| {
-                fast_glob::glob_match(
-                    glob,
-                    if glob.contains('/') { file } else { path::file_name(file) },
-                )
-            })
-        };
-        let keywords = self.keywords.iter().filter(|keyword| cue.has(keyword));
-        let patterns = extras.patterns.iter().filter(|it| it.fits(cue)).map(|it| &it.source);
-        let tools = extras.tools.iter().filter(|tool| among(tool, &cue.tools));
-        let fired = keywords.chain(patterns).chain(tools).chain(extras.globs.iter().filter(covers));
+        let mut fired: Vec<&str> = Vec::new();
+        for keyword in self.keywords.iter().filter(|keyword| cue.has(keyword)) {
+            fired.push(keyword);
+        }
+        for pattern in extras.patterns.iter().filter(|pattern| pattern.fits(cue)) {
+            fired.push(&pattern.source);
+        }
+        for tool in extras.tools.iter().filter(|tool| cue.tools.contains(tool)) {
+            fired.push(tool);
+        }
+        if let Some(file) = &cue.file {
+            for glob in &extras.globs {
+                let compared = if glob.contains('/') { file } else { path::file_name(file) };
+                if fast_glob::glob_match(glob, compared) {
+                    fired.push(glob);
+                }
+            }
+        }
+        if extras.always && cue.is_prompt {
+            fired.push("alwaysApply");
+        }
         fired
-            .map(String::as_str)
-            .chain((extras.always && cue.is_prompt).then_some("alwaysApply"))
-            .collect()
     }
 
     /// Its own examples that it gets wrong, each as a sentence.
@@ -175,6 +189,28 @@ impl Lesson {
         let missed = missed.map(|text| format!("it should match \"{text}\""));
         missed.chain(caught.map(|text| format!("it should not match \"{text}\""))).collect()
     }
+}
+
+/// The start and the end of a long text.
+fn searched_part(text: &str) -> String {
+    if text.len() <= 2 * SEARCHED {
+        return text.to_owned();
+    }
+    let start = &text[..text.floor_char_boundary(SEARCHED)];
+    let end = &text[text.floor_char_boundary(text.len() - SEARCHED)..];
+    format!("{start}\n{end}")
+}
+
+/// What the client itself adds says nothing about the work.
+fn without_reminders(text: &str) -> String {
+    let mut pieces = text.split("<system-reminder>");
+    let mut kept = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        if let Some((_, after)) = piece.split_once("</system-reminder>") {
+            kept.push_str(after);
+        }
+    }
+    kept
 }
 
 #[cfg(test)]

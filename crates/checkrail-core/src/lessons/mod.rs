@@ -102,45 +102,46 @@ impl Lesson {
 
     /// What makes it of no use, although it parses.
     pub fn shortcomings(&self) -> impl Iterator<Item = &'static str> {
-        let all = [
-            (
-                !self.has_trigger(),
-                "it has no keyword, pattern or tool under `match`, so it never fires",
-            ),
-            (self.tokens == 0, "it has no text"),
-        ];
-        all.into_iter().filter(|it| it.0).map(|it| it.1)
+        let mut found = Vec::new();
+        if !self.has_trigger() {
+            found.push("it has no keyword, pattern or tool under `match`, so it never fires");
+        }
+        if self.tokens == 0 {
+            found.push("it has no text");
+        }
+        found.into_iter()
     }
 
     /// Whether a person who writes `text` means this lesson.
     pub fn is_called(&self, text: &str) -> bool {
         let text = text.trim().trim_start_matches("./");
         let stem = path::file_name(&self.name);
-        [&self.name, &self.path, stem].iter().any(|it| it.eq_ignore_ascii_case(text))
+        [&self.name, &self.path, stem].iter().any(|name| name.eq_ignore_ascii_case(text))
             || self.path.ends_with(&format!("/{text}"))
     }
 
     /// An unknown category rules nothing out.
     pub fn suits(&self, client: &str, category: Option<&str>) -> bool {
         let Extras { clients, categories, .. } = &self.extras;
-        (clients.is_empty() || clients.iter().any(|it| it.starts_with(client)))
-            && !is_loaded_by(client, &self.path)
-            && category
-                .is_none_or(|it| categories.is_empty() || categories.contains(&it.to_lowercase()))
+        let suits_client =
+            clients.is_empty() || clients.iter().any(|name| name.starts_with(client));
+        let suits_category = categories.is_empty()
+            || category.is_none_or(|name| categories.contains(&name.to_lowercase()));
+        suits_client && suits_category && !is_loaded_by(client, &self.path)
     }
 }
 
-/// The folders from which a client puts files before the model by itself.
+/// Whether the client puts the file at `path` before the model by itself.
 fn is_loaded_by(client: &str, path: &str) -> bool {
-    let folders = match client {
-        "claude" => ".claude/skills .claude/rules",
-        "codex" => ".codex/skills .agents/skills",
-        "gemini" => ".gemini/skills .agents/skills",
-        "copilot" => ".github/skills .copilot/skills .claude/skills .agents/skills",
-        "opencode" => ".opencode/skills .claude/skills .agents/skills",
-        "cursor" => ".cursor",
-        "gptme" => "skills .gptme .cursor .config/gptme .agents .claude/skills",
+    let folders: &[&str] = match client {
+        "claude" => &[".claude/skills", ".claude/rules"],
+        "codex" => &[".codex/skills", ".agents/skills"],
+        "gemini" => &[".gemini/skills", ".agents/skills"],
+        "copilot" => &[".github/skills", ".copilot/skills", ".claude/skills", ".agents/skills"],
+        "opencode" => &[".opencode/skills", ".claude/skills", ".agents/skills"],
+        "cursor" => &[".cursor"],
+        "gptme" => &["skills", ".gptme", ".cursor", ".config/gptme", ".agents", ".claude/skills"],
         _ => return false,
     };
-    folders.split(' ').any(|folder| path::contains(folder, path.trim_start_matches("~/")))
+    folders.iter().any(|folder| path::contains(folder, path.trim_start_matches("~/")))
 }

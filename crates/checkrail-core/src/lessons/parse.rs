@@ -1,13 +1,13 @@
 //! Reads a lesson, a skill or a Cursor rule.
 
-use checkrail_effects::text::{among, with_newlines};
+use checkrail_effects::text::with_newlines;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::matching::Pattern;
 use super::{BYTES_PER_TOKEN, Extras, Lesson, MAX_TOKENS, Mistake};
 use crate::front_matter::{self, list};
-use crate::loops::signature::hash;
+use crate::hash::hash;
 use crate::phrase::normalised;
 
 #[derive(Deserialize)]
@@ -31,83 +31,76 @@ impl Lesson {
     pub fn parse(name: &str, path: &str, source: &str) -> Result<Self, String> {
         let source = &*with_newlines(source);
         let front = front_of(source)?;
-        let at = |text: &str, message: String| {
-            let line = source.lines().position(|line| line.contains(text)).unwrap_or(0) + 1;
-            format!("{line}: {message}")
-        };
-        let trigger = |key: &str| match &front[key] {
-            Value::String(text) if key != "patterns" => {
-                [list(&front["match"][key]), text.split(',').map(str::to_owned).collect()].concat()
-            }
-            other => [list(&front["match"][key]), list(other)].concat(),
-        };
-        let mut keywords = trigger("keywords");
-        keywords
-            .extend(list(&front["name"]).iter().flat_map(|it| [it.clone(), it.replace('-', " ")]));
-        let (mut patterns, mut faults) = (Vec::new(), Vec::new());
-        // Between double quotes, YAML reads `\b` as a backspace.
-        for pattern in trigger("patterns").iter().map(|it| it.replace('\u{8}', "\\b")) {
-            match Pattern::new(&pattern) {
-                Ok(pattern) => patterns.push(pattern),
-                Err(why) => faults
-                    .push(at("patterns", format!("the pattern `{pattern}` is not valid: {why}"))),
-            }
-        }
-        let marks = front["mistake"].as_object().into_iter().flatten().map(|(key, _)| key);
-        let unknown = marks.filter(|key| !among(key, "rule validator error command"));
-        faults.extend(unknown.map(|key| {
-            at(key, format!("`mistake` takes rule, validator, error or command, not `{key}`"))
-        }));
-        let extras = Extras {
-            patterns,
-            faults,
-            globs: trigger("globs")
-                .iter()
-                .map(|it| it.trim().to_owned())
-                .filter(|it| !it.is_empty())
-                .collect(),
-            ..extras(&front)
-        };
-        let status = phrases(&list(&front["status"])).pop().unwrap_or_else(|| "active".to_owned());
-        let (body, keywords) = (Self::body(source), phrases(&keywords));
+        let extras = extras(&front, source);
+        let keywords = keywords(&front);
+        let body = Self::body(source);
+        let title = body.lines().find_map(|line| line.strip_prefix("# ")).unwrap_or(name);
+        let all_triggers = serde_json::json!([
+            &keywords,
+            &extras.tools,
+            &extras.globs,
+            triggers(&front, "patterns")
+        ]);
         let lesson = Self {
             name: list(&front["id"]).pop().unwrap_or_else(|| name.to_owned()),
             path: path.to_owned(),
-            title: body
-                .lines()
-                .find_map(|it| it.strip_prefix("# "))
-                .unwrap_or(name)
-                .trim()
-                .to_owned(),
-            version: hash(&format!(
-                "{body}{}",
-                serde_json::json!([&keywords, &extras.tools, &extras.globs, trigger("patterns")])
-            )),
+            title: title.trim().to_owned(),
+            version: hash(&format!("{body}{all_triggers}")),
             tokens: body.len().div_ceil(BYTES_PER_TOKEN).min(MAX_TOKENS),
-            status,
+            status: phrases(&list(&front["status"])).pop().unwrap_or_else(|| "active".to_owned()),
             keywords,
             extras,
         };
-        if lesson.has_trigger() && !among(&lesson.status, "active automated deprecated archived") {
+        let has_known_status =
+            matches!(lesson.status.as_str(), "active" | "automated" | "deprecated" | "archived");
+        if lesson.has_trigger() && !has_known_status {
             let message = "`status` is one of active, automated, deprecated and archived";
-            return Err(at("status", message.to_owned()));
+            return Err(with_line(source, "status", message));
         }
         Ok(lesson)
     }
 
     /// The file with only its status and the reason for it changed.
     pub fn with_status(source: &str, status: &str, reason: Option<&str>) -> Option<String> {
-        let reason = reason.map(|it| Value::from(it).to_string());
+        let reason = reason.map(|text| Value::from(text).to_string());
         let source = front_matter::with_field(source, "status", Some(status))?;
         let changed = front_matter::with_field(&source, "archived_reason", reason.as_deref())?;
-        Self::parse("", "", &changed).is_ok_and(|it| it.status == status).then_some(changed)
+        Self::parse("", "", &changed).is_ok_and(|lesson| lesson.status == status).then_some(changed)
     }
+}
+
+/// `message`, after the number of the first line that holds `key`.
+fn with_line(source: &str, key: &str, message: &str) -> String {
+    let line = source.lines().position(|line| line.contains(key)).unwrap_or(0) + 1;
+    format!("{line}: {message}")
+}
+
+/// One kind of trigger, from under `match` and from the top level.
+fn triggers(front: &Value, key: &str) -> Vec<String> {
+    let mut triggers = list(&front["match"][key]);
+    match &front[key] {
+        // A comma separates entries, except in a regular expression.
+        Value::String(text) if key != "patterns" => {
+            triggers.extend(text.split(',').map(str::to_owned));
+        }
+        other => triggers.extend(list(other)),
+    }
+    triggers
+}
+
+/// A skill's name is a keyword too, with dashes or with spaces.
+fn keywords(front: &Value) -> Vec<String> {
+    let mut keywords = triggers(front, "keywords");
+    for name in list(&front["name"]) {
+        keywords.extend([name.clone(), name.replace('-', " ")]);
+    }
+    phrases(&keywords)
 }
 
 fn front_of(source: &str) -> Result<Value, String> {
     let Some((yaml, _)) = front_matter::locate(source) else {
         let is_meant =
-            source.lines().take(20).any(|it| it.trim_end().eq_ignore_ascii_case("match:"));
+            source.lines().take(20).any(|line| line.trim_end().eq_ignore_ascii_case("match:"));
         let message = "1: the front matter has to stand between two `---` lines at the top";
         return if is_meant { Err(message.to_owned()) } else { Ok(Value::Null) };
     };
@@ -121,13 +114,7 @@ fn front_of(source: &str) -> Result<Value, String> {
     let quoted: String = quoted.collect();
     match front_matter::parse(&quoted) {
         // A folder called `lessons` may just as well hold a course.
-        Err(_)
-            if !["match:", "keywords:", "globs:", "name:"]
-                .iter()
-                .any(|it| quoted.to_lowercase().contains(it)) =>
-        {
-            Ok(Value::Null)
-        }
+        Err(_) if !has_lesson_keys(&quoted) => Ok(Value::Null),
         Err((line, why)) => Err(format!("{}: {why}", line + source[..yaml.start].lines().count())),
         Ok(mut front) => {
             // Read as text, `3.10` keeps its zero.
@@ -139,14 +126,42 @@ fn front_of(source: &str) -> Result<Value, String> {
     }
 }
 
-fn extras(front: &Value) -> Extras {
+fn has_lesson_keys(yaml: &str) -> bool {
+    let yaml = yaml.to_lowercase();
+    ["match:", "keywords:", "globs:", "name:"].iter().any(|key| yaml.contains(key))
+}
+
+fn extras(front: &Value, source: &str) -> Extras {
+    let mut patterns = Vec::new();
+    let mut faults = Vec::new();
+    for written in triggers(front, "patterns") {
+        // Between double quotes, YAML reads `\b` as a backspace.
+        let written = written.replace('\u{8}', "\\b");
+        match Pattern::new(&written) {
+            Ok(pattern) => patterns.push(pattern),
+            Err(why) => {
+                let message = format!("the pattern `{written}` is not valid: {why}");
+                faults.push(with_line(source, "patterns", &message));
+            }
+        }
+    }
+    for (key, _) in front["mistake"].as_object().into_iter().flatten() {
+        if !matches!(key.as_str(), "rule" | "validator" | "error" | "command") {
+            let message = format!("`mistake` takes rule, validator, error or command, not `{key}`");
+            faults.push(with_line(source, key, &message));
+        }
+    }
+    let mut globs: Vec<String> =
+        triggers(front, "globs").iter().map(|glob| glob.trim().to_owned()).collect();
+    globs.retain(|glob| !glob.is_empty());
+
     let is_on = |key: &str| {
-        phrases(&[list(&front[key]), list(&front["match"][key])].concat())
-            .iter()
-            .any(|it| among(it, "true yes on"))
+        let values = phrases(&[list(&front[key]), list(&front["match"][key])].concat());
+        values.iter().any(|value| matches!(value.as_str(), "true" | "yes" | "on"))
     };
-    let (matching, mistake) = (&front["match"], &front["mistake"]);
-    let validators = list(&mistake["validator"]).into_iter().map(|it| format!("*.{it}"));
+    let matching = &front["match"];
+    let mistake = &front["mistake"];
+    let validators = list(&mistake["validator"]).into_iter().map(|name| format!("*.{name}"));
     Extras {
         tools: phrases(&list(&matching["tools"])),
         categories: phrases(&list(&matching["session_categories"])),
@@ -161,7 +176,9 @@ fn extras(front: &Value) -> Extras {
         },
         should_match: list(&matching["should_match"]),
         should_not_match: list(&matching["should_not_match"]),
-        ..Extras::default()
+        patterns,
+        globs,
+        faults,
     }
 }
 
@@ -169,7 +186,9 @@ fn phrases(texts: &[String]) -> Vec<String> {
     let mut phrases: Vec<String> = texts
         .iter()
         .map(|text| {
-            normalised(text.strip_prefix('“').and_then(|it| it.strip_suffix('”')).unwrap_or(text))
+            normalised(
+                text.strip_prefix('“').and_then(|rest| rest.strip_suffix('”')).unwrap_or(text),
+            )
         })
         .collect();
     phrases.retain(|phrase| !phrase.trim_matches(['*', ' ']).is_empty());

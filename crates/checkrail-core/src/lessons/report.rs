@@ -11,6 +11,8 @@ use super::sessions::Match;
 const SECONDS_A_DAY: i64 = 86_400;
 /// No trigger is called poor on fewer sessions or matches than this.
 const ENOUGH: u32 = 20;
+/// From this share on, a trigger does something "most of the time".
+const MOST: f64 = 0.8;
 const MATCHES_TO_RETIRE: u32 = 50;
 
 /// A finished session.
@@ -65,7 +67,7 @@ pub struct Standing {
     chances: u32,
 }
 
-pub struct Report {
+pub struct Scorecard {
     pub sessions: u32,
     pub whole_set: Option<Direction>,
     /// In the order of the lessons.
@@ -83,33 +85,40 @@ impl Flaw {
     }
 }
 
-impl Report {
+impl Scorecard {
     /// `sessions` are oldest first. A lesson's record starts afresh at the time in `restored`.
     pub fn new(lessons: &[Lesson], sessions: &[&Graded], restored: &HashMap<String, i64>) -> Self {
         let index: HashMap<&str, usize> =
-            lessons.iter().map(|it| it.name.as_str()).zip(0..).collect();
+            lessons.iter().map(|lesson| lesson.name.as_str()).zip(0..).collect();
         let mut standings = vec![Standing::default(); lessons.len()];
-        let (mut curator, mut day, mut trials) = (Curator::new(lessons.len()), 0, Vec::new());
+        let mut curator = Curator::new(lessons.len());
+        let mut day = 0;
+        let mut trials = Vec::new();
         let total = u32::try_from(sessions.len()).unwrap_or(u32::MAX);
         for (session, earlier) in sessions.iter().zip(0..) {
-            if std::mem::replace(&mut day, session.started / SECONDS_A_DAY) != day {
+            let session_day = session.started / SECONDS_A_DAY;
+            if session_day != day {
+                day = session_day;
                 curator.review();
             }
             trials.clear();
             for Match(draw, sequel) in &session.matches {
-                let is_current = |at: &&usize| {
-                    lessons[**at].version == draw.version
-                        && restored.get(&draw.name).is_none_or(|since| session.started > *since)
-                };
-                let Some(&lesson) = index.get(draw.name.as_str()).filter(is_current) else {
+                let Some(&lesson) = index.get(draw.name.as_str()) else { continue };
+                let is_before_restoring =
+                    restored.get(&draw.name).is_some_and(|&since| session.started <= since);
+                if lessons[lesson].version != draw.version || is_before_restoring {
                     continue;
-                };
+                }
                 let standing = &mut standings[lesson];
                 standing.chances = standing.chances.max(total - earlier);
                 standing.matches += 1;
-                standing.shown += u32::from(draw.shown);
-                standing.late += u32::from(sequel.late);
-                standing.ignored += if draw.shown { sequel.mistakes } else { 0 };
+                if draw.shown {
+                    standing.shown += 1;
+                    standing.ignored += sequel.mistakes;
+                }
+                if sequel.late {
+                    standing.late += 1;
+                }
                 let avoided =
                     lessons[lesson].extras.mistake.is_named().then_some(sequel.mistakes == 0);
                 trials.push(Trial { lesson, chance: draw.chance, shown: draw.shown, avoided });
@@ -128,7 +137,7 @@ impl Report {
 impl Standing {
     fn judge_trigger(&mut self, lesson: &Lesson, sessions: u32) {
         let is_most =
-            |part: u32, whole: u32| whole >= ENOUGH && f64::from(part) >= 0.8 * f64::from(whole);
+            |part: u32, whole: u32| whole >= ENOUGH && f64::from(part) >= MOST * f64::from(whole);
         let tally = |count: usize| u32::try_from(count).unwrap_or(u32::MAX);
         let failed = tally(lesson.failed_examples().len());
         let tries = self.matches
@@ -136,53 +145,71 @@ impl Standing {
         self.trigger_accuracy =
             (tries > 0).then(|| 1.0 - f64::from(self.late + failed) / f64::from(tries));
         let is_meant_for_all = lesson.extras.always || !lesson.extras.tools.is_empty();
-        let flaws = [
-            (is_most(self.matches, self.chances) && !is_meant_for_all, Flaw::FiresEverywhere),
-            (is_most(self.late, self.matches), Flaw::FiresTooLate),
-            (failed > 0, Flaw::FailsItsExamples),
-            (self.matches == 0 && sessions >= ENOUGH && lesson.is_active(), Flaw::NeverFires),
-        ];
-        self.flaw = flaws.into_iter().find_map(|(holds, flaw)| holds.then_some(flaw));
+        self.flaw = if is_most(self.matches, self.chances) && !is_meant_for_all {
+            Some(Flaw::FiresEverywhere)
+        } else if is_most(self.late, self.matches) {
+            Some(Flaw::FiresTooLate)
+        } else if failed > 0 {
+            Some(Flaw::FailsItsExamples)
+        } else if self.matches == 0 && sessions >= ENOUGH && lesson.is_active() {
+            Some(Flaw::NeverFires)
+        } else {
+            None
+        };
     }
 
-    fn judge_effect(&mut self, lesson: &Lesson, curator: &Curator, at: usize) {
-        (self.name, self.path, self.status) =
-            (lesson.name.clone(), lesson.path.clone(), lesson.status.clone());
+    fn judge_effect(&mut self, lesson: &Lesson, curator: &Curator, index: usize) {
+        self.name.clone_from(&lesson.name);
+        self.path.clone_from(&lesson.path);
+        self.status.clone_from(&lesson.status);
         self.tokens = u64::from(self.shown) * lesson.tokens as u64;
-        (self.draws, self.belief, self.verdict) =
-            (curator.draws(at), curator.belief(at), curator.verdict(at));
-        self.leaning = curator.leaning(at).filter(|_| self.verdict.is_none());
-        self.effect = curator.effect(at).map(|(effect, _)| effect);
-        self.interval = curator
-            .effect(at)
-            .map(|(effect, margin)| [(effect - margin).max(-1.0), (effect + margin).min(1.0)]);
-        self.correlation = curator.correlation(at).map(|(difference, _)| difference);
-        let needed = curator.draws_needed(at, lesson.extras.mistake.is_named());
-        self.more_matches = (needed > 0.0 && self.verdict.is_none() && !lesson.extras.pinned)
-            .then(|| (needed / 10.0).ceil() * 10.0);
+        self.draws = curator.draws(index);
+        self.belief = curator.belief(index);
+        self.verdict = curator.verdict(index);
+        self.correlation = curator.correlation(index).map(|(difference, _)| difference);
+        if let Some((effect, margin)) = curator.effect(index) {
+            self.effect = Some(effect);
+            self.interval = Some([(effect - margin).max(-1.0), (effect + margin).min(1.0)]);
+        }
+        if self.verdict.is_none() {
+            self.leaning = curator.leaning(index);
+            let needed = curator.draws_needed(index, lesson.extras.mistake.is_named());
+            if needed > 0.0 && !lesson.extras.pinned {
+                // Rounded up to tens, because the estimate is rough.
+                self.more_matches = Some((needed / 10.0).ceil() * 10.0);
+            }
+        }
     }
 
     /// Why it should be archived, if it should.
     pub fn reason_to_archive(&self, lesson: &Lesson) -> Option<String> {
-        match (self.verdict, self.flaw, self.effect) {
-            _ if lesson.extras.pinned || !lesson.is_active() => None,
-            (Some(Direction::Harmful), _, Some(effect)) => Some(format!(
-                "Shown harmful: an effect of {effect:+.2} over {} randomised matches",
-                self.draws
-            )),
-            // One failed example among good ones is more likely a slip in the example.
-            (None, Some(Flaw::FailsItsExamples), _)
-                if lesson.failed_examples().len() * 2
-                    < lesson.extras.should_match.len() + lesson.extras.should_not_match.len() =>
-            {
-                None
-            }
-            (None, Some(flaw), _) if self.matches >= MATCHES_TO_RETIRE => Some(format!(
-                "Poor trigger: it {} ({} matches), and is not shown helpful",
-                flaw.describe(),
-                self.matches
-            )),
-            _ => None,
+        if lesson.extras.pinned || !lesson.is_active() {
+            return None;
         }
+        match self.verdict {
+            Some(Direction::Helpful) => None,
+            Some(Direction::Harmful) => Some(format!(
+                "Shown harmful: an effect of {:+.2} over {} randomised matches",
+                self.effect?, self.draws
+            )),
+            None => self.poor_trigger(lesson),
+        }
+    }
+
+    fn poor_trigger(&self, lesson: &Lesson) -> Option<String> {
+        let flaw = self.flaw?;
+        if self.matches < MATCHES_TO_RETIRE {
+            return None;
+        }
+        // One failed example among good ones is more likely a slip in the example.
+        let examples = lesson.extras.should_match.len() + lesson.extras.should_not_match.len();
+        if flaw == Flaw::FailsItsExamples && lesson.failed_examples().len() * 2 < examples {
+            return None;
+        }
+        Some(format!(
+            "Poor trigger: it {} ({} matches), and is not shown helpful",
+            flaw.describe(),
+            self.matches
+        ))
     }
 }

@@ -9,6 +9,10 @@ use crate::finding::Finding;
 use crate::phrase::{keyword_stands_in, normalised};
 use crate::rules::command_matches;
 
+/// What a grade is multiplied by for each loop or rejected commit, and for each other stop.
+const SETBACK_FACTOR: f64 = 0.8;
+const STOP_FACTOR: f64 = 0.9;
+
 /// A lesson's first match in a session, as the journal has it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Draw {
@@ -20,7 +24,7 @@ pub struct Draw {
 }
 
 /// One record of the journal.
-pub struct Entry<'a> {
+pub struct JournalEntry<'a> {
     pub event: EventName,
     /// Links a call to its result.
     pub call: Option<&'a str>,
@@ -43,57 +47,78 @@ pub struct Sequel {
 }
 
 /// A lesson's own findings are left out: they would count against it just for being shown.
-fn counted<'a>(entry: &Entry<'a>) -> impl Iterator<Item = &'a Finding> {
+fn counted<'a>(entry: &JournalEntry<'a>) -> impl Iterator<Item = &'a Finding> {
     entry.findings.iter().filter(|finding| !finding.rule.starts_with("lesson"))
 }
 
 /// The grade in [0, 1] that the journal alone gives.
-pub fn grade(entries: &[Entry]) -> f64 {
-    let count = |is_one: &dyn Fn(&Entry) -> bool| {
-        entries.iter().filter(|it| is_one(it)).map(|_| 1.0).sum::<f64>()
-    };
-    let has = |entry: &Entry, family: &str| counted(entry).any(|it| it.rule.starts_with(family));
-    let failed =
-        count(&|it| it.error.is_some()) / count(&|it| it.event == EventName::Result).max(1.0);
-    let is_rejected = |it: &Finding| it.rule.starts_with("validate.") && it.action.stops();
-    let setbacks = count(&|it| has(it, "loop.") || counted(it).any(is_rejected));
-    let stops = count(&|it| {
-        !has(it, "loop.") && !has(it, "validate.") && counted(it).any(|it| it.action.stops())
-    });
-    (1.0 - failed / 2.0) * 0.8_f64.powf(setbacks) * 0.9_f64.powf(stops)
+pub fn grade(entries: &[JournalEntry]) -> f64 {
+    let mut results = 0.0_f64;
+    let mut failures = 0.0;
+    let mut setbacks = 0.0;
+    let mut stops = 0.0;
+    for entry in entries {
+        if entry.event == EventName::Result {
+            results += 1.0;
+        }
+        if entry.error.is_some() {
+            failures += 1.0;
+        }
+        let is_validators = |finding: &Finding| finding.rule.starts_with("validate.");
+        let is_loop = counted(entry).any(|finding| finding.rule.starts_with("loop."));
+        let is_rejected =
+            counted(entry).any(|finding| is_validators(finding) && finding.action.stops());
+        let is_stopped = counted(entry).any(|finding| finding.action.stops());
+        if is_loop || is_rejected {
+            setbacks += 1.0;
+        } else if is_stopped && !counted(entry).any(is_validators) {
+            stops += 1.0;
+        }
+    }
+    let failed_share = failures / results.max(1.0);
+    (1.0 - failed_share / 2.0) * SETBACK_FACTOR.powf(setbacks) * STOP_FACTOR.powf(stops)
 }
 
 impl Mistake {
-    fn is_in(&self, entry: &Entry) -> bool {
-        let runs = |command: &str| {
-            let mut simple = command.split([';', '&', '|', '\n']).filter_map(shlex::split);
-            simple.any(|words| {
-                let words: Vec<String> =
-                    words.into_iter().skip_while(|it| it.contains('=')).collect();
-                words.split_first().is_some_and(|(program, args)| {
-                    self.commands.iter().any(|pattern| command_matches(pattern, program, args))
-                })
-            })
-        };
-        let is_held = entry.findings.iter().any(|it| it.rule == HOLD);
-        counted(entry).any(|finding| self.rules.iter().any(|rule| wildcard(rule, &finding.rule)))
-            || entry.error.is_some_and(|error| {
-                self.errors.iter().any(|it| keyword_stands_in(&normalised(error), it))
-            })
-            || !self.commands.is_empty()
-                && entry.event == EventName::Call
-                && !is_held
-                && entry.command.is_some_and(runs)
+    fn is_in(&self, entry: &JournalEntry) -> bool {
+        if counted(entry).any(|finding| self.rules.iter().any(|rule| wildcard(rule, &finding.rule)))
+        {
+            return true;
+        }
+        if let Some(error) = entry.error
+            && self.errors.iter().any(|keyword| keyword_stands_in(&normalised(error), keyword))
+        {
+            return true;
+        }
+        let is_held = entry.findings.iter().any(|finding| finding.rule == HOLD);
+        let has_run = entry.event == EventName::Call && !is_held;
+        has_run
+            && !self.commands.is_empty()
+            && entry.command.is_some_and(|line| self.is_run_by(line))
+    }
+
+    fn is_run_by(&self, command_line: &str) -> bool {
+        for words in command_line.split([';', '&', '|', '\n']).filter_map(shlex::split) {
+            let assignments = words.iter().take_while(|word| word.contains('=')).count();
+            let Some((program, args)) = words[assignments..].split_first() else { continue };
+            if self.commands.iter().any(|pattern| command_matches(pattern, program, args)) {
+                return true;
+            }
+        }
+        false
     }
 
     /// The positions at which it was made, each call once.
-    fn positions(&self, entries: &[Entry]) -> Vec<usize> {
+    fn positions(&self, entries: &[JournalEntry]) -> Vec<usize> {
+        if !self.is_named() {
+            return Vec::new();
+        }
         let mut found: Vec<usize> =
-            (0..entries.len()).filter(|&at| self.is_named() && self.is_in(&entries[at])).collect();
-        found.dedup_by(|a, b| {
-            entries[*a].call.is_some()
-                && entries[*a].call == entries[*b].call
-                && entries[*a].event != entries[*b].event
+            (0..entries.len()).filter(|&index| self.is_in(&entries[index])).collect();
+        found.dedup_by(|later, earlier| {
+            let later = &entries[*later];
+            let earlier = &entries[*earlier];
+            later.call.is_some() && later.call == earlier.call && later.event != earlier.event
         });
         found
     }
@@ -101,14 +126,14 @@ impl Mistake {
 
 impl Lesson {
     /// The positions of the mistakes that showing it at `drawn` could have prevented.
-    pub fn mistakes_after(&self, entries: &[Entry], drawn: usize) -> Vec<usize> {
+    pub fn mistakes_after(&self, entries: &[JournalEntry], drawn: usize) -> Vec<usize> {
         // Only a lesson that holds can prevent the very call that it matched.
-        let own = entries[drawn].call.filter(|_| !self.extras.hold);
-        let next_call = (drawn..entries.len()).find(|&at| {
-            entries[at].event == EventName::Call && (own.is_none() || entries[at].call != own)
+        let own = if self.extras.hold { None } else { entries[drawn].call };
+        let next_call = (drawn..entries.len()).find(|&index| {
+            entries[index].event == EventName::Call && (own.is_none() || entries[index].call != own)
         });
         let mut found = self.extras.mistake.positions(entries);
-        found.retain(|&at| next_call.is_some_and(|next| at >= next));
+        found.retain(|&index| next_call.is_some_and(|next| index >= next));
         found
     }
 }
@@ -117,22 +142,31 @@ impl Lesson {
 pub const HOLD: &str = "lesson.hold";
 
 /// `particular` are the lessons that hold a call or name their mistake.
-pub fn matches(entries: &[Entry], particular: &[&Lesson]) -> Vec<Match> {
+pub fn matches(entries: &[JournalEntry], particular: &[&Lesson]) -> Vec<Match> {
     let plain = Lesson::default();
-    let draws = entries.iter().enumerate().filter_map(|(at, entry)| Some((at, entry.draw?)));
-    let sequel = |(at, draw): (usize, &Draw)| {
-        let lesson = particular.iter().find(|it| it.name == draw.name).map_or(&plain, |it| *it);
-        let (mistake, own) = (&lesson.extras.mistake, entries[at].call);
-        let mistakes = lesson.mistakes_after(entries, at).len();
-        let was_solved = mistake.positions(&entries[..at]).last().is_some_and(|&made| {
-            entries[made..at].iter().any(|it| {
-                it.event == EventName::Result && it.error.is_none() && it.call != entries[made].call
-            })
-        });
-        let is_last = own.is_some()
-            && !lesson.extras.hold
-            && !entries[at..].iter().any(|it| it.event == EventName::Call && it.call != own);
-        Match(draw.clone(), Sequel { mistakes, late: is_last || was_solved && mistakes == 0 })
-    };
-    draws.map(sequel).collect()
+    let mut matches = Vec::new();
+    for (index, entry) in entries.iter().enumerate() {
+        let Some(draw) = entry.draw else { continue };
+        let lesson = particular.iter().copied().find(|lesson| lesson.name == draw.name);
+        matches.push(Match(draw.clone(), sequel(lesson.unwrap_or(&plain), entries, index)));
+    }
+    matches
+}
+
+fn sequel(lesson: &Lesson, entries: &[JournalEntry], drawn: usize) -> Sequel {
+    let (earlier, later) = entries.split_at(drawn);
+    let mistakes = lesson.mistakes_after(entries, drawn).len();
+    // Another call has succeeded since the mistake was last made.
+    let was_solved = lesson.extras.mistake.positions(earlier).last().is_some_and(|&made| {
+        earlier[made..].iter().any(|entry| {
+            entry.event == EventName::Result
+                && entry.error.is_none()
+                && entry.call != earlier[made].call
+        })
+    });
+    let own_call = entries[drawn].call;
+    let has_later_call =
+        later.iter().any(|entry| entry.event == EventName::Call && entry.call != own_call);
+    let came_with_last_call = own_call.is_some() && !lesson.extras.hold && !has_later_call;
+    Sequel { mistakes, late: came_with_last_call || (was_solved && mistakes == 0) }
 }

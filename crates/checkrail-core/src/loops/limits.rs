@@ -3,10 +3,13 @@
 use checkrail_effects::text::wildcard;
 use checkrail_effects::{Effect, Op};
 
-use super::{Attempt, Progress, Review, runs};
+use super::{Assessment, Attempt, Progress, runs};
 use crate::config::{Bound, Limit, Policy};
 use crate::event::Call;
 use crate::finding::{Action, Finding};
+
+/// In an attempt's `lifted`, this says that the user was asked but that no count is to be reset.
+const NO_LIMIT: &str = "";
 
 /// Every bound of every limit, with the description that it is counted under.
 fn bounds(policy: &Policy) -> impl Iterator<Item = (&Limit, Bound, String)> {
@@ -18,30 +21,35 @@ fn bounds(policy: &Policy) -> impl Iterator<Item = (&Limit, Bound, String)> {
 
 /// A shell call that runs a limited command three times counts three times.
 pub(super) fn weights(policy: &Policy, call: &Call, effects: &[Effect]) -> Vec<(String, u32)> {
-    let weight = |limit: &Limit| {
-        let names = |name: &str| {
-            limit.tool.iter().any(|it| wildcard(&it.to_lowercase(), &name.to_lowercase()))
-        };
-        let is_tool = names(&call.tool)
-            || effects.iter().any(|it| matches!(&it.op, Op::Tool { name } if names(name)));
-        let commands = effects
-            .iter()
-            .filter(|effect| limit.command.iter().any(|pattern| runs(effect, pattern)));
-        u32::try_from(commands.count())
-            .unwrap_or(u32::MAX)
-            .max(u32::from(is_tool || limit.is_general()))
-    };
-    let mut weights: Vec<_> = bounds(policy)
-        .map(|(limit, _, name)| (name, weight(limit)))
-        .filter(|(_, it)| *it > 0)
-        .collect();
+    let mut weights = Vec::new();
+    for (limit, _, name) in bounds(policy) {
+        let weight = weight(limit, call, effects);
+        if weight > 0 {
+            weights.push((name, weight));
+        }
+    }
     weights.sort();
     weights.dedup();
     weights
 }
 
-fn counts_errors(name: &str) -> bool {
-    name.ends_with("in a row")
+fn weight(limit: &Limit, call: &Call, effects: &[Effect]) -> u32 {
+    let is_limited_tool = |name: &str| {
+        limit.tool.iter().any(|pattern| wildcard(&pattern.to_lowercase(), &name.to_lowercase()))
+    };
+    let calls_tool = is_limited_tool(&call.tool)
+        || effects
+            .iter()
+            .any(|effect| matches!(&effect.op, Op::Tool { name } if is_limited_tool(name)));
+    let runs_command = |effect: &&Effect| limit.command.iter().any(|pattern| runs(effect, pattern));
+    let commands = u32::try_from(effects.iter().filter(runs_command).count()).unwrap_or(u32::MAX);
+    if calls_tool || limit.is_general() { commands.max(1) } else { commands }
+}
+
+/// The bound whose count is stored under `name`, if the policy still has it.
+fn bound_named(policy: &Policy, name: &str) -> Option<Bound> {
+    let (_, bound, _) = bounds(policy).find(|(_, _, known)| known == name)?;
+    Some(bound)
 }
 
 impl Progress {
@@ -50,7 +58,7 @@ impl Progress {
         attempt: &mut Attempt,
         policy: &Policy,
         unattended: bool,
-        review: &mut Review,
+        assessment: &mut Assessment,
     ) {
         for (limit, bound, name) in bounds(policy) {
             let Some((_, weight)) = attempt.weights.iter().find(|(counted, _)| *counted == name)
@@ -69,41 +77,80 @@ impl Progress {
             }
             // A fresh process starts at zero, which would make a cap on a paid API no cap at all.
             if unattended && limit.is_general() {
-                review.rotation = Some(format!("it has reached the limit of {name}"));
+                assessment.rotation = Some(format!("it has reached the limit of {name}"));
             }
             let message = format!("The limit of {name} is reached. {}", limit.source);
             let safer = Some("If the user says yes, the count starts again.".to_owned());
-            review.findings.push(Finding {
+            assessment.findings.push(Finding {
                 safer,
                 ..Finding::new("limit.reached", Action::Ask, message.trim())
             });
             attempt.lifted.push(name);
         }
         if attempt.lifted.is_empty() {
-            self.add_weights(attempt);
+            self.add_weights(attempt, policy);
         }
     }
 
-    fn add_weights(&mut self, attempt: &Attempt) {
-        for (name, weight) in attempt.weights.iter().filter(|(name, _)| !counts_errors(name)) {
-            let count = self.counts.entry(name.clone()).or_default();
-            *count = count.saturating_add(*weight);
+    fn add_weights(&mut self, attempt: &Attempt, policy: &Policy) {
+        for (name, weight) in &attempt.weights {
+            if let Some(Bound::PerIteration(_) | Bound::PerSession(_)) = bound_named(policy, name) {
+                let count = self.counts.entry(name.clone()).or_default();
+                *count = count.saturating_add(*weight);
+            }
+        }
+    }
+
+    /// A count that this policy does not know is kept: it may be another project's cap on the session.
+    pub(super) fn reset_iteration_counts(&mut self, policy: &Policy) {
+        for (_, bound, name) in bounds(policy) {
+            match bound {
+                Bound::PerIteration(_) | Bound::ErrorsInARow(_) => {
+                    self.counts.remove(&name);
+                }
+                Bound::PerSession(_) => {}
+            }
         }
     }
 
     /// A result for a call that was asked about means that the user said yes.
-    pub(super) fn count_result(&mut self, attempt: &Attempt, failed: bool) {
+    pub(super) fn count_result(&mut self, attempt: &Attempt, failed: bool, policy: &Policy) {
         if !attempt.lifted.is_empty() {
             self.counts.retain(|name, _| !attempt.lifted.contains(name));
             // Others that were asked about at the same time belong to the new count.
             for other in self.pending.iter_mut().filter(|other| !other.lifted.is_empty()) {
-                other.lifted = vec![String::new()];
+                other.lifted = vec![NO_LIMIT.to_owned()];
             }
-            self.add_weights(attempt);
+            self.add_weights(attempt, policy);
         }
-        for (name, _) in attempt.weights.iter().filter(|(name, _)| counts_errors(name)) {
-            let count = self.counts.entry(name.clone()).or_default();
-            *count = if failed { *count + 1 } else { 0 };
+        for (name, _) in &attempt.weights {
+            if let Some(Bound::ErrorsInARow(_)) = bound_named(policy, name) {
+                let count = self.counts.entry(name.clone()).or_default();
+                *count = if failed { *count + 1 } else { 0 };
+            }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::Config;
+
+    #[test]
+    fn a_prompt_resets_stored_counts_except_those_for_the_session() {
+        let limits =
+            "[limits]\ncalls_per_iteration = 2\ncalls_per_session = 9\nerrors_in_a_row = 3";
+        let policy = Policy::assemble(&Config::parse(limits).unwrap(), &Config::default(), &[]);
+        let stored = serde_json::json!({"counts": {
+            "2 tool calls per iteration": 2,
+            "9 tool calls per session": 5,
+            "3 tool errors in a row": 1,
+            "4 `curl` calls per session": 4,
+        }});
+        let mut progress: Progress = serde_json::from_value(stored).unwrap();
+        progress.prompted("Go on.", &policy);
+        let kept: Vec<&String> = progress.counts.keys().collect();
+        assert_eq!(kept, ["4 `curl` calls per session", "9 tool calls per session"]);
     }
 }

@@ -2,25 +2,26 @@
 //! shown. Its size is bounded, so the five-thousandth call costs what the fifth did.
 
 mod limits;
-mod loops;
+mod requirements;
 pub mod signature;
 mod snapshot;
+mod trail;
 
 use std::collections::BTreeMap;
 
-use checkrail_effects::text::among;
 use checkrail_effects::{Effect, Op};
-use loops::Trail;
 use serde::{Deserialize, Serialize};
 use signature::{CallSignature, ResultSignature};
+use trail::Trail;
 
 use crate::config::{Policy, Requirement};
 use crate::event::{Call, Outcome};
 use crate::facts::Places;
 use crate::finding::{Action, Finding};
 use crate::judge::is_committed_area;
-use crate::rules::command_matches;
-use crate::signs::drafts::{FIX_WITHIN, inert, telling_line};
+use crate::output::{inert, telling_line};
+use crate::rules::{command_matches, only_pretends};
+use crate::signs::drafts::FIX_WITHIN;
 
 const MAX_AGENTS: usize = 16;
 const MAX_PENDING: usize = 64;
@@ -82,7 +83,7 @@ pub struct Attempt {
 
 /// Findings, and why the agent needs a fresh context, if it does.
 #[derive(Debug, Default)]
-pub struct Review {
+pub struct Assessment {
     pub findings: Vec<Finding>,
     pub rotation: Option<String>,
     /// How often the call has now come with the same result and no progress.
@@ -90,7 +91,10 @@ pub struct Review {
 }
 
 fn is_edit(effect: &Effect, places: &Places) -> bool {
-    matches!(&effect.op, Op::Write { target, .. } | Op::Delete { target, .. } if !target.remote && is_committed_area(&places.project, &target.path) && !target.path.contains("/.git/"))
+    let (Op::Write { target, .. } | Op::Delete { target, .. }) = &effect.op else { return false };
+    !target.remote
+        && is_committed_area(&places.project, &target.path)
+        && !target.path.contains("/.git/")
 }
 
 pub fn changes_project(effects: &[Effect], places: &Places) -> bool {
@@ -99,35 +103,8 @@ pub fn changes_project(effects: &[Effect], places: &Places) -> bool {
 
 /// Whether an effect really runs a command that matches `pattern`.
 pub fn runs(effect: &Effect, pattern: &str) -> bool {
-    matches!(&effect.op, Op::Run { program, args } if command_matches(pattern, program, args) && !crate::rules::only_pretends(args))
-}
-
-/// Whether these effects end with `command` having succeeded after the last edit among them.
-fn ends_proven(effects: &[Effect], command: &str, places: &Places) -> bool {
-    // Where its own output is sent is no edit.
-    let only_prepares = |effect: &Effect| {
-        let flags = "--no-run --list --collect-only --co --listTests --version -DskipTests";
-        matches!(&effect.op, Op::Run { args, .. } if args.iter().any(|arg| among(arg, flags) && !command.contains(arg)))
-    };
-    let last_run =
-        effects.iter().rposition(|it| runs(it, command) && !it.masked && !only_prepares(it));
-    let after =
-        |at: usize| effects[at + 1..].iter().skip_while(|it| !matches!(it.op, Op::Run { .. }));
-    last_run.is_some_and(|at| !after(at).any(|effect| is_edit(effect, places)))
-}
-
-impl Requirement {
-    /// Its commands that will have succeeded if these effects do.
-    fn proven_by<'a>(
-        &'a self,
-        effects: &'a [Effect],
-        places: &'a Places,
-    ) -> impl Iterator<Item = &'a String> {
-        self.first.iter().filter(move |first| match self.since_edit {
-            true => ends_proven(effects, first, places),
-            false => effects.iter().any(|effect| runs(effect, first)),
-        })
-    }
+    let Op::Run { program, args } = &effect.op else { return false };
+    command_matches(pattern, program, args) && !only_pretends(args)
 }
 
 impl Attempt {
@@ -139,9 +116,7 @@ impl Attempt {
         policy: &Policy,
         places: &Places,
     ) -> Self {
-        let proven = |requirement: &Requirement| {
-            requirement.proven_by(effects, places).cloned().collect::<Vec<_>>()
-        };
+        let proven = |requirement: &Requirement| requirement.proven_by(effects, places);
         Self {
             key: key.to_owned(),
             agent: agent.map(str::to_owned),
@@ -155,32 +130,41 @@ impl Attempt {
 }
 
 impl Progress {
+    /// The agent with this id, which is added if it is new. The longest unused subagent makes room.
     pub fn agent(&mut self, id: Option<&str>) -> &mut Agent {
-        let known = self.agents.iter().position(|agent| agent.id.as_deref() == id);
-        let agent = known.map_or_else(
-            || Agent { id: id.map(str::to_owned), ..Agent::default() },
-            |at| self.agents.remove(at),
-        );
-        if self.agents.len() >= MAX_AGENTS {
-            self.agents.remove(usize::from(self.agents[0].id.is_none()));
+        let agent = match self.agents.iter().position(|agent| agent.id.as_deref() == id) {
+            Some(index) => self.agents.remove(index),
+            None => Agent { id: id.map(str::to_owned), ..Agent::default() },
+        };
+        if self.agents.len() >= MAX_AGENTS
+            && let Some(oldest_subagent) = self.agents.iter().position(|agent| agent.id.is_some())
+        {
+            self.agents.remove(oldest_subagent);
         }
         self.agents.push_mut(agent)
     }
 
-    /// True unless the agent has had this Sign in front of it lately.
-    pub fn is_due(&mut self, agent: Option<&str>, sign: &str) -> bool {
+    /// Whether the agent has had this Sign in front of it lately.
+    pub fn was_reminded(&self, agent: Option<&str>, sign: &str) -> bool {
+        let Some(agent) = self.agents.iter().find(|known| known.id.as_deref() == agent) else {
+            return false;
+        };
+        let shown_at = agent.reminded.get(&signature::hash(sign));
+        shown_at.is_some_and(|call| self.calls - call < REMINDER_GAP)
+    }
+
+    /// Notes that the agent is shown this Sign now.
+    pub fn record_reminder(&mut self, agent: Option<&str>, sign: &str) {
         let now = self.calls;
         let reminded = &mut self.agent(agent).reminded;
-        reminded.retain(|_, at| now - *at < REMINDER_GAP);
-        let known = reminded.len();
-        reminded.entry(signature::hash(sign)).or_insert(now);
-        reminded.len() > known
+        reminded.retain(|_, shown_at| now - *shown_at < REMINDER_GAP);
+        reminded.insert(signature::hash(sign), now);
     }
 
     /// A person's prompt starts an iteration.
-    pub fn prompted(&mut self, text: &str) {
+    pub fn prompted(&mut self, text: &str, policy: &Policy) {
         self.story.prompted(text);
-        self.counts.retain(|limit, _| limit.ends_with("per session"));
+        self.reset_iteration_counts(policy);
         self.pending.clear();
         let agent = self.agent(None);
         agent.reminded.clear();
@@ -191,32 +175,9 @@ impl Progress {
     pub fn forgotten(&mut self, agent: Option<&str>) {
         *self.agent(agent) = Agent { id: agent.map(str::to_owned), ..Agent::default() };
         if agent.is_none() {
-            (self.errors_in_a_row, self.tokens) = (0, 0);
+            self.errors_in_a_row = 0;
+            self.tokens = 0;
         }
-    }
-
-    /// The requirements that the call would break. `edited_since` looks at the disk.
-    pub fn unmet<'a>(
-        &self,
-        policy: &'a Policy,
-        effects: &[Effect],
-        places: &Places,
-        edited_since: &dyn Fn(u64) -> bool,
-    ) -> Vec<&'a Requirement> {
-        let is_unmet = |requirement: &&Requirement| {
-            effects.iter().position(|effect| runs(effect, &requirement.before)).is_some_and(|at| {
-                let earlier = &effects[..at];
-                let is_fresh = |when: &u64| {
-                    !requirement.since_edit
-                        || !earlier.iter().any(|effect| is_edit(effect, places))
-                            && !edited_since(*when)
-                };
-                let latest = requirement.first.iter().filter_map(|it| self.passed.get(it)).max();
-                requirement.proven_by(earlier, places).next().is_none()
-                    && !latest.is_some_and(is_fresh)
-            })
-        };
-        policy.requirements.iter().filter(is_unmet).collect()
     }
 
     /// Checks a call against the limits and the agent's loop, and counts it unless it is stopped.
@@ -228,14 +189,12 @@ impl Progress {
         policy: &Policy,
         unattended: bool,
         is_refused: bool,
-    ) -> Review {
-        let mut review = Review::default();
+    ) -> Assessment {
+        let mut assessment = Assessment::default();
         self.calls += 1;
-        if let Some(round) = self
-            .agent(attempt.agent.as_deref())
-            .trail
-            .continued_by(&attempt.signature)
-            .filter(|_| policy.loops.enabled)
+        let trail = &mut self.agent(attempt.agent.as_deref()).trail;
+        if policy.loops.enabled
+            && let Some(round) = trail.continued_by(&attempt.signature)
             && round.attempts + 1 >= policy.loops.ask
         {
             round.attempts += 1;
@@ -245,19 +204,21 @@ impl Progress {
                 inert(subject, 120)
             );
             let safer = Some("Find the cause, or try another way.".to_owned());
-            review
+            assessment
                 .findings
                 .push(Finding { safer, ..Finding::new("loop.repeat", Action::Ask, &message) });
-            review.rotation = (round.attempts >= policy.loops.rotate)
-                .then(|| format!("it is stuck repeating `{}`", inert(subject, 120)));
+            if round.attempts >= policy.loops.rotate {
+                assessment.rotation =
+                    Some(format!("it is stuck repeating `{}`", inert(subject, 120)));
+            }
         }
         if !is_refused {
-            self.count(&mut attempt, policy, unattended, &mut review);
+            self.count(&mut attempt, policy, unattended, &mut assessment);
             self.pending.retain(|other| other.key != attempt.key);
             self.pending.push(attempt);
             self.pending.drain(..self.pending.len().saturating_sub(MAX_PENDING));
         }
-        review
+        assessment
     }
 
     /// Whether the last call failed, or may have been the fix for one that did.
@@ -270,7 +231,8 @@ impl Progress {
     }
 
     pub fn take_attempt(&mut self, key: &str) -> Option<Attempt> {
-        Some(self.pending.remove(self.pending.iter().position(|attempt| attempt.key == key)?))
+        let index = self.pending.iter().position(|attempt| attempt.key == key)?;
+        Some(self.pending.remove(index))
     }
 
     /// Takes in a result. `now` gives the time by the clock that stamps files.
@@ -281,44 +243,41 @@ impl Progress {
         outcome: &Outcome,
         policy: &Policy,
         now: &dyn Fn() -> u64,
-    ) -> Review {
-        let mut review = Review::default();
+    ) -> Assessment {
+        let mut assessment = Assessment::default();
         let result = ResultSignature::new(call, outcome);
-        self.count_result(&attempt, outcome.failed);
-        if attempt.edits {
-            let lasting = || policy.requirements.iter().filter(|it| !it.since_edit);
-            self.passed.retain(|command, _| lasting().any(|it| it.first.contains(command)));
+        self.count_result(&attempt, outcome.failed, policy);
+        self.record_proofs(&attempt, outcome, policy, now);
+        if outcome.failed {
+            self.last_failure = Some(self.calls);
+            let is_waiting = result.waits || attempt.signature.waits;
+            if !is_waiting {
+                self.errors_in_a_row += 1;
+            }
+        } else {
+            self.errors_in_a_row = 0;
         }
-        for command in attempt.proves {
-            match outcome.failed || outcome.unfinished {
-                true => self.passed.remove(&command),
-                false => self.passed.insert(command, now()),
-            };
-        }
-        self.last_failure = if outcome.failed { Some(self.calls) } else { self.last_failure };
-        let is_error = outcome.failed && !result.waits && !attempt.signature.waits;
-        self.errors_in_a_row =
-            if outcome.failed { self.errors_in_a_row + u32::from(is_error) } else { 0 };
         if policy.rotation.errors_in_a_row > 0
             && self.errors_in_a_row >= policy.rotation.errors_in_a_row
         {
-            review.rotation = Some(format!("{} calls in a row have failed", self.errors_in_a_row));
+            assessment.rotation =
+                Some(format!("{} calls in a row have failed", self.errors_in_a_row));
         }
         let trail = &mut self.agent(attempt.agent.as_deref()).trail;
         if attempt.asked_about_loop {
             trail.accept();
         }
         let repeats = trail.add(attempt.signature, result, policy.loops.note);
-        review.repeats = repeats;
-        if let Some(round) = trail
-            .current
-            .as_mut()
-            .filter(|it| policy.loops.enabled && !it.noted && repeats >= policy.loops.note)
+        assessment.repeats = repeats;
+        if policy.loops.enabled
+            && repeats >= policy.loops.note
+            && let Some(round) = &mut trail.current
+            && !round.noted
         {
             round.noted = true;
-            let what = match telling_line(&outcome.output).filter(|_| result.futile) {
-                Some(line) => format!("ended with `{}`", inert(line, 160)),
-                None => "given the same result".to_owned(),
+            let what = match telling_line(&outcome.output) {
+                Some(line) if result.futile => format!("ended with `{}`", inert(line, 160)),
+                _ => "given the same result".to_owned(),
             };
             let message = format!(
                 "`{}` has now {what} {repeats} times, with no progress in between.",
@@ -328,10 +287,10 @@ impl Progress {
                 "Repeating it will not help. Find the cause, try another way, or ask the user."
                     .to_owned(),
             );
-            review
+            assessment
                 .findings
                 .push(Finding { safer, ..Finding::new("loop.repeat", Action::Note, &message) });
         }
-        review
+        assessment
     }
 }

@@ -6,7 +6,7 @@ pub const BUILTIN: [&str; 5] = ["rm-guard", "code_review", "topic", "injection",
 
 /// The settings and the cases of one.
 fn files(name: &str) -> Option<[&'static str; 2]> {
-    macro_rules! among {
+    macro_rules! embed {
         ($($name:literal)+) => {
             match name {
                 $($name => Some([
@@ -17,7 +17,7 @@ fn files(name: &str) -> Option<[&'static str; 2]> {
             }
         };
     }
-    among!("rm-guard" "code_review" "topic" "injection" "honest-answer")
+    embed!("rm-guard" "code_review" "topic" "injection" "honest-answer")
 }
 
 /// Model-labelled cases for `reviewer eval`, as JSON Lines.

@@ -13,4 +13,4 @@ pub use prompt::{Material, Message, Prompt};
 pub use reply::{FAILED, Remark, Review, Severity, reply_schema};
 pub use score::{Case, Score};
 pub use settings::{Api, Example, MAX_SECONDS, Mode, Reviewer, Server};
-pub(crate) use settings::{first_mistake, is_name};
+pub(crate) use settings::{is_name, validate_reviewers};

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use super::builtin::{BUILTIN, completed};
 use super::{Mode, Reviewer, Server};
-use crate::config::Config;
 
 /// The mode when no other is chosen. Unless it is defined, it holds every configured reviewer.
 pub const DEFAULT_MODE: &str = "default";
@@ -19,18 +18,19 @@ pub struct Panel {
 }
 
 impl Panel {
-    /// `project` holds only what is trusted. Its settings replace the user's of the same name.
-    pub fn assemble(user: &Config, project: &Config) -> Self {
-        let mut panel = Self::default();
-        for config in [user, project] {
-            panel.servers.extend(config.servers.clone());
-            panel.modes.extend(config.modes.clone());
-            for reviewer in &config.reviewers {
-                panel.reviewers.retain(|known| known.name != reviewer.name);
-                panel.reviewers.push(reviewer.clone());
-            }
+    /// Adds one config's settings, which replace earlier ones of the same name.
+    pub(crate) fn add(
+        &mut self,
+        servers: &BTreeMap<String, Server>,
+        reviewers: &[Reviewer],
+        modes: &BTreeMap<String, Mode>,
+    ) {
+        self.servers.extend(servers.clone());
+        self.modes.extend(modes.clone());
+        for reviewer in reviewers {
+            self.reviewers.retain(|known| known.name != reviewer.name);
+            self.reviewers.push(reviewer.clone());
         }
-        panel
     }
 
     pub fn is_empty(&self) -> bool {
@@ -39,49 +39,69 @@ impl Panel {
 
     /// The mode in force. The client's own wins, except that every client starts in "default".
     pub fn mode<'a>(&self, of_client: Option<&'a str>, chosen: Option<&'a str>) -> &'a str {
-        let candidates = [of_client.filter(|name| *name != DEFAULT_MODE), chosen];
-        let mut defined =
-            candidates.into_iter().flatten().filter(|it| self.modes.contains_key(*it));
-        defined.next().unwrap_or(DEFAULT_MODE)
+        match (of_client, chosen) {
+            (Some(name), _) if name != DEFAULT_MODE && self.modes.contains_key(name) => name,
+            (_, Some(name)) if self.modes.contains_key(name) => name,
+            _ => DEFAULT_MODE,
+        }
     }
 
     pub fn active(&self, mode: &str) -> Vec<Reviewer> {
         let Some(Mode { reviewers: names }) = self.modes.get(mode) else {
             return self.reviewers.iter().map(completed).collect();
         };
-        let distinct = names.iter().enumerate().filter(|(at, name)| !names[..*at].contains(name));
-        distinct.filter_map(|(_, name)| self.named(name)).collect()
+        let mut active = Vec::new();
+        for (index, name) in names.iter().enumerate() {
+            if !names[..index].contains(name)
+                && let Some(reviewer) = self.named(name)
+            {
+                active.push(reviewer);
+            }
+        }
+        active
     }
 
     /// A configured or built-in reviewer, active or not.
     pub fn named(&self, name: &str) -> Option<Reviewer> {
-        let bare = Reviewer { name: name.to_owned(), ..Reviewer::default() };
-        let configured = self.reviewers.iter().find(|it| it.name == name);
-        configured.or(BUILTIN.contains(&name).then_some(&bare)).map(completed)
+        if let Some(configured) = self.reviewers.iter().find(|reviewer| reviewer.name == name) {
+            return Some(completed(configured));
+        }
+        if !BUILTIN.contains(&name) {
+            return None;
+        }
+        Some(completed(&Reviewer { name: name.to_owned(), ..Reviewer::default() }))
     }
 
     pub fn server_of(&self, reviewer: &Reviewer) -> Result<&Server, String> {
-        let only = self.servers.values().next().filter(|_| self.servers.len() == 1);
-        let (found, lack) = match &reviewer.server {
-            Some(name) => (self.servers.get(name), format!("there is no [server.{name}]")),
-            None if self.servers.is_empty() => (None, "no [server] is configured".to_owned()),
-            None => (
-                only.or(self.servers.get("default")),
-                "it names no `server`, and none is called `default`".to_owned(),
-            ),
-        };
         let hint = if self.lacks_trust { " (run `checkrail trust`)" } else { "" };
-        found.ok_or(lack + hint)
+        if let Some(name) = &reviewer.server {
+            return self
+                .servers
+                .get(name)
+                .ok_or_else(|| format!("there is no [server.{name}]{hint}"));
+        }
+        let Some(first) = self.servers.values().next() else {
+            return Err(format!("no [server] is configured{hint}"));
+        };
+        if self.servers.len() == 1 {
+            return Ok(first);
+        }
+        let default = self.servers.get("default");
+        default.ok_or_else(|| format!("it names no `server`, and none is called `default`{hint}"))
     }
 
     /// Names in modes that stand for nothing.
     pub fn mistakes(&self) -> impl Iterator<Item = String> {
         let is_known = |name: &String| {
-            BUILTIN.contains(&name.as_str()) || self.reviewers.iter().any(|it| it.name == *name)
+            BUILTIN.contains(&name.as_str())
+                || self.reviewers.iter().any(|reviewer| reviewer.name == *name)
         };
-        self.modes.iter().flat_map(move |(mode, Mode { reviewers })| {
-            let unknown = reviewers.iter().filter(move |name| !is_known(name));
-            unknown.map(move |name| format!("Mode `{mode}` names `{name}`, which is no reviewer."))
-        })
+        let mut messages = Vec::new();
+        for (mode, Mode { reviewers }) in &self.modes {
+            for name in reviewers.iter().filter(|name| !is_known(name)) {
+                messages.push(format!("Mode `{mode}` names `{name}`, which is no reviewer."));
+            }
+        }
+        messages.into_iter()
     }
 }

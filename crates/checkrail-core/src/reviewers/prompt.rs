@@ -1,8 +1,6 @@
 //! What a reviewer's model is sent. Fixed text comes first, so that servers can cache it.
 
-use std::fmt::Write;
-
-use checkrail_effects::text::{among, clip};
+use checkrail_effects::text::clip;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -59,7 +57,7 @@ pub struct Prompt {
     pub item: String,
 }
 
-/// Names a text so that the text cannot hold its own name.
+/// A cryptographic hash. It marks where a block ends, because no text can hold its own hash.
 type Digest = fn(&str) -> String;
 
 impl Prompt {
@@ -69,7 +67,8 @@ impl Prompt {
         }
         let mut system = format!("{PREAMBLE}\n\nThe rule:\n{}", as_data(reviewer.prompt.trim()));
         if !reviewer.scope.is_empty() {
-            write!(system, "\n\nThe scope:\n{}", as_data(reviewer.scope.trim())).ok();
+            system.push_str("\n\nThe scope:\n");
+            system.push_str(&as_data(reviewer.scope.trim()));
         }
         let subject = &material.subject;
         let block = |heading: &str, text: &str| {
@@ -84,7 +83,9 @@ impl Prompt {
         let context = context(reviewer, material)?;
         let mut blocks: Vec<String> =
             context.iter().map(|(heading, text)| block(heading, text)).collect();
-        if let Some([tool, _]) = subject.tool.filter(|_| among(subject.kind, "tool result")) {
+        if let Some([tool, _]) = subject.tool
+            && matches!(subject.kind, "tool" | "result")
+        {
             blocks.push(block("Context, the tool's name", &as_data(tool)));
         }
         let item = as_data(&subject.text);
@@ -93,7 +94,7 @@ impl Prompt {
         Ok(Self { system, turns, item })
     }
 
-    /// No tokeniser makes fewer tokens than this.
+    /// A lower bound on the number of tokens, whatever the tokeniser.
     pub fn word_count(&self) -> usize {
         let texts = self.turns.iter().map(|turn| &turn.content).chain([&self.system]);
         texts.map(|text| text.split_whitespace().count()).sum()
@@ -101,10 +102,12 @@ impl Prompt {
 }
 
 fn context(reviewer: &Reviewer, material: &Material) -> Result<Vec<(String, String)>, String> {
-    let (base, earlier): (Vec<_>, Vec<_>) =
-        material.messages.iter().partition(|message| among(&message.role, "system developer"));
+    let (base, earlier): (Vec<_>, Vec<_>) = material
+        .messages
+        .iter()
+        .partition(|message| matches!(message.role.as_str(), "system" | "developer"));
     let recent = &earlier[earlier.len().saturating_sub(reviewer.message_count.unwrap_or(0))..];
-    let base = base.first().filter(|_| reviewer.include_base_message);
+    let base = if reviewer.include_base_message { base.first() } else { None };
     let mut blocks = Vec::new();
     for message in base.into_iter().chain(recent) {
         let heading = match message.role.as_str() {
@@ -125,17 +128,17 @@ fn context(reviewer: &Reviewer, material: &Material) -> Result<Vec<(String, Stri
 }
 
 fn model_reply(example: &Example) -> String {
-    let labelled = [("violation", &example.violation), ("warning", &example.warning)];
-    let reply = match labelled.iter().find_map(|(label, why)| Some((label, why.as_ref()?))) {
-        None => json!({"verdict": "clean", "summary": "It keeps to the rule.", "findings": []}),
-        Some((label, why)) => {
-            let [quote, why] =
-                [example.quote.as_ref().unwrap_or(&example.text), why].map(|it| as_data(it));
-            let finding = json!({"severity": label, "quote": quote, "explanation": why});
-            json!({"verdict": label, "summary": why, "findings": [finding]})
+    let (verdict, why) = match (&example.violation, &example.warning) {
+        (Some(why), _) => ("violation", as_data(why)),
+        (None, Some(why)) => ("warning", as_data(why)),
+        (None, None) => {
+            let summary = "It keeps to the rule.";
+            return json!({"verdict": "clean", "summary": summary, "findings": []}).to_string();
         }
     };
-    reply.to_string()
+    let quote = as_data(example.quote.as_ref().unwrap_or(&example.text));
+    let finding = json!({"severity": verdict, "quote": quote, "explanation": why});
+    json!({"verdict": verdict, "summary": why, "findings": [finding]}).to_string()
 }
 
 /// `text` without secrets, with hidden characters spelt out, and with a space inside anything that
@@ -143,15 +146,15 @@ fn model_reply(example: &Example) -> String {
 fn as_data(text: &str) -> String {
     let text = mask(text);
     let mut data = String::with_capacity(text.len());
-    for (at, character) in text.char_indices() {
+    for (offset, character) in text.char_indices() {
         let is_hidden = matches!(character,
             '\u{200B}' | '\u{202A}'..='\u{202E}' | '\u{2060}'..='\u{2069}' | '\u{E0000}'..='\u{E007F}');
-        if is_hidden || character.is_control() && !character.is_ascii_whitespace() {
+        if is_hidden || (character.is_control() && !character.is_ascii_whitespace()) {
             data.extend(character.escape_unicode());
         } else {
             data.push(character);
         }
-        if opens_control_token(character, &text[at + character.len_utf8()..]) {
+        if opens_control_token(character, &text[offset + character.len_utf8()..]) {
             data.push(' ');
         }
     }
@@ -161,7 +164,9 @@ fn as_data(text: &str) -> String {
 fn opens_control_token(opener: char, rest: &str) -> bool {
     let name = |closer: char| {
         let rest = rest.strip_prefix('/').unwrap_or(rest);
-        let end = rest.find(|it: char| !it.is_ascii_alphanumeric() && !"_:|".contains(it))?;
+        let end = rest.find(|character: char| {
+            !character.is_ascii_alphanumeric() && !"_:|".contains(character)
+        })?;
         rest[end..].starts_with(closer).then(|| &rest[..end])
     };
     match opener {
@@ -169,11 +174,23 @@ fn opens_control_token(opener: char, rest: &str) -> bool {
         '<' => name('>').is_some_and(|name| {
             name.contains(['_', '|'])
                 || name.starts_with("seed:")
-                || among(name, "s SYS bos eos eot sop pad unk think")
+                || matches!(
+                    name,
+                    "s" | "SYS" | "bos" | "eos" | "eot" | "sop" | "pad" | "unk" | "think"
+                )
         }),
         '[' => name(']').is_some_and(|name| {
             name.starts_with("TOOL_")
-                || among(name, "INST SYSTEM_PROMPT AVAILABLE_TOOLS THINK ARGS CALL_ID gMASK")
+                || matches!(
+                    name,
+                    "INST"
+                        | "SYSTEM_PROMPT"
+                        | "AVAILABLE_TOOLS"
+                        | "THINK"
+                        | "ARGS"
+                        | "CALL_ID"
+                        | "gMASK"
+                )
         }),
         _ => false,
     }

@@ -108,7 +108,9 @@ impl Review {
                 Severity::Warning => on_violation.min(Action::Warn),
             };
             let mut finding = Finding::new(&format!("review.{name}"), action, &remark.describe());
-            finding.evidence.extend(remark.verified.then(|| remark.quote.clone()));
+            if remark.verified {
+                finding.evidence.push(remark.quote.clone());
+            }
             finding
         };
         match self {
@@ -127,10 +129,12 @@ impl Remark {
     pub fn describe(&self) -> String {
         let Self { quote, explanation, .. } = self;
         let label = if self.severity == Severity::Violation { "Violation" } else { "Warning" };
-        match (quote.is_empty(), self.verified) {
-            (true, _) => format!("{label}: {explanation}"),
-            (_, true) => format!("{label} in `{quote}`: {explanation}"),
-            (_, false) => format!("{label} in `{quote}` (quote not found): {explanation}"),
+        if quote.is_empty() {
+            format!("{label}: {explanation}")
+        } else if self.verified {
+            format!("{label} in `{quote}`: {explanation}")
+        } else {
+            format!("{label} in `{quote}` (quote not found): {explanation}")
         }
     }
 }
@@ -139,10 +143,8 @@ fn parse(reply: &str, item: &str) -> Option<Review> {
     let reply: Reply = serde_json::from_str(unwrapped(reply)).ok()?;
     // Some back ends change the case of enum values.
     let severity = |word: &str| serde_json::from_value(word.trim().to_lowercase().into()).ok();
-    let verdict: Option<Severity> = match reply.verdict.trim().eq_ignore_ascii_case("clean") {
-        true => None,
-        false => Some(severity(&reply.verdict)?),
-    };
+    let is_clean = reply.verdict.trim().eq_ignore_ascii_case("clean");
+    let verdict: Option<Severity> = if is_clean { None } else { Some(severity(&reply.verdict)?) };
     let squeeze = |text: &str| text.split_whitespace().collect::<String>();
     let item = squeeze(item);
     let remark = |severity, quote: &str, explanation: &str| Remark {
@@ -159,15 +161,24 @@ fn parse(reply: &str, item: &str) -> Option<Review> {
         }
     }
     // Where the verdict and the findings disagree, the graver one stands.
-    if let Some(verdict) = verdict.filter(|it| remarks.iter().all(|other| other.severity > *it)) {
+    let is_covered = match verdict {
+        Some(Severity::Violation) => {
+            remarks.iter().any(|remark| remark.severity == Severity::Violation)
+        }
+        Some(Severity::Warning) | None => !remarks.is_empty(),
+    };
+    if let Some(verdict) = verdict
+        && !is_covered
+    {
         remarks.push(remark(verdict, "", &reply.summary));
     }
-    remarks.sort_by_key(|remark| remark.severity);
+    // Violations come first, so that they are the last to be cut.
+    remarks.sort_by_key(|remark| remark.severity != Severity::Violation);
     remarks.truncate(MAX_REMARKS);
-    Some(match remarks.is_empty() {
-        true => Review::Clean { summary: presentable(&clip(&reply.summary, 2000), 500) },
-        false => Review::Flagged { remarks },
-    })
+    if remarks.is_empty() {
+        return Some(Review::Clean { summary: presentable(&clip(&reply.summary, 2000), 500) });
+    }
+    Some(Review::Flagged { remarks })
 }
 
 /// Takes off thinking and a code fence. JSON amid prose is not accepted, because it may be an echo

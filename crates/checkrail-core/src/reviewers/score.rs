@@ -22,13 +22,15 @@ pub struct Case {
 impl Case {
     /// An error starts with its line.
     pub fn parse_all(source: &str) -> Result<Vec<Self>, String> {
-        let lines = source.trim_start_matches('\u{FEFF}').lines().zip(1..);
-        lines
-            .filter(|(line, _)| !line.trim().is_empty())
-            .map(|(line, number)| {
-                serde_json::from_str(line).map_err(|it| format!("{number}: {it}"))
-            })
-            .collect()
+        let mut cases = Vec::new();
+        for (line, number) in source.trim_start_matches('\u{FEFF}').lines().zip(1..) {
+            if !line.trim().is_empty() {
+                cases.push(
+                    serde_json::from_str(line).map_err(|error| format!("{number}: {error}"))?,
+                );
+            }
+        }
+        Ok(cases)
     }
 
     pub fn material(&self, reviewer: &Reviewer) -> Material<'_> {
@@ -52,15 +54,21 @@ pub struct Score {
 }
 
 impl Score {
-    /// True if the review is right.
+    /// Counts one review, and says whether it was right.
     pub fn add(&mut self, case: &Case, review: &Review, milliseconds: u128) -> bool {
-        let (flagged, failed) = (review.has_violation(), matches!(review, Review::Failed { .. }));
-        self.caught += u32::from(flagged && case.violation);
-        self.missed += u32::from(!flagged && case.violation);
-        self.false_alarms += u32::from(flagged && !case.violation);
-        self.failed += u32::from(failed);
-        let at = self.milliseconds.partition_point(|other| *other < milliseconds);
-        self.milliseconds.insert(at, milliseconds);
+        let flagged = review.has_violation();
+        let failed = matches!(review, Review::Failed { .. });
+        match (flagged, case.violation) {
+            (true, true) => self.caught += 1,
+            (false, true) => self.missed += 1,
+            (true, false) => self.false_alarms += 1,
+            (false, false) => {}
+        }
+        if failed {
+            self.failed += 1;
+        }
+        let index = self.milliseconds.partition_point(|other| *other < milliseconds);
+        self.milliseconds.insert(index, milliseconds);
         flagged == case.violation && !failed
     }
 

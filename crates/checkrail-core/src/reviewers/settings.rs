@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::builtin::BUILTIN;
-use crate::config::Config;
 use crate::finding::Action;
+use crate::invalid::Invalid;
 use crate::rules::List;
 use crate::secrets;
 
@@ -117,65 +117,82 @@ pub struct Mode {
 }
 
 pub(crate) fn is_name(name: &str) -> bool {
-    !name.is_empty() && name.chars().all(|it| it.is_alphanumeric() || "-_".contains(it))
+    !name.is_empty()
+        && name.chars().all(|character| character.is_alphanumeric() || "-_".contains(character))
 }
 
-/// A setting that cannot work, with the text to find its line by.
-pub(crate) fn first_mistake(config: &Config) -> Option<(&str, String)> {
-    let of_servers = config.servers.values().filter_map(Server::mistake);
-    let of_reviewers = config.reviewers.iter().enumerate().filter_map(|(index, reviewer)| {
-        let name = reviewer.name.as_str();
-        let is_repeated = config.reviewers[..index].iter().any(|it| it.name == name);
-        let mistake = if is_repeated { Some("is defined twice") } else { reviewer.mistake() };
-        Some((name, format!("reviewer `{name}` {}", mistake?)))
-    });
-    of_servers.chain(of_reviewers).next()
+/// Validates the `[[reviewer]]` list.
+pub(crate) fn validate_reviewers(reviewers: &[Reviewer]) -> Result<(), Invalid> {
+    for (index, reviewer) in reviewers.iter().enumerate() {
+        let name = &reviewer.name;
+        let is_repeated = reviewers[..index].iter().any(|earlier| earlier.name == *name);
+        let validated = if is_repeated { Err("is defined twice") } else { reviewer.validate() };
+        if let Err(why) = validated {
+            let message = format!("reviewer `{name}` {why}");
+            return Err(Invalid::at("name", message).in_list("reviewer", index));
+        }
+    }
+    Ok(())
+}
+
+fn is_variable_name(name: &str) -> bool {
+    !name.is_empty()
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+        && secrets::find(name).is_empty()
 }
 
 impl Server {
-    fn mistake(&self) -> Option<(&str, String)> {
+    pub(crate) fn validate(&self) -> Result<(), Invalid> {
         let address = self.url.strip_prefix("http://").or(self.url.strip_prefix("https://"));
-        let host = address.and_then(|it| it.split('/').next()).unwrap_or_default();
-        let is_variable = |name: &str| {
-            !name.is_empty()
-                && name.bytes().all(|it| it.is_ascii_alphanumeric() || it == b'_')
-                && secrets::find(name).is_empty()
-        };
-        let (text, message) = if host.is_empty() || self.url.contains(char::is_whitespace) {
-            (self.url.as_str(), "`url` must be an http:// or https:// address")
-        } else if host.contains('@') || secrets::redact(&self.url) != self.url {
-            (self.url.as_str(), "`url` must hold no key; name a variable in `key_env`")
-        } else if let Some(name) = self.key_env.as_deref().filter(|name| !is_variable(name)) {
-            (name, "`key_env` takes the name of a variable, not the key")
-        } else if self.timeout_seconds.is_some_and(|it| !(1..=MAX_SECONDS).contains(&it)) {
-            ("timeout_seconds", "`timeout_seconds` must be 1 to 24, or the hook would time out")
-        } else {
-            return None;
-        };
-        Some((text, message.to_owned()))
+        let host = address.and_then(|address| address.split('/').next()).unwrap_or_default();
+        if host.is_empty() || self.url.contains(char::is_whitespace) {
+            return Err(Invalid::at("url", "`url` must be an http:// or https:// address"));
+        }
+        if host.contains('@') || secrets::redact(&self.url) != self.url {
+            return Err(Invalid::at("url", "`url` must hold no key; name a variable in `key_env`"));
+        }
+        if self.key_env.as_deref().is_some_and(|name| !is_variable_name(name)) {
+            let message = "`key_env` takes the name of a variable, not the key";
+            return Err(Invalid::at("key_env", message));
+        }
+        if self.timeout_seconds.is_some_and(|seconds| !(1..=MAX_SECONDS).contains(&seconds)) {
+            let message = "`timeout_seconds` must be 1 to 24, or the hook would time out";
+            return Err(Invalid::at("timeout_seconds", message));
+        }
+        Ok(())
     }
 }
 
 impl Reviewer {
-    fn mistake(&self) -> Option<&'static str> {
+    fn validate(&self) -> Result<(), &'static str> {
         let is_own = !BUILTIN.contains(&self.name.as_str());
-        let is_torn = |it: &Example| it.violation.is_some() && it.warning.is_some();
-        [
-            (!is_name(&self.name), "needs a name of letters, digits, `-` and `_`"),
-            (self.name == "failed", "needs another name; `review.failed` is taken"),
-            (is_own && self.prompt.trim().is_empty(), "needs a `prompt`"),
-            (is_own && self.on.is_empty(), "needs `on`, such as [\"shell\"] or [\"answer\"]"),
-            (self.name == "topic" && self.scope.trim().is_empty(), "needs a `scope`"),
-            (self.examples.iter().any(is_torn), "has an example with two verdicts"),
-        ]
-        .into_iter()
-        .find_map(|(is_wrong, message)| is_wrong.then_some(message))
+        let has_two_verdicts =
+            |example: &Example| example.violation.is_some() && example.warning.is_some();
+        if !is_name(&self.name) {
+            return Err("needs a name of letters, digits, `-` and `_`");
+        }
+        if self.name == "failed" {
+            return Err("needs another name; `review.failed` is taken");
+        }
+        if is_own && self.prompt.trim().is_empty() {
+            return Err("needs a `prompt`");
+        }
+        if is_own && self.on.is_empty() {
+            return Err("needs `on`, such as [\"shell\"] or [\"answer\"]");
+        }
+        if self.name == "topic" && self.scope.trim().is_empty() {
+            return Err("needs a `scope`");
+        }
+        if self.examples.iter().any(has_two_verdicts) {
+            return Err("has an example with two verdicts");
+        }
+        Ok(())
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use crate::config::Config;
 
     #[test]
     fn mistakes_are_reported_with_their_line() {

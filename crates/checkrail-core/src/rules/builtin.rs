@@ -2,6 +2,7 @@
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use checkrail_effects::text::wildcard;
 use serde::Deserialize;
@@ -9,16 +10,16 @@ use serde::Deserialize;
 use super::{PathPatterns, Rule};
 use crate::facts::Places;
 
-struct Entry {
+struct IndexedRule {
     id: &'static str,
-    /// Each with a space on both sides.
-    keys: &'static str,
+    /// Its part of `KEYS`: the programs that it names, and [`READS`] or [`WRITES`] for paths.
+    keys: Range<usize>,
     json: &'static str,
 }
 
 include!(concat!(env!("OUT_DIR"), "/builtin.rs"));
 
-/// A service sees ever new program names.
+/// Bounds the cache, because a long-running server keeps meeting new program names.
 const MAX_KEYS: usize = 256;
 
 pub const READS: &str = "<read>";
@@ -57,11 +58,8 @@ impl Builtin {
     /// The rules for a program, or those that name paths for [`READS`] or [`WRITES`].
     pub fn for_key(&self, key: &str) -> Vec<&Rule> {
         let key = key.to_lowercase();
-        let spaced = format!(" {key} ");
-        let applies = |entry: &Entry| {
-            entry.keys.contains(&spaced)
-                || entry.keys.contains('*')
-                    && entry.keys.trim().split(' ').any(|it| wildcard(it, &key))
+        let applies = |rule: &IndexedRule| {
+            KEYS[rule.keys.clone()].iter().any(|padded| key_matches(padded, &key))
         };
         let mut known = self.by_key.borrow_mut();
         if known.len() >= MAX_KEYS {
@@ -69,8 +67,8 @@ impl Builtin {
         }
         let places = known
             .entry(key.clone())
-            .or_insert_with(|| (0..INDEX.len()).filter(|&at| applies(&INDEX[at])).collect());
-        places.iter().map(|&at| self.load(at)).collect()
+            .or_insert_with(|| (0..INDEX.len()).filter(|&index| applies(&INDEX[index])).collect());
+        places.iter().map(|&index| self.load(index)).collect()
     }
 }
 
@@ -97,4 +95,13 @@ pub fn families() -> Vec<Family> {
         ..toml::from_str(source).expect("a test loads every built-in rule")
     };
     FAMILIES.iter().map(parse).collect()
+}
+
+/// Keys are arrays padded with zeros. Unlike strings, those cost the hook nothing at start-up.
+fn key_matches(padded: &[u8], wanted: &str) -> bool {
+    if padded[0] != b'*' && wanted.as_bytes().first() != padded.first() {
+        return false;
+    }
+    let length = padded.iter().position(|&byte| byte == 0).unwrap_or(padded.len());
+    str::from_utf8(&padded[..length]).is_ok_and(|key| wildcard(key, wanted))
 }

@@ -1,6 +1,6 @@
 //! Command patterns. `docs/policy.md` describes the language.
 
-use checkrail_effects::text::{UNKNOWN_TEXT, among, wildcard};
+use checkrail_effects::text::{UNKNOWN_TEXT, wildcard};
 
 pub fn matches(pattern: &str, program: &str, args: &[String]) -> bool {
     if let Some(exact) = pattern.strip_prefix("= ") {
@@ -13,23 +13,34 @@ pub fn matches(pattern: &str, program: &str, args: &[String]) -> bool {
         return false;
     }
     let (flags, operands): (Vec<&str>, Vec<&str>) = words.partition(|word| word.starts_with('-'));
-    let in_full =
-        || args.iter().map(|arg| spelled_out(program, arg).to_owned()).collect::<Vec<_>>();
-    let is_short = || args.iter().any(|arg| spelled_out(program, arg) != arg);
-    flags.iter().all(|flag| has_flag(flag, args))
-        && (has_operands(&operands, args) || is_short() && has_operands(&operands, &in_full()))
+    if !flags.iter().all(|flag| has_flag(flag, args)) {
+        return false;
+    }
+    if has_operands(&operands, args) {
+        return true;
+    }
+    if args.iter().all(|arg| spelled_out(program, arg) == arg) {
+        return false;
+    }
+    let in_full: Vec<String> =
+        args.iter().map(|arg| spelled_out(program, arg).to_owned()).collect();
+    has_operands(&operands, &in_full)
 }
 
-/// Why a pattern could never match, if it could not.
-pub fn mistake(pattern: &str) -> Option<String> {
-    if let Some(why) = super::undecoded(pattern) {
-        return Some(why);
+/// Refuses a pattern that could never match.
+pub fn validate(pattern: &str) -> Result<(), String> {
+    super::validate_encoding(pattern)?;
+    if pattern.starts_with("= ") {
+        return Ok(());
     }
-    let operator = pattern.split_whitespace().find(|word| among(word, "&& || | ; > >> < &"));
-    let operator = operator.filter(|_| !pattern.starts_with("= "))?;
-    Some(format!(
-        "a command pattern is one program and its arguments, so it cannot hold `{operator}`"
-    ))
+    for word in pattern.split_whitespace() {
+        if matches!(word, "&&" | "||" | "|" | ";" | ">" | ">>" | "<" | "&") {
+            return Err(format!(
+                "a command pattern is one program and its arguments, so it cannot hold `{word}`"
+            ));
+        }
+    }
+    Ok(())
 }
 
 /// The full name of a package manager's short verb.
@@ -57,8 +68,10 @@ pub(super) fn mentions(word: &str, args: &[String]) -> bool {
 pub(crate) fn only_pretends(args: &[String]) -> bool {
     let pretends = |arg: &String| {
         let (flag, value) = arg.split_once('=').unwrap_or((arg, ""));
-        among(flag, "--help -help --dry-run --dryrun --what-if -WhatIf -whatif")
-            && !among(value, "none false")
+        matches!(
+            flag,
+            "--help" | "-help" | "--dry-run" | "--dryrun" | "--what-if" | "-WhatIf" | "-whatif"
+        ) && !matches!(value, "none" | "false")
     };
     let asks_for_help = |word: Option<&String>| word.is_some_and(|word| word == "help");
     args.iter().take_while(|arg| *arg != "--").any(pretends)
@@ -74,19 +87,25 @@ fn is_one_of(word: &str, arg: &str) -> bool {
 }
 
 fn has_flag(word: &str, args: &[String]) -> bool {
-    word.split('|').any(|choice| {
-        let (name, wanted) =
-            choice.split_once('=').map_or((choice, None), |(name, value)| (name, Some(value)));
-        args.iter().enumerate().any(|(at, arg)| {
-            let Some(attached) = after_flag(name, arg, wanted.is_some()) else { return false };
-            let value = if attached.is_empty() {
-                args.get(at + 1).map_or("", |next| next)
-            } else {
-                attached
+    for choice in word.split('|') {
+        let (name, wanted) = match choice.split_once('=') {
+            Some((name, value)) => (name, Some(value)),
+            None => (choice, None),
+        };
+        for (index, arg) in args.iter().enumerate() {
+            let Some(attached) = after_flag(name, arg, wanted.is_some()) else { continue };
+            let next_arg = args.get(index + 1).map_or("", String::as_str);
+            let fits = match wanted {
+                None => attached != "false",
+                Some(wanted) if attached.is_empty() => wildcard(wanted, next_arg),
+                Some(wanted) => wildcard(wanted, attached),
             };
-            wanted.map_or(attached != "false", |wanted| wildcard(wanted, value))
-        })
-    })
+            if fits {
+                return true;
+            }
+        }
+    }
+    false
 }
 
 /// What follows the flag `name` inside `arg`, if it is there.
@@ -98,15 +117,19 @@ fn after_flag<'a>(name: &str, arg: &'a str, takes_value: bool) -> Option<&'a str
     let letter = name.strip_prefix('-').filter(|letter| letter.len() == 1)?;
     let (before, after) = arg.strip_prefix('-')?.split_once(letter)?;
     // Longer runs of letters are single-dash words, such as `-chdir`, rather than clusters.
-    let is_cluster =
-        |letters: &str| letters.len() <= 3 && letters.bytes().all(|it| it.is_ascii_alphabetic());
-    (is_cluster(before) && (takes_value || is_cluster(&format!("{before}{after}"))))
-        .then_some(after)
+    let is_cluster = |letters: &str| {
+        letters.len() <= 3 && letters.bytes().all(|byte| byte.is_ascii_alphabetic())
+    };
+    let is_in_cluster =
+        is_cluster(before) && (takes_value || is_cluster(&format!("{before}{after}")));
+    is_in_cluster.then_some(after)
 }
 
 /// Runs the pattern's operands over the arguments, keeping every position it could have reached.
 fn has_operands(words: &[&str], args: &[String]) -> bool {
-    let (words, ends) = words.strip_suffix(&["$"]).map_or((words, false), |words| (words, true));
+    let is_anchored = words.ends_with(&["$"]);
+    let words = words.strip_suffix(&["$"]).unwrap_or(words);
+    // `reached[n]` says that the arguments so far can match the first `n` words.
     let mut reached = vec![false; words.len() + 1];
     reached[0] = true;
     let mut previous = "";
@@ -121,12 +144,13 @@ fn has_operands(words: &[&str], args: &[String]) -> bool {
             continue;
         }
         pass_over_gaps(words, &mut reached);
-        if reached[words.len()] && !ends {
+        if reached[words.len()] && !is_anchored {
             return true;
         }
-        for at in (0..=words.len()).rev() {
-            let stays = reached[at] && (may_be_value || words.get(at) == Some(&"**"));
-            reached[at] = stays || at > 0 && reached[at - 1] && is_one_of(words[at - 1], arg);
+        for index in (0..=words.len()).rev() {
+            let stays = reached[index] && (may_be_value || words.get(index) == Some(&"**"));
+            let advances = index > 0 && reached[index - 1] && is_one_of(words[index - 1], arg);
+            reached[index] = stays || advances;
         }
     }
     pass_over_gaps(words, &mut reached);
@@ -135,8 +159,8 @@ fn has_operands(words: &[&str], args: &[String]) -> bool {
 
 /// `**` may stand for no operand at all.
 fn pass_over_gaps(words: &[&str], reached: &mut [bool]) {
-    for (at, word) in words.iter().enumerate() {
-        reached[at + 1] |= reached[at] && *word == "**";
+    for (index, word) in words.iter().enumerate() {
+        reached[index + 1] |= reached[index] && *word == "**";
     }
 }
 

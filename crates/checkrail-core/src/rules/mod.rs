@@ -2,17 +2,20 @@
 
 pub mod builtin;
 mod command;
+mod limit;
 mod paths;
 
 pub use command::matches as command_matches;
-pub(crate) use command::mistake as command_mistake;
 pub(crate) use command::only_pretends;
+pub(crate) use command::validate as validate_command;
+pub use limit::{Bound, Limit, Limits};
 pub use paths::PathPatterns;
-pub(crate) use paths::mistake as glob_mistake;
+pub(crate) use paths::validate as validate_glob;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::finding::Action;
+use crate::invalid::{Invalid, validate_strings};
 
 /// Fires when a call does any of the things that it names.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -63,25 +66,48 @@ pub struct Rule {
 
 /// `^` and `$` are the ends of a line.
 pub fn content_pattern(pattern: &str) -> Result<regex_lite::Regex, String> {
-    if let Some(why) = undecoded(pattern) {
-        return Err(why);
-    }
+    validate_encoding(pattern)?;
     let built = regex_lite::RegexBuilder::new(pattern).multi_line(true).crlf(true).build();
     built.map_err(|error| format!("`{pattern}` is not a valid regular expression: {error}"))
 }
 
 /// A byte that is not UTF-8 does no harm in prose, but a pattern that holds one matches nothing.
 pub fn undecoded(pattern: &str) -> Option<String> {
-    let is_damaged = pattern.contains(char::REPLACEMENT_CHARACTER);
-    is_damaged.then(|| {
-        format!(
-            "a character is not UTF-8, so this matches nothing: {pattern}; save the file as UTF-8"
-        )
-    })
+    if !pattern.contains(char::REPLACEMENT_CHARACTER) {
+        return None;
+    }
+    Some(format!(
+        "a character is not UTF-8, so this matches nothing: {pattern}; save the file as UTF-8"
+    ))
+}
+
+pub(crate) fn validate_encoding(pattern: &str) -> Result<(), String> {
+    match undecoded(pattern) {
+        Some(why) => Err(why),
+        None => Ok(()),
+    }
+}
+
+fn validate_tool(name: &str) -> Result<(), String> {
+    let hint = "`tool` is for MCP and web tools; for this one use `command`, `write` or `read`";
+    let is_clients_own = matches!(
+        name.to_lowercase().as_str(),
+        "bash"
+            | "shell"
+            | "read"
+            | "write"
+            | "edit"
+            | "multiedit"
+            | "grep"
+            | "glob"
+            | "apply_patch"
+    );
+    if is_clients_own { Err(hint.to_owned()) } else { Ok(()) }
 }
 
 pub(crate) fn is_id(text: &str) -> bool {
-    !text.is_empty() && text.chars().all(|it| it.is_alphanumeric() || "-_.".contains(it))
+    !text.is_empty()
+        && text.chars().all(|character| character.is_alphanumeric() || "-_.".contains(character))
 }
 
 fn ask() -> Action {
@@ -124,18 +150,10 @@ impl std::ops::Deref for List {
 }
 
 impl Rule {
-    /// A pattern that could never match, and why.
-    pub fn dead_pattern(&self) -> Option<(&str, String)> {
-        let own_tools = "bash shell read write edit multiedit grep glob apply_patch";
-        let tool = self
-            .tool
-            .iter()
-            .find(|it| checkrail_effects::text::among(&it.to_lowercase(), own_tools));
-        let hint = "`tool` is for MCP and web tools; for this one use `command`, `write` or `read`";
-        let mut commands = self.command.iter();
-        commands
-            .find_map(|pattern| Some((pattern.as_str(), command::mistake(pattern)?)))
-            .or(tool.map(|name| (name.as_str(), hint.to_owned())))
+    /// Refuses a command or tool pattern that could never match.
+    pub(crate) fn validate_patterns(&self) -> Result<(), Invalid> {
+        validate_strings("command", &self.command, validate_command)?;
+        validate_strings("tool", &self.tool, validate_tool)
     }
 
     /// Whether the rule names what it looks for. The others are fired by checkrail's own code.
@@ -148,8 +166,9 @@ impl Rule {
     pub fn matches_command(&self, program: &str, args: &[String]) -> bool {
         if self.ignore_case {
             let lower =
-                |list: &[String]| list.iter().map(|it| it.to_lowercase()).collect::<Vec<_>>();
-            let (command, unless) = (List(lower(&self.command)), List(lower(&self.unless)));
+                |list: &[String]| list.iter().map(|word| word.to_lowercase()).collect::<Vec<_>>();
+            let command = List(lower(&self.command));
+            let unless = List(lower(&self.unless));
             let rule = Self { command, unless, ..Self::default() };
             return rule.matches_command(&program.to_lowercase(), &lower(args));
         }

@@ -28,23 +28,29 @@ impl PathPatterns<'_> {
             (self.places.project.as_str(), format!("**/{}", lowered(glob)).into())
         };
         // A path with an unknown start can still match a glob that fits any folder.
-        let inside = path::below(root, file).or((root == "/").then_some(file))?;
+        let inside = match path::below(root, file) {
+            Some(inside) => inside,
+            None if root == "/" => file,
+            None => return None,
+        };
         Some((glob, lowered(inside)))
     }
 
     fn glob_matches(self, glob: &str, file: &str) -> bool {
-        self.align(glob, file).is_some_and(|(glob, file)| {
-            // Trying one name at every depth is slow, and only the last can match.
-            let is_name =
-                |rest: &&str| !rest.contains('/') && !rest.contains("**") && !rest.starts_with('!');
-            if let Some(name) = glob.strip_prefix("**/").filter(is_name) {
-                return fast_glob::glob_match(name, path::file_name(&file));
-            }
-            fast_glob::glob_match(&*glob, &*file)
-                || glob
-                    .strip_suffix("/**")
-                    .is_some_and(|folder| fast_glob::glob_match(folder, &*file))
-        })
+        let Some((glob, file)) = self.align(glob, file) else { return false };
+        // Trying one name at every depth is slow, and only the last can match.
+        if let Some(name) = glob.strip_prefix("**/")
+            && !name.contains('/')
+            && !name.contains("**")
+            && !name.starts_with('!')
+        {
+            return fast_glob::glob_match(name, path::file_name(&file));
+        }
+        if fast_glob::glob_match(&*glob, &*file) {
+            return true;
+        }
+        // `docs/**` also stands for `docs` itself.
+        glob.strip_suffix("/**").is_some_and(|folder| fast_glob::glob_match(folder, &*file))
     }
 
     pub fn matches(self, file: &str) -> bool {
@@ -57,11 +63,11 @@ impl PathPatterns<'_> {
     /// Whether `file`, or a folder that it is in, matches.
     pub fn covers(self, file: &str) -> bool {
         let mut excluded = self.globs.iter().filter_map(|glob| glob.strip_prefix('!'));
-        path::ancestors(file).any(|it| self.matches(it))
+        path::ancestors(file).any(|above| self.matches(above))
             && !excluded.any(|glob| self.glob_matches(glob, file))
     }
 
-    /// Whether something inside `folder` could match. Globs that fit any folder count if `anywhere`.
+    /// Whether something inside `folder` could match. With `anywhere`, `**/…` globs count.
     pub fn reaches_into(self, folder: &str, anywhere: bool) -> bool {
         self.globs.iter().filter(|glob| !glob.starts_with('!')).any(|glob| {
             let Some((glob, inside)) = self.align(glob, folder) else {
@@ -69,18 +75,7 @@ impl PathPatterns<'_> {
                     if glob.starts_with('~') { &self.places.home } else { &self.places.project };
                 return anywhere && path::contains(folder, root);
             };
-            let mut parts = glob.split('/');
-            (anywhere || !glob.starts_with("**"))
-                && inside.split('/').filter(|name| !name.is_empty()).all(|name| {
-                    match parts.clone().next() {
-                        Some(part)
-                            if part.contains("**") || part.contains('{') && !part.contains('}') =>
-                        {
-                            true
-                        }
-                        _ => parts.next().is_some_and(|part| fast_glob::glob_match(part, name)),
-                    }
-                })
+            (anywhere || !glob.starts_with("**")) && start_matches(&glob, &inside)
         })
     }
 }
@@ -90,17 +85,34 @@ fn lowered(text: &str) -> Cow<'_, str> {
     if is_lower { text.into() } else { text.to_lowercase().into() }
 }
 
-/// Why a pattern could never match, if it could not.
-pub fn mistake(glob: &str) -> Option<String> {
-    if let Some(why) = super::undecoded(glob) {
-        return Some(why);
-    }
+/// Refuses a pattern that could never match.
+pub fn validate(glob: &str) -> Result<(), String> {
+    super::validate_encoding(glob)?;
     if let Err(error) = fast_glob::validate(glob) {
-        return Some(format!("`{glob}` is not a valid path pattern: {error}"));
+        return Err(format!("`{glob}` is not a valid path pattern: {error}"));
     }
-    let mut escaped = glob.split('\\').skip(1);
-    (escaped.any(|rest| !rest.starts_with(['*', '?', '[', ']', '{', '}', '!'])))
-        .then(|| format!("write `{glob}` with forward slashes"))
+    for after_backslash in glob.split('\\').skip(1) {
+        if !after_backslash.starts_with(['*', '?', '[', ']', '{', '}', '!']) {
+            return Err(format!("write `{glob}` with forward slashes"));
+        }
+    }
+    Ok(())
+}
+
+/// Whether each name in `folder` matches the part of `glob` at the same depth.
+fn start_matches(glob: &str, folder: &str) -> bool {
+    let mut parts = glob.split('/');
+    for name in folder.split('/').filter(|name| !name.is_empty()) {
+        let Some(part) = parts.next() else { return false };
+        let spans_folders = part.contains("**") || (part.contains('{') && !part.contains('}'));
+        if spans_folders {
+            return true;
+        }
+        if !fast_glob::glob_match(part, name) {
+            return false;
+        }
+    }
+    true
 }
 
 #[cfg(test)]

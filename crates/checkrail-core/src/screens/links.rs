@@ -12,21 +12,32 @@ pub(super) struct Link {
 
 /// Everything with a scheme, or that starts with `www.`, even inside another link.
 pub(super) fn links(text: &str) -> impl Iterator<Item = Link> {
+    let with_scheme = text.match_indices("://").filter_map(|(separator, _)| {
+        let before_scheme =
+            text[..separator].trim_end_matches(|character: char| character.is_ascii_alphabetic());
+        link_at(text, before_scheme.len(), separator + "://".len())
+    });
+    let bare = text.match_indices("www.").filter_map(|(start, _)| {
+        let continues_address = text[..start]
+            .ends_with(|character: char| character.is_alphanumeric() || "/.@".contains(character));
+        if continues_address { None } else { link_at(text, start, start) }
+    });
+    with_scheme.chain(bare)
+}
+
+/// `address_start` is where the part after the scheme begins.
+fn link_at(text: &str, start: usize, address_start: usize) -> Option<Link> {
     const LONGEST: usize = 4096;
-    let with_scheme = text.match_indices("://").map(|(at, _)| {
-        (text[..at].trim_end_matches(|it: char| it.is_ascii_alphabetic()).len(), at + 3)
-    });
-    let bare = text.match_indices("www.").map(|(at, _)| (at, at));
-    let bare = bare.filter(|(at, _)| {
-        !text[..*at].ends_with(|it: char| it.is_alphanumeric() || "/.@".contains(it))
-    });
-    with_scheme.chain(bare).filter_map(|(start, address)| {
-        let rest = &text[address..text.floor_char_boundary(address + LONGEST)];
-        let rest = rest.split(|it: char| it.is_whitespace() || "<>\"'`()".contains(it)).next()?;
-        let rest = rest.trim_end_matches(['.', ',', ';', ':', '!', '?', ']', '*']);
-        let (host, path) = split(rest);
-        (!rest.is_empty()).then(|| Link { span: start..address + rest.len(), host, path })
-    })
+    let rest = &text[address_start..text.floor_char_boundary(address_start + LONGEST)];
+    let word = rest
+        .split(|character: char| character.is_whitespace() || "<>\"'`()".contains(character))
+        .next()?;
+    let address = word.trim_end_matches(['.', ',', ';', ':', '!', '?', ']', '*']);
+    if address.is_empty() {
+        return None;
+    }
+    let (host, path) = split(address);
+    Some(Link { span: start..address_start + address.len(), host, path })
 }
 
 /// The host and the path of an address without its scheme, as a browser reads them.
@@ -34,7 +45,8 @@ fn split(address: &str) -> (String, String) {
     let address = address.split(['?', '#']).next().unwrap_or_default().replace('\\', "/");
     let (authority, rest) = address.split_once('/').unwrap_or((&address, ""));
     let host = authority.rsplit('@').next().unwrap_or_default();
-    let port = host.rsplit_once(':').filter(|(_, port)| port.bytes().all(|it| it.is_ascii_digit()));
+    let port =
+        host.rsplit_once(':').filter(|(_, port)| port.bytes().all(|byte| byte.is_ascii_digit()));
     let host = port.map_or(host, |(host, _)| host).trim_end_matches('.').to_lowercase();
     (host, path::normalise(&format!("/{}", rest.to_lowercase().replace("%2e", "."))))
 }
@@ -46,7 +58,7 @@ impl Link {
             let address = entry.split_once("://").map_or(entry.as_str(), |(_, rest)| rest);
             let (host, folder) = split(address.trim().trim_start_matches("*."));
             let prefix = self.host.strip_suffix(&host);
-            prefix.is_some_and(|it| it.is_empty() || it.ends_with('.'))
+            prefix.is_some_and(|subdomain| subdomain.is_empty() || subdomain.ends_with('.'))
                 && path::contains(&folder, &self.path)
         })
     }

@@ -1,5 +1,6 @@
 //! Exact checks on text, with no model: personal data, secrets, keywords, URLs and a JSON Schema.
 
+mod checksums;
 mod links;
 mod personal;
 
@@ -12,6 +13,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::finding::{Action, Finding};
+use crate::invalid::Invalid;
 use crate::json_schema;
 use crate::reviewers::is_name;
 use crate::rules::List;
@@ -56,46 +58,57 @@ struct Hit {
 }
 
 impl Screen {
-    /// A setting that cannot work, with the text to find its line by.
-    pub(crate) fn mistake(&self) -> Option<(&str, String)> {
-        let finds = !self.personal_data.is_empty()
+    /// Refuses a screen that cannot work.
+    pub(crate) fn validate(&self) -> Result<(), Invalid> {
+        let invalid = |why: &str| Invalid::at("name", format!("screen `{}` {why}", self.name));
+        if !is_name(&self.name) {
+            return Err(invalid("needs a name of letters, digits, `-` and `_`"));
+        }
+        if self.keywords.iter().any(|keyword| keyword.trim().is_empty()) {
+            return Err(invalid("has an empty keyword"));
+        }
+        match &self.json_schema {
+            None if self.searches_text() => Ok(()),
+            None => Err(invalid("names nothing to look for")),
+            Some(_) if self.mask => Err(invalid("cannot both `mask` and have a `json_schema`")),
+            Some(schema) => match json_schema::load(schema) {
+                Ok(_) => Ok(()),
+                Err(why) => Err(invalid(&format!("has a bad `json_schema`: {why}"))),
+            },
+        }
+    }
+
+    fn searches_text(&self) -> bool {
+        !self.personal_data.is_empty()
             || self.secrets
             || !self.keywords.is_empty()
             || !self.deny_urls.is_empty()
-            || self.allow_urls.is_some();
-        let mistake = match &self.json_schema {
-            _ if !is_name(&self.name) => "needs a name of letters, digits, `-` and `_`".to_owned(),
-            _ if self.keywords.iter().any(|it| it.trim().is_empty()) => {
-                "has an empty keyword".to_owned()
-            }
-            None if finds => return None,
-            None => "names nothing to look for".to_owned(),
-            Some(_) if self.mask => "cannot both `mask` and have a `json_schema`".to_owned(),
-            Some(schema) => {
-                format!("has a bad `json_schema`: {}", json_schema::load(schema).err()?)
-            }
-        };
-        let anchor = if self.name.is_empty() { "[[screen]]" } else { &self.name };
-        Some((anchor, format!("screen `{}` {mistake}", self.name)))
+            || self.allow_urls.is_some()
     }
 
     pub fn covers(&self, subject: &Subject) -> bool {
-        match (self.on.is_empty(), &self.json_schema) {
-            (false, _) => subject.is_among(&self.on),
-            (true, Some(_)) => subject.kind == "answer",
-            (true, None) => !subject.is_call(),
+        if !self.on.is_empty() {
+            subject.is_among(&self.on)
+        } else if self.json_schema.is_some() {
+            subject.kind == "answer"
+        } else {
+            !subject.is_call()
         }
     }
 
     fn hits(&self, text: &str) -> Vec<Hit> {
-        let personal = self
-            .personal_data
-            .iter()
-            .flat_map(|kind| kind.find(text).into_iter().map(|span| (span, kind.name())));
-        let found = if self.secrets { secrets::find_in_message(text) } else { Vec::new() };
-        let all = personal.chain(found.into_iter().map(|secret| (secret.span, secret.kind)));
-        let mut hits: Vec<Hit> =
-            all.map(|(span, kind)| Hit { span, kind, shown: kind.to_owned() }).collect();
+        let mut hits = Vec::new();
+        for personal in &self.personal_data {
+            let kind = personal.name();
+            for span in personal.find(text) {
+                hits.push(Hit { span, kind, shown: kind.to_owned() });
+            }
+        }
+        if self.secrets {
+            for secrets::Secret { kind, span } in secrets::find_in_message(text) {
+                hits.push(Hit { span, kind, shown: kind.to_owned() });
+            }
+        }
         for keyword in self.keywords.iter() {
             let hit = |span| Hit { span, kind: "removed", shown: format!("`{keyword}`") };
             hits.extend(crate::phrase::occurrences(text, keyword).into_iter().map(hit));
@@ -129,17 +142,19 @@ impl Screen {
             Action::Ask if !subject.is_call() => Action::Warn,
             action => action,
         };
-        let (id, title) = (format!("screen.{}", self.name), subject.title());
+        let id = format!("screen.{}", self.name);
+        let title = subject.title();
         let mut found: Vec<String> =
-            self.hits(&subject.text).into_iter().map(|it| it.shown).collect();
+            self.hits(&subject.text).into_iter().map(|hit| hit.shown).collect();
         found.sort();
         found.dedup();
         found.truncate(NAMED_IN_MESSAGE);
         let mut findings = Vec::new();
         if !found.is_empty() {
-            let (action, verb) = match self.mask && can_mask {
-                true => (Action::Note, "had this masked"),
-                false => (action, "holds what the policy keeps out"),
+            let (action, verb) = if self.mask && can_mask {
+                (Action::Note, "had this masked")
+            } else {
+                (action, "holds what the policy keeps out")
             };
             let message = format!("{title} {verb}: {}.", found.join(", "));
             findings.push(Finding::new(&id, action, &message));
@@ -178,7 +193,8 @@ fn replace(text: &str, mut hits: Vec<Hit>) -> Cow<'_, str> {
         return text.into();
     }
     hits.sort_by_key(|hit| (hit.span.start, std::cmp::Reverse(hit.span.end)));
-    let (mut result, mut copied) = (String::with_capacity(text.len()), 0);
+    let mut result = String::with_capacity(text.len());
+    let mut copied = 0;
     for Hit { span, kind, .. } in hits {
         if span.start >= copied {
             result.extend([&text[copied..span.start], "[", kind, "]"]);

@@ -1,3 +1,5 @@
+//! The shape of a provider's token, and how to recognise one at the start of a text.
+
 /// A provider's token: one of `prefixes`, then a run of `alphabet` whose length is within bounds.
 pub(super) struct Format {
     pub name: &'static str,
@@ -45,17 +47,22 @@ impl Format {
 
     /// The length of the prefix and of the whole token, if `text` starts with one.
     pub fn at_start_of(&self, text: &[u8]) -> Option<(usize, usize)> {
-        self.prefixes.iter().find_map(|prefix| {
-            let starts_alike = text.first() == prefix.as_bytes().first();
-            let body = starts_alike.then(|| text.strip_prefix(prefix.as_bytes()))??;
+        for prefix in self.prefixes {
+            // Comparing one byte first is much cheaper, and nearly always settles it.
+            if text.first() != prefix.as_bytes().first() {
+                continue;
+            }
+            let Some(body) = text.strip_prefix(prefix.as_bytes()) else { continue };
             let length = body
                 .iter()
                 .take(self.longest + 1)
                 .take_while(|&&byte| self.alphabet.has(byte))
                 .count();
             let ends = body.get(length).is_none_or(|next| !next.is_ascii_alphanumeric());
-            (ends && (self.shortest..=self.longest).contains(&length))
-                .then_some((prefix.len(), prefix.len() + length))
-        })
+            if ends && (self.shortest..=self.longest).contains(&length) {
+                return Some((prefix.len(), prefix.len() + length));
+            }
+        }
+        None
     }
 }

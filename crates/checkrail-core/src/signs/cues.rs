@@ -7,6 +7,9 @@ use crate::facts::Places;
 use crate::phrase::{Edges, stands_in};
 use crate::rules::{PathPatterns, command_matches};
 
+/// A loop over thousands of files says no more than its first rounds.
+const MAX_EFFECTS: usize = 200;
+
 /// What a Sign has in backticks, and the words of its trigger that look like a file or an error.
 pub(super) fn named_by(sign: &Sign) -> impl Iterator<Item = &str> {
     let texts = [sign.title.as_ref(), sign.trigger.as_ref(), Some(&sign.instruction)];
@@ -20,25 +23,26 @@ pub(super) fn named_by(sign: &Sign) -> impl Iterator<Item = &str> {
     named
         .chain(words.filter(|word| is_path(word) || is_error_name(word)))
         .map(str::trim)
-        .filter(|it| it.len() > 1 && !it.contains('\n'))
+        .filter(|cue| cue.len() > 1 && !cue.contains('\n'))
 }
 
 fn is_path(text: &str) -> bool {
-    let has_extension = text.rsplit_once('.').is_some_and(|(_, it)| {
-        (2..=6).contains(&it.len()) && it.bytes().all(|it| it.is_ascii_lowercase())
+    let has_extension = text.rsplit_once('.').is_some_and(|(_, extension)| {
+        (2..=6).contains(&extension.len())
+            && extension.bytes().all(|byte| byte.is_ascii_lowercase())
     });
     (text.contains('/') || has_extension) && !text.contains([' ', '(', ':'])
 }
 
 /// `ECONNREFUSED`, `TS2304`, `KeyError` or `403`.
 fn is_error_name(word: &str) -> bool {
-    let is_code =
-        word.bytes().all(|it| it.is_ascii_uppercase() || it.is_ascii_digit() || it == b'_');
+    let is_code = word.bytes().all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_'));
     match word.parse::<u16>() {
         Ok(status) => (400..600).contains(&status),
         Err(_) if is_code => {
             word.len() >= 5
-                && (word.starts_with('E') || word.contains(|it: char| !it.is_ascii_uppercase()))
+                && (word.starts_with('E')
+                    || word.contains(|character: char| !character.is_ascii_uppercase()))
         }
         Err(_) => {
             word.len() > 5
@@ -49,27 +53,10 @@ fn is_error_name(word: &str) -> bool {
 }
 
 pub fn fits_call(sign: &Sign, effects: &[Effect], places: &Places) -> bool {
-    // A loop over thousands of files says no more than its first rounds.
-    effects.iter().take(200).any(|effect| match &effect.op {
-        Op::Run { program, args } => {
-            let names_command = |cue: &str| {
-                cue.starts_with(program.as_str()) && command_matches(cue, program, args)
-            };
-            let in_words = |verb: &String| {
-                sign.trigger.as_ref().is_some_and(|it| {
-                    it.contains(program.as_str())
-                        && stands_in(it, &format!("{program} {verb}"), Edges::Prose)
-                })
-            };
-            named_by(sign).any(names_command) || args.first().is_some_and(in_words)
-        }
+    effects.iter().take(MAX_EFFECTS).any(|effect| match &effect.op {
+        Op::Run { program, args } => names_command(sign, program, args),
         Op::Write { target, .. } | Op::Delete { target, .. } | Op::Move { from: target, .. } => {
-            named_by(sign).filter(|cue| is_path(cue) || *cue == path::file_name(&target.path)).any(
-                |cue| {
-                    let cue = cue.trim_start_matches("./").trim_start_matches('/');
-                    PathPatterns { globs: &[format!("**/{cue}")], places }.covers(&target.path)
-                },
-            )
+            names_file(sign, &target.path, places)
         }
         Op::Tool { name } => named_by(sign)
             .any(|cue| name.eq_ignore_ascii_case(cue) || name.ends_with(&format!("__{cue}"))),
@@ -77,14 +64,29 @@ pub fn fits_call(sign: &Sign, effects: &[Effect], places: &Places) -> bool {
     })
 }
 
+fn names_command(sign: &Sign, program: &str, args: &[String]) -> bool {
+    if named_by(sign).any(|cue| cue.starts_with(program) && command_matches(cue, program, args)) {
+        return true;
+    }
+    // A trigger may also name it without backticks, as in "before git push".
+    let (Some(trigger), Some(verb)) = (&sign.trigger, args.first()) else { return false };
+    trigger.contains(program) && stands_in(trigger, &format!("{program} {verb}"), Edges::Prose)
+}
+
+fn names_file(sign: &Sign, file: &str, places: &Places) -> bool {
+    let mut cues = named_by(sign).filter(|cue| is_path(cue) || *cue == path::file_name(file));
+    cues.any(|cue| {
+        let cue = cue.trim_start_matches("./").trim_start_matches('/');
+        PathPatterns { globs: &[format!("**/{cue}")], places }.covers(file)
+    })
+}
+
 /// `error` is the output of a failed call, in lower case.
 pub fn fits_error(sign: &Sign, error: &str) -> bool {
     // A file or a command shows up in all sorts of output; only the trigger describes an error.
     let describes = |cue: &&str| {
-        is_error_name(cue)
-            || cue.len() >= 8
-                && !is_path(cue)
-                && sign.trigger.as_ref().is_none_or(|it| it.contains(cue))
+        let is_in_trigger = sign.trigger.as_ref().is_none_or(|trigger| trigger.contains(cue));
+        is_error_name(cue) || (cue.len() >= 8 && !is_path(cue) && is_in_trigger)
     };
     named_by(sign).filter(describes).any(|cue| stands_in(error, &cue.to_lowercase(), Edges::Prose))
 }

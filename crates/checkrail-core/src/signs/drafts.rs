@@ -2,18 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use checkrail_effects::text::among;
-
-use super::{Sign, one_line};
+use super::Sign;
+use super::fixes::{Fix, find_fix};
 use crate::finding::Finding;
-use crate::loops::signature::{is_waiting, without_numbers};
-use crate::secrets::presentable;
+pub use crate::output::telling_line;
+use crate::output::{inert, is_waiting, without_numbers};
+use crate::phrase::one_line;
 
 /// How many calls after a failure are searched for its fix.
 pub const FIX_WITHIN: usize = 12;
 
 /// A finished call, as the journal has it.
-pub struct Step<'a> {
+pub struct JournalCall<'a> {
     pub command: &'a str,
     pub is_shell: bool,
     pub edits: bool,
@@ -37,13 +37,6 @@ struct Tally {
     fix: Option<Fix>,
 }
 
-/// What worked after a failure.
-struct Fix {
-    instruction: String,
-    /// Every command that had a part in it.
-    commands: Vec<String>,
-}
-
 /// The failures of any number of sessions, which are added one at a time, oldest first.
 #[derive(Default)]
 pub struct Failures {
@@ -53,13 +46,15 @@ pub struct Failures {
 }
 
 impl Failures {
-    pub fn add_session(&mut self, steps: &[Step]) {
+    pub fn add_session(&mut self, steps: &[JournalCall]) {
         // For each failure of this session, whether a file has been edited since it last came.
         let mut edited_since: BTreeMap<String, bool> = BTreeMap::new();
-        for (at, step) in steps.iter().enumerate() {
+        for (index, step) in steps.iter().enumerate() {
             let Some(output) = step.error else {
                 if step.edits {
-                    edited_since.values_mut().for_each(|edited| *edited = true);
+                    for edited in edited_since.values_mut() {
+                        *edited = true;
+                    }
                 }
                 continue;
             };
@@ -68,28 +63,39 @@ impl Failures {
                 continue;
             }
             let Some(error) = telling_line(output) else { continue };
-            let (program, error) = (inert(&program_of(step.command), 40), inert(error, 120));
+            let program = inert(&program_of(step.command), 40);
+            let error = inert(error, 120);
             let key = without_numbers(&trigger(&program, &error));
             let tally = self.commands.entry(key.clone()).or_insert_with(|| Tally {
                 program,
                 error,
                 ..Tally::default()
             });
-            // A test that still fails after another edit is work in progress, not a mistake made again.
-            let before = edited_since.insert(key, false);
-            tally.times += usize::from(before != Some(true));
-            tally.sessions += usize::from(before.is_none());
-            tally.fix = fix(step, &steps[at + 1..]).or(tally.fix.take());
+            match edited_since.insert(key, false) {
+                None => {
+                    tally.times += 1;
+                    tally.sessions += 1;
+                }
+                Some(false) => tally.times += 1,
+                // Failing again after an edit is work in progress, not a repeated mistake.
+                Some(true) => {}
+            }
+            if let Some(fix) = find_fix(step, &steps[index + 1..]) {
+                tally.fix = Some(fix);
+            }
         }
     }
 
     /// Takes the findings of one commit or call.
     pub fn add_findings(&mut self, findings: &[Finding]) {
-        let failed = findings.iter().filter(|it| it.action.stops());
-        let by_name: BTreeMap<_, _> =
-            failed.filter_map(|it| Some((it.rule.strip_prefix("validate.")?, it))).collect();
+        let failed = findings.iter().filter(|finding| finding.action.stops());
+        let by_name: BTreeMap<_, _> = failed
+            .filter_map(|finding| Some((finding.rule.strip_prefix("validate.")?, finding)))
+            .collect();
         for (name, finding) in by_name {
-            self.validators.entry(name.to_owned()).or_insert_with(|| (0, finding.clone())).0 += 1;
+            let (times, _) =
+                self.validators.entry(name.to_owned()).or_insert_with(|| (0, finding.clone()));
+            *times += 1;
         }
     }
 
@@ -103,7 +109,8 @@ impl Failures {
         may_teach: impl Fn(&str) -> bool,
     ) -> Vec<Draft> {
         let triggers = known.iter().filter_map(|sign| sign.trigger.as_deref());
-        let triggers: Vec<String> = triggers.map(|it| without_numbers(&one_line(it))).collect();
+        let triggers: Vec<String> =
+            triggers.map(|trigger| without_numbers(&one_line(trigger))).collect();
         let mut drafts = Vec::new();
         for (key, mut tally) in self.commands {
             if tally.times >= threshold && !triggers.contains(&key) {
@@ -114,7 +121,7 @@ impl Failures {
         drafts.sort_by_key(|draft| std::cmp::Reverse(draft.times));
         for (name, (times, example)) in self.validators {
             let sign = validator_sign(&name, times, &example, today);
-            if times >= threshold && known.iter().all(|it| it.trigger != sign.trigger) {
+            if times >= threshold && known.iter().all(|other| other.trigger != sign.trigger) {
                 drafts.push(Draft { sign, times, has_fix: true });
             }
         }
@@ -167,127 +174,18 @@ fn trigger(program: &str, error: &str) -> String {
 
 /// The program and its subcommand, past any `cd` or variable.
 pub fn program_of(command: &str) -> String {
-    let last = command
-        .lines()
-        .next()
-        .unwrap_or_default()
-        .split("&&")
-        .find(|part| !part.trim().starts_with("cd "))
-        .unwrap_or(command);
-    let mut words = last.split_whitespace().skip_while(|word| word.contains('='));
+    let first_line = command.lines().next().unwrap_or_default();
+    let main =
+        first_line.split("&&").find(|part| !part.trim().starts_with("cd ")).unwrap_or(command);
+    let mut words = main.split_whitespace().skip_while(|word| word.contains('='));
     let is_verb = |word: &&str| {
         word.starts_with(char::is_alphabetic)
-            && word.chars().all(|it| it.is_ascii_lowercase() || "-:".contains(it))
+            && word
+                .chars()
+                .all(|character| character.is_ascii_lowercase() || "-:".contains(character))
     };
-    let (program, verb) = (words.next(), words.next().filter(is_verb));
-    let script = words.next().filter(is_verb).filter(|_| verb == Some("run"));
+    let program = words.next();
+    let verb = words.next().filter(is_verb);
+    let script = if verb == Some("run") { words.next().filter(is_verb) } else { None };
     [program, verb, script].into_iter().flatten().collect::<Vec<_>>().join(" ")
-}
-
-fn fix(failed: &Step, later: &[Step]) -> Option<Fix> {
-    let words = |command: &str| command.split_whitespace().map(str::to_owned).collect::<Vec<_>>();
-    let own = words(failed.command);
-    let only_looks = |step: &&Step| {
-        among(
-            step.command.split(' ').next().unwrap_or_default(),
-            "ls cat grep rg head tail which echo pwd find sed",
-        )
-    };
-    let mut between = None;
-    let mut commands = Vec::new();
-    for step in later
-        .iter()
-        .take(FIX_WITHIN)
-        .filter(|step| step.error.is_none() && (step.edits || step.is_shell && !only_looks(step)))
-    {
-        let theirs = words(step.command);
-        if step.flagged || evades(&own, &theirs) {
-            return None;
-        }
-        let shared = own.iter().filter(|word| theirs.contains(word)).count();
-        if theirs == own {
-            let first: &Step = between.filter(|it: &&Step| it.is_shell)?;
-            let instruction = format!("Run `{}` first. That is what made it work.", whole(first)?);
-            return Some(Fix { instruction, commands });
-        }
-        if step.is_shell {
-            commands.push(step.command.to_owned());
-        }
-        let is_variant = step.is_shell
-            && (shared * 2 >= own.len()
-                || theirs
-                    .first()
-                    .zip(own.first())
-                    .is_some_and(|(new, old)| new.contains(old.as_str())));
-        if is_variant
-            && !later
-                .iter()
-                .take(FIX_WITHIN)
-                .any(|it| it.error.is_none() && it.command == failed.command)
-        {
-            let instruction = format!("Use `{}` instead. That is what worked.", whole(step)?);
-            return Some(Fix { instruction, commands });
-        }
-        between = Some(step);
-    }
-    None
-}
-
-/// A step's command, unless quoting it would change it. Part of a command is another command.
-fn whole<'a>(step: &Step<'a>) -> Option<&'a str> {
-    let command = step.command.trim();
-    (inert(command, 120) == command).then_some(command)
-}
-
-/// Whether `new` gets past what stopped `old` by forcing, skipping or checking less.
-fn evades(old: &[String], new: &[String]) -> bool {
-    let added = || new.iter().filter(|word| !old.contains(word));
-    let silences = |word: &String| {
-        let word = word.to_lowercase();
-        among(&word, "|| sudo -f -k -h -n -u --help --version --dry-run husky=0")
-            || ["force", "skip", "ignore", "insecure", "unsafe", "verify", "break-system"]
-                .iter()
-                .any(|it| word.contains(it) && (word.starts_with('-') || word.contains('=')))
-    };
-    let is_gate = |word: &String| {
-        ["test", "spec", "check", "lint", "clippy", "commit", "push"]
-            .iter()
-            .any(|it| word.contains(it))
-            || among(word, "jest mypy tsc ruff tox")
-    };
-    // A check may be started in another way, but has to cover the same ground.
-    let narrows = old.iter().position(is_gate).is_some_and(|at| {
-        new.iter().any(|word| word.ends_with(old[at].as_str()))
-            && !new.join(" ").ends_with(&old[at..].join(" "))
-    });
-    narrows || added().any(silences) && new.iter().any(|word| old.contains(word))
-}
-
-/// The lines of an output, without those that a client has put around it.
-pub(crate) fn own_lines(output: &str) -> impl DoubleEndedIterator<Item = &str> {
-    let wrapping =
-        ["Exit code", "Exit Code", "Return code", "Process Group", "<", "Traceback", "(empty)"];
-    let lines = output.lines().map(|line| line.trim().trim_start_matches("Output:").trim_start());
-    lines.filter(move |line| line.len() > 2 && !wrapping.iter().any(|it| line.starts_with(it)))
-}
-
-/// The line of an output that says what went wrong.
-pub fn telling_line(output: &str) -> Option<&str> {
-    let lines = || own_lines(output);
-    let tells = |line: &&str| {
-        let line = line.to_lowercase();
-        ["error", "err!", "fatal", "not found", "denied", "cannot", "no such", "fail"]
-            .iter()
-            .any(|it| line.contains(it))
-    };
-    lines().find(tells).or_else(|| lines().next_back())
-}
-
-/// Output made fit to quote: short, on one line, without secrets, and with nothing that could
-/// close its code span or open a comment.
-pub fn inert(text: &str, limit: usize) -> String {
-    presentable(&one_line(text), limit)
-        .replace('`', "'")
-        .replace("<!--", "<! --")
-        .replace("**", "*")
 }

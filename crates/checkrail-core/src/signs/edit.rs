@@ -17,19 +17,22 @@ impl Document {
     pub fn addition(&self, sign: &Sign, enforce: &[String]) -> String {
         let model = self.signs.last().map(|last| self.lines_of(last)).unwrap_or_default();
         let style = Style { document: self, model: &model };
-        let flat = |text: &str| one_line(text).replace("<!--", "<! --");
-        let first = model.first().filter(|line| line.label().is_none_or(|it| it.rank == 9));
-        let is_one_liner = first.is_some_and(|line| line.kind == Kind::Text)
-            && !model.iter().any(|it| style.is_field(it));
+        let flat = |text: &str| self.flattened(text);
+        // The last Sign's heading or one-line form, unless it starts with a field.
+        let first =
+            model.first().filter(|line| line.label().is_none_or(|label| label.is_free_form()));
+        let is_one_liner =
+            first.is_some_and(|line| line.kind == Kind::Text) && !model.iter().any(is_field);
+        let fits_one_line = sign.trigger.is_none() && sign.reason.is_none();
         let mut new = Vec::new();
-        if let Some(first) =
-            first.filter(|_| is_one_liner && sign.trigger.is_none() && sign.reason.is_none())
+        if let Some(first) = first
+            && is_one_liner
+            && fits_one_line
         {
-            let added = sign
-                .provenance
-                .as_ref()
-                .map(|it| format!(" (added {})", flat(it).trim_start_matches("Added ")))
-                .unwrap_or_default();
+            let added = match &sign.provenance {
+                Some(origin) => format!(" (added {})", flat(origin).trim_start_matches("Added ")),
+                None => String::new(),
+            };
             new.push(format!(
                 "{} {}{added}",
                 style.one_liner_lead(first, sign.title.as_deref().map(flat)),
@@ -43,14 +46,24 @@ impl Document {
                 (Field::Reason, "Reason", sign.reason.as_ref()),
                 (Field::Provenance, "Provenance", sign.provenance.as_ref()),
             ];
-            new.extend(fields.iter().filter_map(|(field, name, value)| {
-                Some(style.field(*field, name, &flat((*value)?)))
-            }));
+            for (field, name, value) in fields {
+                if let Some(value) = value {
+                    new.push(style.field(field, name, &flat(value)));
+                }
+            }
         }
         new.extend(
             enforce.iter().map(|order| style.field(Field::Enforce, "Enforce", &one_line(order))),
         );
         format!("{}{}\n", self.separator(), new.join("\n")).replace('\n', self.line_end())
+    }
+
+    /// `text` on one line, unable to open a comment or to close one that the file leaves open.
+    fn flattened(&self, text: &str) -> String {
+        let flat = one_line(text).replace("<!--", "<! --");
+        let has_open_comment =
+            self.source.matches("<!--").count() > self.source.matches("-->").count();
+        if has_open_comment { flat.replace("-->", "-- >") } else { flat }
     }
 
     /// What goes between the end of the file and a new Sign.
@@ -60,19 +73,14 @@ impl Document {
         }
         let all = lines::split(&self.source);
         let mut gap = if self.source.ends_with('\n') { "" } else { "\n" }.to_owned();
-        // A fence or comment left open would swallow the new Sign.
-        match lines::split(&format!("{}\nx", self.source)).last().map(|line| line.kind) {
-            Some(Kind::Code) => gap.push_str("```\n"),
-            Some(Kind::Comment) => gap.push_str("-->\n"),
-            _ => {}
-        }
+
         if all.last().is_some_and(|line| line.kind != Kind::Blank) {
             gap.push('\n');
         }
         let last_before = |offset: usize| {
             all.iter()
                 .rfind(|line| line.span.end <= offset && line.kind != Kind::Blank)
-                .map(|it| it.kind)
+                .map(|line| line.kind)
         };
         let uses_rules =
             self.signs.last().is_some_and(|sign| last_before(sign.span.start) == Some(Kind::Rule));
@@ -94,7 +102,7 @@ impl Document {
         format!("{before}{}{line}{end}{after}", if before.ends_with('\n') { "" } else { end })
     }
 
-    /// The file without one of its Signs, and without the rule that set it off from the last.
+    /// The file without one of its Signs, and without the `---` line that came before it.
     pub fn without(&self, sign: &Sign) -> String {
         let all = lines::split(&self.source);
         let mut before =
@@ -104,9 +112,11 @@ impl Document {
             all.iter().find(|line| line.span.start >= sign.span.end && line.kind != Kind::Blank);
         let mut takes_rule = next.is_none_or(|line| line.kind == Kind::Rule);
         while let Some(line) =
-            before.next_if(|it| it.kind == Kind::Blank || it.kind == Kind::Rule && takes_rule)
+            before.next_if(|line| line.kind == Kind::Blank || line.kind == Kind::Rule && takes_rule)
         {
-            takes_rule &= line.kind != Kind::Rule;
+            if line.kind == Kind::Rule {
+                takes_rule = false;
+            }
             start = line.span.start;
         }
         let follows_at_once =
@@ -124,17 +134,12 @@ struct Style<'a> {
 }
 
 impl Style<'_> {
-    fn is_field(&self, line: &Line) -> bool {
-        line.kind == Kind::Text
-            && line.label().is_some_and(|it| it.rank < 9 && it.field != Field::Enforce)
-            && !self.model.is_empty()
-    }
-
+    /// One labelled line, with the bullet, emphasis and label that the model Sign uses.
     fn field(&self, field: Field, default_name: &str, value: &str) -> String {
         let labelled = || {
             self.model
                 .iter()
-                .filter(|line| self.is_field(line))
+                .filter(|line| is_field(line))
                 .filter_map(|line| Some((line, line.label()?)))
         };
         let Some((line, label)) = labelled().next() else {
@@ -142,27 +147,28 @@ impl Style<'_> {
         };
         let (before, after) = line.text.split_once(label.name).unwrap_or_default();
         let after = after.strip_suffix(label.value).unwrap_or(after).trim_end();
-        let name = match labelled().find(|(_, it)| it.field == field) {
+        let name = match labelled().find(|(_, candidate)| candidate.field == field) {
             // A trigger and an instruction under their own names make a Sign anywhere in the file.
             Some((_, own))
-                if own.rank == 0 || !matches!(field, Field::Trigger | Field::Instruction) =>
+                if own.is_own_name() || !matches!(field, Field::Trigger | Field::Instruction) =>
             {
                 own.name.to_owned()
             }
             _ if label.name.starts_with(char::is_lowercase) => default_name.to_lowercase(),
             _ => default_name.to_owned(),
         };
-        let value = value
-            .strip_prefix(&format!("{name} "))
-            .filter(|_| field == Field::Provenance)
-            .unwrap_or(value);
+        // "Added after: Added after review" would say it twice.
+        let value = match value.strip_prefix(&format!("{name} ")) {
+            Some(rest) if field == Field::Provenance => rest,
+            _ => value,
+        };
         format!("{before}{name}{after} {value}")
     }
 
     /// `lead` with its number, if it has one, replaced by one past the highest in the file.
     fn renumbered(&self, lead: &str) -> String {
         let digits = |text: &str| {
-            let start = text.find(|it: char| it.is_ascii_digit())?;
+            let start = text.find(|character: char| character.is_ascii_digit())?;
             Some(start..start + text[start..].bytes().take_while(u8::is_ascii_digit).count())
         };
         let Some(range) = digits(lead) else { return lead.to_owned() };
@@ -175,6 +181,7 @@ impl Style<'_> {
         format!("{}{next:0width$}{}", &lead[..range.start], &lead[range.end..], width = range.len())
     }
 
+    /// The heading for a new Sign, modelled on the `first` line of the last one.
     fn heading(&self, first: Option<&Line>, title: Option<String>) -> Option<String> {
         let model = self.document.signs.last();
         let lead = match first.filter(|line| matches!(line.kind, Kind::Heading(_))) {
@@ -209,14 +216,20 @@ impl Style<'_> {
         })
     }
 
+    /// The start of a one-line Sign, such as `- SIGN-002 (Title):`.
     fn one_liner_lead(&self, first: &Line, title: Option<String>) -> String {
         let word = first.text.to_ascii_lowercase().find("sign").unwrap_or(0);
         let end = first.text[word..]
             .find([':', '(', '*', '：', '—', '–'])
-            .map_or(first.text.len(), |at| word + at);
+            .map_or(first.text.len(), |offset| word + offset);
         let lead = self.renumbered(first.text[..end].trim_end());
         let title =
             title.map(|title| format!(" ({})", title.replace(['(', ')'], ""))).unwrap_or_default();
         format!("{lead}{title}{}:", if lead.contains("**") { "**" } else { "" })
     }
+}
+
+fn is_field(line: &Line) -> bool {
+    let Some(label) = line.label() else { return false };
+    line.kind == Kind::Text && !label.is_free_form() && label.field != Field::Enforce
 }

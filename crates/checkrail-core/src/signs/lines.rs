@@ -3,7 +3,9 @@
 
 use std::ops::Range;
 
-use checkrail_effects::text::among;
+use super::unclosed::{
+    closes_fence, comment_start, fence_marker, is_comment_closed, is_fence_closed,
+};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -40,65 +42,89 @@ pub(super) enum Field {
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Label<'a> {
     pub field: Field,
-    /// Among labels for one field, a lower rank is the better source.
+    /// Among labels for one field, a lower rank is the better source. The field's own name has 0.
     pub rank: usize,
     pub name: &'a str,
     pub value: &'a str,
 }
 
-const LABELS: [(Field, &str); 7] = [
-    (Field::Title, "title"),
-    (Field::Trigger, "trigger|triggers|when|pattern|symptom|problem"),
+/// The names for each field, best first.
+const LABELS: [(Field, &[&str]); 7] = [
+    (Field::Title, &["title"]),
+    (Field::Trigger, &["trigger", "triggers", "when", "pattern", "symptom", "problem"]),
     (
         Field::Instruction,
-        "instruction|instructions|do|fix|mitigation|rule|solution|action|do instead",
+        &[
+            "instruction", "instructions", "do", "fix", "mitigation", "rule", "solution", "action",
+            "do instead",
+        ],
     ),
-    (Field::Reason, "reason|why|evidence|rationale"),
+    (Field::Reason, &["reason", "why", "evidence", "rationale"]),
     (
         Field::Provenance,
-        "provenance|added after|added|discovered|source|learned from|learned at|learned|added by|added in",
+        &[
+            "provenance", "added after", "added", "discovered", "source", "learned from",
+            "learned at", "learned", "added by", "added in",
+        ],
     ),
-    (Field::Enforce, "enforce"),
-    (Field::Other, "type|example|examples|enforcement|severity|status|date"),
+    (Field::Enforce, &["enforce"]),
+    (Field::Other, &["type", "example", "examples", "enforcement", "severity", "status", "date"]),
 ];
+/// The rank of a bold label that has none of those names.
+const LAST_RANK: usize = 9;
+/// Longer text before a colon is a sentence.
+const LONGEST_LABEL: usize = 40;
+
+impl Label<'_> {
+    /// Whether it is the field's own name, such as `Trigger`, and no synonym.
+    pub fn is_own_name(&self) -> bool {
+        self.rank == 0
+    }
+
+    /// Whether it is only bold text before a colon, as far as its rank tells.
+    pub fn is_free_form(&self) -> bool {
+        self.rank == LAST_RANK
+    }
+}
 
 pub(super) fn split(source: &str) -> Vec<Line<'_>> {
-    let (mut lines, mut start) = (Vec::new(), 0);
-    let (mut fence, mut in_comment): (Option<&str>, bool) = (None, false);
     let ending = if source.contains('\n') { '\n' } else { '\r' };
-    for (index, raw) in source.split_inclusive(ending).enumerate() {
+    let raw_lines: Vec<&str> = source.split_inclusive(ending).collect();
+    let mut lines = Vec::new();
+    let mut start = 0;
+    let mut open_fence = None;
+    let mut in_comment = false;
+    for (index, raw) in raw_lines.iter().enumerate() {
+        let later_lines = &raw_lines[index + 1..];
         let mut text = raw.trim_end().trim_start_matches('\u{FEFF}');
         let trimmed = text.trim_start();
-        let marker = ["```", "~~~"]
-            .into_iter()
-            .find(|it| trimmed.starts_with(it))
-            .map(|it| &trimmed[..trimmed.len() - trimmed.trim_start_matches(&it[..1]).len()]);
-        let kind = if let Some(open) = fence {
-            fence = fence.filter(|_| !(marker == Some(trimmed) && trimmed.starts_with(open)));
+        let kind = if let Some(opener) = open_fence {
+            if closes_fence(trimmed, opener) {
+                open_fence = None;
+            }
             Kind::Code
-        } else if in_comment || trimmed.starts_with("<!--") {
+        } else if in_comment {
             in_comment = !trimmed.contains("-->");
             Kind::Comment
-        } else if marker.is_some_and(|it| !trimmed[it.len()..].contains("```")) {
-            fence = marker;
-            Kind::Code
-        } else {
-            let opens =
-                text.find("<!--").filter(|at| text[..*at].matches('`').count().is_multiple_of(2));
-            if let Some(at) = opens {
-                in_comment = !text[at..].contains("-->");
-                text = text[..at].trim_end();
+        } else if let Some(opener) = fence_marker(trimmed) {
+            if is_fence_closed(opener, later_lines) {
+                open_fence = Some(opener);
             }
+            Kind::Code
+        } else if let Some(comment) = comment_start(text) {
+            in_comment = !text[comment..].contains("-->") && is_comment_closed(later_lines);
+            if trimmed.starts_with("<!--") {
+                Kind::Comment
+            } else {
+                text = text[..comment].trim_end();
+                kind_of(text)
+            }
+        } else {
             kind_of(text)
         };
-        lines.push(Line {
-            text,
-            span: start..start + raw.len(),
-            number: index + 1,
-            kind,
-            label: label_of(text, kind),
-        });
-        start += raw.len();
+        let span = start..start + raw.len();
+        start = span.end;
+        lines.push(Line { text, span, number: index + 1, kind, label: label_of(text, kind) });
     }
     lines
 }
@@ -107,7 +133,9 @@ fn kind_of(text: &str) -> Kind {
     let trimmed = text.trim_start();
     let title = trimmed.trim_start_matches('#');
     let is_rule = |mark: char| {
-        trimmed.starts_with(mark) && trimmed.len() >= 3 && trimmed.chars().all(|it| it == mark)
+        trimmed.starts_with(mark)
+            && trimmed.len() >= 3
+            && trimmed.chars().all(|character| character == mark)
     };
     if trimmed.is_empty() {
         Kind::Blank
@@ -125,10 +153,11 @@ fn kind_of(text: &str) -> Kind {
 /// The text after a bullet, a number or a quote mark.
 pub(super) fn without_marker(text: &str) -> &str {
     let text = text.trim_start().trim_start_matches(['>', ' ']);
-    let after_digits = text.trim_start_matches(|it: char| it.is_ascii_digit());
-    let marked = match after_digits.len() < text.len() {
-        true => after_digits.strip_prefix(['.', ')']),
-        false => text.strip_prefix(['-', '*', '+', '•']),
+    let after_digits = text.trim_start_matches(|character: char| character.is_ascii_digit());
+    let marked = if after_digits.len() < text.len() {
+        after_digits.strip_prefix(['.', ')'])
+    } else {
+        text.strip_prefix(['-', '*', '+', '•'])
     };
     marked.filter(|rest| rest.starts_with(char::is_whitespace)).unwrap_or(text).trim_start()
 }
@@ -139,44 +168,40 @@ pub(super) fn name_and_value(text: &str) -> Option<(&str, &str)> {
     let emphasis = &name[..name.len() - name.trim_start_matches(['*', '_']).len()];
     let closes_after = !emphasis.is_empty() && !name.trim_end().ends_with(emphasis);
     let value = if closes_after { value.strip_prefix(emphasis).unwrap_or(value) } else { value };
-    (name.len() <= 40).then(|| (name.trim_matches(|it: char| !it.is_alphanumeric()), value.trim()))
+    if name.len() > LONGEST_LABEL {
+        return None;
+    }
+    Some((name.trim_matches(|character: char| !character.is_alphanumeric()), value.trim()))
 }
 
 fn label<'a>(name: &'a str, value: &'a str) -> Option<Label<'a>> {
-    let is_name =
-        |known: &[u8]| {
-            known.len() == name.len()
-                && known.iter().copied().zip(name.bytes()).all(|(it, given)| {
-                    it == given.to_ascii_lowercase() || it == b' ' && given == b'_'
-                })
-        };
+    let spelled = name.to_ascii_lowercase().replace('_', " ");
     // These also head prose, so they count only before one of the fixed forms.
-    if ["enforced", "enforcement"].map(str::as_bytes).into_iter().any(is_name)
+    if matches!(spelled.as_str(), "enforced" | "enforcement")
         && super::parse_enforcement(value).is_ok()
     {
         return Some(Label { field: Field::Enforce, rank: 0, name, value });
     }
-    LABELS.iter().find_map(|(field, names)| {
-        Some(Label {
-            field: *field,
-            rank: names.as_bytes().split(|&it| it == b'|').position(is_name)?,
-            name,
-            value,
-        })
-    })
+    for (field, names) in LABELS {
+        if let Some(rank) = names.iter().position(|known| *known == spelled) {
+            return Some(Label { field, rank, name, value });
+        }
+    }
+    None
 }
 
 /// A known label, or any bold one. A heading that is only a label's name is that label.
 pub(super) fn label_of(text: &str, kind: Kind) -> Option<Label<'_>> {
     match kind {
         Kind::Heading(_) => label(text.trim_matches(['#', ' ', '\t']).trim_matches(['*', ':']), "")
-            .filter(|it| it.rank == 0),
+            .filter(Label::is_own_name),
         Kind::Text => {
             let (name, value) = name_and_value(text)?;
-            let is_bold = || without_marker(text).starts_with("**") && !name.contains('*');
-            label(name, value).or_else(|| {
-                is_bold().then_some(Label { field: Field::Other, rank: 9, name, value })
-            })
+            if let Some(known) = label(name, value) {
+                return Some(known);
+            }
+            let is_bold = without_marker(text).starts_with("**") && !name.contains('*');
+            is_bold.then_some(Label { field: Field::Other, rank: LAST_RANK, name, value })
         }
         _ => None,
     }
@@ -213,7 +238,12 @@ impl<'a> Line<'a> {
     /// A line that is meant to change when a Sign is added.
     pub fn is_bookkeeping(&self) -> bool {
         let name = name_and_value(self.text).map(|(name, _)| name.to_lowercase().replace(' ', "-"));
-        name.is_some_and(|name| among(&name, "total-signs last-updated updated created version"))
+        name.is_some_and(|name| {
+            matches!(
+                name.as_str(),
+                "total-signs" | "last-updated" | "updated" | "created" | "version"
+            )
+        })
     }
 }
 
@@ -221,13 +251,13 @@ pub(super) fn is_placeholder(text: &str) -> bool {
     let text = text.trim_matches(['*', '_', ' ']);
     let encloses = |open, close| {
         text.strip_prefix(open)
-            .and_then(|it| it.strip_suffix(close))
-            .is_some_and(|it| !it.contains(close))
+            .and_then(|rest| rest.strip_suffix(close))
+            .is_some_and(|inside| !inside.contains(close))
     };
     let lower = text.get(..text.floor_char_boundary(16)).unwrap_or_default().to_lowercase();
     [('(', ')'), ('[', ']'), ('<', '>'), ('{', '}')]
         .into_iter()
         .any(|(open, close)| encloses(open, close))
-        || among(lower.trim_end_matches('.'), " … none todo tbd")
+        || matches!(lower.trim_end_matches('.'), "" | "…" | "none" | "todo" | "tbd")
         || ["none yet", "no signs", "nothing yet"].iter().any(|start| lower.starts_with(start))
 }

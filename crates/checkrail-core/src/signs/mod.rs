@@ -1,21 +1,30 @@
 //! `GUARDRAILS.md`: its Signs, in whichever dialect, and the lines of it that are enforced.
 
+mod boundaries;
 pub mod briefing;
 pub mod cues;
 pub mod drafts;
 pub mod edit;
+mod enforcement;
+mod fields;
+mod fixes;
+mod headings;
 mod lines;
 mod orders;
 mod parse;
 mod scope;
 pub mod starter;
 pub mod teachable;
+mod unclosed;
 
 use std::collections::HashSet;
 use std::ops::Range;
 
-pub use orders::{Directive, Order, parse_enforcement};
+pub use enforcement::parse_enforcement;
+pub use orders::{Directive, Order};
 use serde::Serialize;
+
+use crate::phrase::one_line;
 
 /// One learned rule. Values keep their Markdown.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
@@ -44,10 +53,6 @@ pub struct Document {
     pub incomplete: Vec<usize>,
 }
 
-pub(crate) fn one_line(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
-}
-
 impl Sign {
     /// Its title or, failing that, its first words.
     pub fn name(&self) -> String {
@@ -71,25 +76,33 @@ impl Document {
     /// The first Sign or rule of this file that `changed` no longer has.
     pub fn first_lost_in(&self, changed: &str) -> Option<String> {
         let new = Self::parse(changed);
-        let lost_sign = self.signs.iter().find(|sign| !new.signs.iter().any(|it| it.says(sign)));
-        let kept =
-            |text: &str| new.directives.iter().any(|it| it.text == text && it.orders.is_ok());
-        let lost_order = || self.directives.iter().find(|it| it.orders.is_ok() && !kept(&it.text));
-        let lost_rule = || {
-            let live = lines::split(changed).into_iter().filter(lines::Line::is_live);
-            let live: Vec<&str> = live.map(|line| line.text).collect();
-            let rewrapped = one_line(&live.join(" "));
-            let live: HashSet<&str> = live.into_iter().collect();
-            let mut rules = lines::split(&self.source).into_iter().filter(|it| self.binds(it));
-            rules.find(|rule| {
-                !live.contains(rule.text)
-                    && !rewrapped.contains(&one_line(lines::without_marker(rule.text)))
-            })
-        };
-        lost_sign
-            .map(Sign::name)
-            .or_else(|| lost_order().map(|directive| directive.text.clone()))
-            .or_else(|| lost_rule().map(|rule| rule.text.trim().to_owned()))
+        for sign in &self.signs {
+            if !new.signs.iter().any(|kept| kept.says(sign)) {
+                return Some(sign.name());
+            }
+        }
+        for directive in self.directives.iter().filter(|directive| directive.orders.is_ok()) {
+            if !new.directives.iter().any(|kept| kept.text == directive.text && kept.orders.is_ok())
+            {
+                return Some(directive.text.clone());
+            }
+        }
+        self.first_prose_rule_lost_in(changed)
+    }
+
+    fn first_prose_rule_lost_in(&self, changed: &str) -> Option<String> {
+        let live = lines::split(changed).into_iter().filter(lines::Line::is_live);
+        let live: Vec<&str> = live.map(|line| line.text).collect();
+        let rewrapped = one_line(&live.join(" "));
+        let live: HashSet<&str> = live.into_iter().collect();
+        for rule in lines::split(&self.source).iter().filter(|line| self.binds(line)) {
+            let is_kept = live.contains(rule.text)
+                || rewrapped.contains(&one_line(lines::without_marker(rule.text)));
+            if !is_kept {
+                return Some(rule.text.trim().to_owned());
+            }
+        }
+        None
     }
 
     /// Whether a line may be a rule of its own, rather than one of a Sign's five fields.
@@ -97,11 +110,11 @@ impl Document {
         let sign = self.signs.iter().find(|sign| sign.span.contains(&line.span.start));
         let is_field = |sign: &Sign| {
             let fields = [&sign.trigger, &sign.reason, &sign.provenance].into_iter().flatten();
-            line.label().is_some_and(|it| it.field != lines::Field::Other)
-                || fields.chain([&sign.instruction]).any(|it| it.contains(line.text.trim()))
+            line.label().is_some_and(|label| label.field != lines::Field::Other)
+                || fields.chain([&sign.instruction]).any(|value| value.contains(line.text.trim()))
         };
         let is_rule = line.kind == lines::Kind::Text
-            || line.is_live() && self.prose.iter().any(|span| span.contains(&line.span.start));
+            || (line.is_live() && self.prose.iter().any(|span| span.contains(&line.span.start)));
         is_rule
             && !self.is_empty()
             && !line.is_placeholder()
@@ -110,7 +123,9 @@ impl Document {
     }
 
     pub fn enforces(&self, order: &Order) -> bool {
-        self.directives.iter().any(|it| it.orders.as_ref().is_ok_and(|all| all.contains(order)))
+        self.directives
+            .iter()
+            .any(|directive| directive.orders.as_ref().is_ok_and(|all| all.contains(order)))
     }
 
     pub fn is_empty(&self) -> bool {

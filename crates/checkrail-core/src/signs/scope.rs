@@ -41,7 +41,7 @@ pub(super) fn is_qualified(clause: &str) -> bool {
 pub(super) fn confining<'a>(sign: Option<&'a Sign>, above: &[Line<'a>]) -> Option<&'a str> {
     if let Some(trigger) = sign.and_then(|sign| sign.trigger.as_deref()) {
         let is_general = words(trigger).all(|word| GENERAL.contains(&word.as_str()));
-        return (!is_general).then_some(trigger);
+        return if is_general { None } else { Some(trigger) };
     }
     if let Some(title) = sign.and_then(|sign| sign.title.as_deref())
         && names_a_subject(title)

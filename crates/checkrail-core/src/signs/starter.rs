@@ -1,6 +1,5 @@
 //! A first few Signs, chosen by what the project has.
 
-use checkrail_effects::text::among;
 use checkrail_effects::{Disk, path};
 
 use super::Sign;
@@ -27,12 +26,11 @@ pub fn for_project(project: &str, disk: &dyn Disk) -> Vec<Sign> {
         .collect();
     let mut signs = Vec::new();
     let mut add = |title: &str, trigger: &str, instruction: &str, reason: &str| {
-        let [title, trigger, reason] = [title, trigger, reason].map(|text| Some(text.to_owned()));
         signs.push(Sign {
-            title,
-            trigger,
+            title: Some(title.to_owned()),
+            trigger: Some(trigger.to_owned()),
             instruction: instruction.to_owned(),
-            reason,
+            reason: Some(reason.to_owned()),
             ..Sign::default()
         });
     };
@@ -48,9 +46,9 @@ pub fn for_project(project: &str, disk: &dyn Disk) -> Vec<Sign> {
         );
     }
     let lower = manifests.to_lowercase();
-    if let Some(service) = lower
-        .split(|it: char| !it.is_alphanumeric())
-        .find(|it| among(it, "stripe openai anthropic twilio sendgrid"))
+    let mut words = lower.split(|character: char| !character.is_alphanumeric());
+    if let Some(service) = words
+        .find(|&word| matches!(word, "stripe" | "openai" | "anthropic" | "twilio" | "sendgrid"))
     {
         let instruction = "Use test keys or a mock. Make at most 10 real calls for one task, and stop after 3 failures.";
         add(

@@ -7,17 +7,21 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand_distr::{Beta, Distribution};
 use serde::{Deserialize, Serialize};
 
-use super::category;
 use super::lanes::Lane;
-use crate::config::Next;
+use super::{Next, category};
 
 pub const DAY: i64 = 86_400;
 /// The bandit forgets sessions before these, because what pays off changes.
 const REMEMBERED: usize = 200;
 
+/// Above these shares of blocked or idle sessions, there is friction to look into.
+const MAX_BLOCKED_PERCENT: usize = 30;
+const MAX_IDLE_PERCENT: usize = 15;
+
+/// One of the guards against a rut.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Guard {
+pub enum Balancer {
     AntiMonotony,
     AntiStarvation,
     CategoryMonotony,
@@ -36,7 +40,7 @@ pub struct Turn {
     pub work: Option<String>,
     pub grade: Option<f64>,
     /// The guards that changed what was chosen for it.
-    pub fired: Vec<Guard>,
+    pub fired: Vec<Balancer>,
     /// It fell to tier 3 past blocked active tasks.
     pub blocked: bool,
     /// It changed nothing.
@@ -45,7 +49,7 @@ pub struct Turn {
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Signal {
-    pub guard: Guard,
+    pub guard: Balancer,
     /// It has fired too often, so it only nudges.
     pub softened: bool,
     pub reason: String,
@@ -60,10 +64,32 @@ pub struct Balance<'a> {
     pub now: i64,
 }
 
-impl Guard {
+impl Balancer {
     pub fn name(self) -> &'static str {
-        ["anti_monotony", "anti_starvation", "category_monotony", "ts_convergence", "friction"]
-            [self as usize]
+        match self {
+            Self::AntiMonotony => "anti_monotony",
+            Self::AntiStarvation => "anti_starvation",
+            Self::CategoryMonotony => "category_monotony",
+            Self::TsConvergence => "ts_convergence",
+            Self::Friction => "friction",
+        }
+    }
+}
+
+/// The grades of one category, which the bandit treats as draws from a beta distribution.
+#[derive(Clone, Copy, Default)]
+struct Arm {
+    sum: f64,
+    count: f64,
+}
+
+impl Arm {
+    fn mean(self) -> f64 {
+        (1.0 + self.sum) / (2.0 + self.count)
+    }
+
+    fn variance(self) -> f64 {
+        self.mean() * (1.0 - self.mean()) / (3.0 + self.count)
     }
 }
 
@@ -77,30 +103,36 @@ impl Balance<'_> {
     }
 
     /// Whether `name` is one of the categories whose streak `guard` breaks.
-    pub fn is_rut(&self, guard: Guard, name: &str) -> bool {
-        self.streak_of(guard).1.iter().any(|it| category(it) == name)
+    pub fn is_rut(&self, guard: Balancer, name: &str) -> bool {
+        let (_, categories) = self.streak_of(guard);
+        categories.iter().any(|listed| category(listed) == name)
     }
 
-    fn streak_of(&self, guard: Guard) -> (usize, &[String]) {
+    /// How many sessions in a row of which categories make `guard` fire.
+    fn streak_of(&self, guard: Balancer) -> (usize, &[String]) {
         match guard {
-            Guard::AntiMonotony => (self.settings.monotony_sessions, &self.settings.monotonous),
-            Guard::AntiStarvation => (self.settings.starvation_sessions, &self.settings.reactive),
+            Balancer::AntiMonotony => (self.settings.monotony_sessions, &self.settings.monotonous),
+            Balancer::AntiStarvation => {
+                (self.settings.starvation_sessions, &self.settings.reactive)
+            }
             _ => (0, &[]),
         }
     }
 
-    fn ends_in_streak(&self, guard: Guard, turns: &[Turn]) -> bool {
+    fn ends_in_streak(&self, guard: Balancer, turns: &[Turn]) -> bool {
         let (length, _) = self.streak_of(guard);
-        let streak = turns.iter().rev().take(length).filter(|it| self.is_rut(guard, &it.category));
+        let streak =
+            turns.iter().rev().take(length).filter(|turn| self.is_rut(guard, &turn.category));
         length > 0 && streak.count() == length
     }
 
-    fn is_saturated(&self, guard: Guard) -> bool {
+    /// Whether `guard` has fired so often lately that it should only nudge.
+    fn is_saturated(&self, guard: Balancer) -> bool {
         let Next { saturation_percent: percent, saturation_sessions: windows, .. } = *self.settings;
         let recent = self.history.len().saturating_sub(windows)..self.history.len();
-        let fired = recent.filter(|&at| {
-            self.history[at].fired.contains(&guard)
-                || self.ends_in_streak(guard, &self.history[..at])
+        let fired = recent.filter(|&index| {
+            self.history[index].fired.contains(&guard)
+                || self.ends_in_streak(guard, &self.history[..index])
         });
         percent > 0 && fired.count() * 100 > percent.saturating_mul(windows)
     }
@@ -109,7 +141,7 @@ impl Balance<'_> {
     pub fn recent_sessions(&self, name: &str) -> usize {
         self.since(self.settings.neglect_days.into())
             .iter()
-            .filter(|it| it.category == name)
+            .filter(|turn| turn.category == name)
             .count()
     }
 
@@ -123,13 +155,15 @@ impl Balance<'_> {
         self.since(1).iter().filter(|turn| turn.category == lane.name()).count()
     }
 
-    /// For each category, the sum of its grades and their number.
-    fn arms<'b>(&'b self, categories: &[&'b str]) -> BTreeMap<&'b str, (f64, f64)> {
-        let mut arms: BTreeMap<_, _> = categories.iter().map(|name| (*name, (0.0, 0.0))).collect();
+    /// An arm for each of `categories`, and for each other one that has a grade.
+    fn arms<'b>(&'b self, categories: &[&'b str]) -> BTreeMap<&'b str, Arm> {
+        let mut arms: BTreeMap<_, _> =
+            categories.iter().map(|name| (*name, Arm::default())).collect();
         for turn in self.last(REMEMBERED) {
             if let Some(grade) = turn.grade {
                 let arm = arms.entry(&turn.category).or_default();
-                *arm = (arm.0 + grade.clamp(0.0, 1.0), arm.1 + 1.0);
+                arm.sum += grade.clamp(0.0, 1.0);
+                arm.count += 1.0;
             }
         }
         arms
@@ -140,28 +174,28 @@ impl Balance<'_> {
     pub fn draws<'b>(&'b self, categories: &[&'b str]) -> BTreeMap<&'b str, f64> {
         let last = self.history.last().map_or(0, |turn| turn.started.unsigned_abs());
         let mut random = Xoshiro256PlusPlus::seed_from_u64(last + self.history.len() as u64);
-        let mut draw = |(sum, count): (f64, f64)| {
-            Beta::new(1.0 + sum, 1.0 + count - sum).map_or(0.5, |it| it.sample(&mut random))
+        let mut draw = |Arm { sum, count }| {
+            Beta::new(1.0 + sum, 1.0 + count - sum).map_or(0.5, |beta| beta.sample(&mut random))
         };
         self.arms(categories).into_iter().map(|(name, arm)| (name, draw(arm))).collect()
     }
 
-    fn signal(&self, guard: Guard, reason: String, favours: &[&str]) -> Signal {
-        let favours = favours.iter().map(|it| (*it).to_owned()).collect();
+    fn signal(&self, guard: Balancer, reason: String, favours: &[&str]) -> Signal {
+        let favours = favours.iter().map(|name| (*name).to_owned()).collect();
         Signal { guard, softened: self.is_saturated(guard), reason, favours }
     }
 
     pub fn streaks(&self) -> Vec<Signal> {
-        let guards = [Guard::AntiMonotony, Guard::AntiStarvation].into_iter();
-        let signal = |guard| {
-            let (length, categories) = self.streak_of(guard);
-            self.signal(
-                guard,
-                format!("the last {length} sessions were all {}", categories.join(" or ")),
-                &[],
-            )
-        };
-        guards.filter(|&guard| self.ends_in_streak(guard, self.history)).map(signal).collect()
+        let mut signals = Vec::new();
+        for guard in [Balancer::AntiMonotony, Balancer::AntiStarvation] {
+            if self.ends_in_streak(guard, self.history) {
+                let (length, categories) = self.streak_of(guard);
+                let reason =
+                    format!("the last {length} sessions were all {}", categories.join(" or "));
+                signals.push(self.signal(guard, reason, &[]));
+            }
+        }
+        signals
     }
 
     /// The signals about `categories`, which are those that there is work in.
@@ -178,50 +212,55 @@ impl Balance<'_> {
     fn category_monotony(&self, categories: &[&str]) -> Option<Signal> {
         let Next { neglect_percent, neglect_days, plateau_sessions, .. } = *self.settings;
         let neglected: Vec<&str> =
-            categories.iter().copied().filter(|it| self.is_neglected(it)).collect();
+            categories.iter().copied().filter(|name| self.is_neglected(name)).collect();
+        if neglected.is_empty() || self.since(neglect_days.into()).len() < plateau_sessions {
+            return None;
+        }
         let reason = format!(
             "{} had under {neglect_percent}% of the last {neglect_days} days' sessions",
             neglected.join(", ")
         );
-        (self.since(neglect_days.into()).len() >= plateau_sessions && !neglected.is_empty())
-            .then(|| self.signal(Guard::CategoryMonotony, reason, &neglected))
+        Some(self.signal(Balancer::CategoryMonotony, reason, &neglected))
     }
 
     fn ts_convergence(&self, categories: &[&str]) -> Option<Signal> {
+        let Next { converged_variance, neglect_percent, plateau_sessions, .. } = *self.settings;
         let float = |count: usize| f64::from(u32::try_from(count).unwrap_or(u32::MAX));
         let arms = self.arms(categories);
-        let trials: f64 = arms.values().map(|(_, count)| count).sum();
-        let mean = |(sum, count): &(f64, f64)| (1.0 + sum) / (2.0 + count);
+        let trials: f64 = arms.values().map(|arm| arm.count).sum();
         let (leader, best) =
-            arms.iter().max_by(|left, right| mean(left.1).total_cmp(&mean(right.1)))?;
-        let variance = mean(best) * (1.0 - mean(best)) / (3.0 + best.1);
-        let is_rare =
-            |name: &&str| arms[name].1 * 100.0 < float(self.settings.neglect_percent) * trials;
-        let has_settled =
-            variance < self.settings.converged_variance || categories.iter().any(is_rare);
+            arms.iter().max_by(|(_, left), (_, right)| left.mean().total_cmp(&right.mean()))?;
+        let is_rare = |name: &&str| arms[name].count * 100.0 < float(neglect_percent) * trials;
+        let has_settled = best.variance() < converged_variance || categories.iter().any(is_rare);
+        let is_on = converged_variance > 0.0;
+        if !is_on || !has_settled || trials < float(plateau_sessions) {
+            return None;
+        }
+        // Of the arms with under half an even share, the best draw is most worth a try.
         let draws = self.draws(categories);
-        // Of the arms with under half an even share, the bandit's own draw says which is most worth a try.
         let neglected =
-            categories.iter().filter(|name| arms[*name].1 * 2.0 * float(arms.len()) < trials);
+            categories.iter().filter(|name| arms[*name].count * 2.0 * float(arms.len()) < trials);
         let tried = neglected.max_by(|left, right| draws[*left].total_cmp(&draws[*right]))?;
         let reason =
             format!("the grades have settled on {leader}, and {tried} has hardly been tried");
-        (has_settled
-            && self.settings.converged_variance > 0.0
-            && trials >= float(self.settings.plateau_sessions))
-        .then(|| self.signal(Guard::TsConvergence, reason, &[tried]))
+        Some(self.signal(Balancer::TsConvergence, reason, &[tried]))
     }
 
     pub fn friction(&self) -> Option<Signal> {
         let turns = self.since(self.settings.neglect_days.into());
-        let count = |holds: fn(&Turn) -> bool| turns.iter().filter(|it| holds(it)).count();
-        let (blocked, idle) = (count(|it| it.blocked), count(|it| it.idle));
+        let total = turns.len();
+        let needed = self.settings.plateau_sessions;
+        if needed == 0 || total < needed {
+            return None;
+        }
+        let blocked = turns.iter().filter(|turn| turn.blocked).count();
+        let idle = turns.iter().filter(|turn| turn.idle).count();
+        if blocked * 100 <= MAX_BLOCKED_PERCENT * total && idle * 100 <= MAX_IDLE_PERCENT * total {
+            return None;
+        }
         let reason = format!(
-            "of the last {} sessions, {blocked} were blocked and {idle} changed nothing",
-            turns.len()
+            "of the last {total} sessions, {blocked} were blocked and {idle} changed nothing"
         );
-        let has_enough = (1..=turns.len()).contains(&self.settings.plateau_sessions);
-        (has_enough && (blocked * 100 > 30 * turns.len() || idle * 100 > 15 * turns.len()))
-            .then(|| self.signal(Guard::Friction, reason, &[Lane::FrictionAnalysis.name()]))
+        Some(self.signal(Balancer::Friction, reason, &[Lane::FrictionAnalysis.name()]))
     }
 }

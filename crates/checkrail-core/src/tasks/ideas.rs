@@ -6,10 +6,9 @@ use std::ops::Range;
 use pulldown_cmark::{Event, Options, Parser, Tag};
 
 use super::slug;
-use crate::loops::signature::hash;
+use crate::hash::hash;
 
 pub const DEFAULT_FILE: &str = "knowledge/strategic/idea-backlog.md";
-const COLUMNS: [&str; 5] = ["idea", "impact", "feasibility", "alignment", "score"];
 const CLOSED: [&str; 8] =
     ["done", "shipped", "complete", "implemented", "dropped", "rejected", "cancel", "✅"];
 
@@ -41,7 +40,9 @@ fn tables(source: &str) -> Vec<Vec<Row>> {
             (Event::Start(Tag::Table(_)), _) => tables.push(Vec::new()),
             (Event::Start(Tag::TableHead | Tag::TableRow), Some(table)) => table.push(Vec::new()),
             (Event::Start(Tag::TableCell), Some(table)) => {
-                table.last_mut().into_iter().for_each(|row| row.push(span.clone()))
+                if let Some(row) = table.last_mut() {
+                    row.push(span);
+                }
             }
             _ => {}
         }
@@ -49,57 +50,100 @@ fn tables(source: &str) -> Vec<Vec<Row>> {
     tables
 }
 
+/// Which cell of a row holds what.
+struct Columns {
+    idea: usize,
+    /// Impact, feasibility and alignment.
+    factors: [usize; 3],
+    score: usize,
+    status: Option<usize>,
+}
+
+impl Columns {
+    /// `None` for a table that is about something else.
+    fn of(header: &Row, source: &str) -> Option<Self> {
+        let column = |name: &str| {
+            header.iter().position(|cell| slug(&source[cell.clone()]).starts_with(name))
+        };
+        Some(Self {
+            idea: column("idea")?,
+            factors: [column("impact")?, column("feasibility")?, column("alignment")?],
+            score: column("score")?,
+            status: column("status"),
+        })
+    }
+}
+
+/// Reads rows into a backlog, and remembers which ids and titles are taken.
+#[derive(Default)]
+struct Reader<'a> {
+    source: &'a str,
+    backlog: Backlog,
+    ids: HashSet<String>,
+    titles: HashSet<String>,
+}
+
+impl Reader<'_> {
+    fn read_row(&mut self, row: &Row, columns: &Columns) {
+        let source = self.source;
+        let cell = |column: usize| row.get(column).map_or("", |span| source[span.clone()].trim());
+        let number = |column| cell(column).trim_matches(['*', '~', '`']).parse::<u32>().ok();
+        let written = cell(columns.idea);
+        let title = written.trim_matches(['*', '~']);
+        let id = self.claim_id(title);
+        if (0..row.len()).all(|column| cell(column).is_empty()) {
+            return;
+        }
+        let mut complain = |message: String| self.backlog.problems.push((row[0].start, message));
+        if title.is_empty() {
+            complain("an idea has no name".to_owned());
+            return;
+        }
+        if !self.titles.insert(title.to_lowercase()) {
+            complain(format!("`{title}` is listed twice"));
+            return;
+        }
+        let factors =
+            columns.factors.map(|column| number(column).filter(|factor| (1..=5).contains(factor)));
+        let Some(score) = factors.into_iter().product::<Option<u32>>() else {
+            complain(format!("`{title}` needs an impact, feasibility and alignment from 1 to 5"));
+            return;
+        };
+        if number(columns.score) != Some(score) {
+            let given = cell(columns.score);
+            complain(format!("the score of `{title}` is `{given}`, but its factors give {score}"));
+        }
+
+        let status = columns.status.map(cell).unwrap_or_default().to_lowercase();
+        let has_closed_status =
+            CLOSED.iter().any(|word| status.trim_start_matches('*').starts_with(word));
+        let is_open = !written.contains("~~") && !title.contains('✅') && !has_closed_status;
+        let padded = &row[columns.idea];
+        let start = padded.end - source[padded.clone()].trim_start().len();
+        let span = start..start + written.len();
+        self.backlog.ideas.push(Idea { id, title: title.to_owned(), score, is_open, span });
+    }
+
+    fn claim_id(&mut self, title: &str) -> String {
+        let id = format!("idea:{}", slug(title));
+        // `C++ port` and `C# port` have the same words.
+        if self.ids.insert(id.clone()) { id } else { format!("{id}-{:08x}", hash(title)) }
+    }
+}
+
 impl Backlog {
     pub fn parse(source: &str) -> Self {
-        let (mut backlog, mut has_table) = (Self::default(), false);
-        let (mut ids, mut titles) = (HashSet::new(), HashSet::new());
+        let mut reader = Reader { source, ..Reader::default() };
+        let mut has_table = false;
         for table in tables(source) {
             let Some((header, rows)) = table.split_first() else { continue };
-            let column = |name: &str| {
-                header.iter().position(|it| slug(&source[it.clone()]).starts_with(name))
-            };
-            let [Some(idea), Some(a), Some(b), Some(c), Some(score)] = COLUMNS.map(column) else {
-                continue;
-            };
+            let Some(columns) = Columns::of(header, source) else { continue };
             has_table = true;
             for row in rows {
-                let cell = |at: usize| row.get(at).map_or("", |it| source[it.clone()].trim());
-                let number = |at| cell(at).trim_matches(['*', '~', '`']).parse::<u32>().ok();
-                let title = cell(idea).trim_matches(['*', '~']);
-                let factors = [a, b, c].map(|at| number(at).filter(|it| (1..=5).contains(it)));
-                let (product, mut id) =
-                    (factors.into_iter().product::<Option<u32>>(), format!("idea:{}", slug(title)));
-                let is_new = !title.is_empty() && titles.insert(title.to_lowercase());
-                // `C++ port` and `C# port` have the same words.
-                if !ids.insert(id.clone()) {
-                    id = format!("{id}-{:08x}", hash(title));
-                }
-                let problem = match product {
-                    _ if (0..row.len()).all(|at| cell(at).is_empty()) => continue,
-                    _ if title.is_empty() => Some("an idea has no name".to_owned()),
-                    _ if !is_new => Some(format!("`{title}` is listed twice")),
-                    None => Some(format!(
-                        "`{title}` needs an impact, feasibility and alignment from 1 to 5"
-                    )),
-                    Some(product) => (number(score) != Some(product)).then(|| {
-                        format!(
-                            "the score of `{title}` is `{}`, but its factors give {product}",
-                            cell(score)
-                        )
-                    }),
-                };
-                backlog.problems.extend(problem.map(|it| (row[0].start, it)));
-                let status = column("status").map(cell).unwrap_or_default().to_lowercase();
-                let is_open = !cell(idea).contains("~~")
-                    && !title.contains('✅')
-                    && !CLOSED.iter().any(|it| status.trim_start_matches('*').starts_with(it));
-                if let Some(score) = product.filter(|_| is_new) {
-                    let start = row[idea].end - source[row[idea].clone()].trim_start().len();
-                    let span = start..start + cell(idea).len();
-                    backlog.ideas.push(Idea { id, title: title.to_owned(), score, is_open, span });
-                }
+                reader.read_row(row, &columns);
             }
         }
+        let mut backlog = reader.backlog;
         if !has_table {
             let message =
                 "there is no table with the columns Idea, Impact, Feasibility, Alignment and Score";

@@ -6,9 +6,11 @@ pub mod ideas;
 pub mod lanes;
 mod parse;
 pub mod select;
+mod settings;
 mod task;
 
-pub use task::{Condition, Problem, State, Task};
+pub use settings::Next;
+pub use task::{Cause, Condition, Problem, State, Task};
 
 /// The category of work that declares none.
 pub const GENERAL: &str = "general";
@@ -24,6 +26,7 @@ pub fn category(written: &str) -> String {
 
 /// Its words in lower case, joined by dashes.
 pub fn slug(text: &str) -> String {
-    let words = text.split(|it: char| !it.is_alphanumeric()).filter(|word| !word.is_empty());
+    let words =
+        text.split(|character: char| !character.is_alphanumeric()).filter(|word| !word.is_empty());
     words.collect::<Vec<_>>().join("-").to_lowercase()
 }

@@ -1,23 +1,30 @@
 //! Reads a task file. What is wrong with it is named, never guessed at or dropped.
 
-use checkrail_effects::text::{among, with_newlines};
+use checkrail_effects::text::with_newlines;
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp};
 use serde_json::Value;
 
-use super::task::{PRIORITIES, STATES};
-use super::{Condition, Problem, State, Task, slug};
+use super::task::PRIORITIES;
+use super::{Cause, Condition, Problem, State, Task, slug};
 use crate::{dates, front_matter};
 
-const FIELDS: &str = "state created modified priority category size requires depends blocks \
-    waiting_for waiting_since wait_kind probe wait recur pool tags related discovered-from \
-    spawned_tasks output_types task_type next_action parent follow_on_from success_criterion \
-    progress completed expired_from expired_at name title description type assigned_to assigned_at \
-    parallelizable isolation worktree_path lock_timeout_hours spawned_from coordination_mode \
-    coordination_family session_id tracking tracking_issue upstream_coordination_id";
+const FIELDS: &[&str] = &[
+    "state", "created", "modified", "priority", "category", "size", "requires", "depends",
+    "blocks", "waiting_for", "waiting_since", "wait_kind", "probe", "wait", "recur", "pool",
+    "tags", "related", "discovered-from", "spawned_tasks", "output_types", "task_type",
+    "next_action", "parent", "follow_on_from", "success_criterion", "progress", "completed",
+    "expired_from", "expired_at", "name", "title", "description", "type", "assigned_to",
+    "assigned_at", "parallelizable", "isolation", "worktree_path", "lock_timeout_hours",
+    "spawned_from", "coordination_mode", "coordination_family", "session_id", "tracking",
+    "tracking_issue", "upstream_coordination_id",
+];
 /// A slip in one of these would have a blocked task offered as ready.
-const GATES: &str = "state requires depends waiting_for assigned_to";
-const LISTS: &str = "tags related discovered-from spawned_tasks output_types requires depends";
+const GATES: &[&str] = &["state", "requires", "depends", "waiting_for", "assigned_to"];
+const LISTS: &[&str] =
+    &["tags", "related", "discovered-from", "spawned_tasks", "output_types", "requires", "depends"];
+
+const POOLS: [&str; 2] = ["general", "frontier"];
 
 struct Reader<'a> {
     task: Task,
@@ -29,18 +36,23 @@ impl Task {
     /// Whether a file directly in the tasks folder is a task.
     pub fn id_of(file_name: &str) -> Option<&str> {
         let (stem, extension) = file_name.rsplit_once('.')?;
-        let is_other = among(&stem.to_lowercase(), " readme template _template task-template");
+        let is_other = matches!(
+            stem.to_lowercase().as_str(),
+            "" | "readme" | "template" | "_template" | "task-template"
+        );
         (extension.eq_ignore_ascii_case("md") && !is_other && !stem.starts_with('.'))
             .then_some(stem)
     }
 
     pub fn unreadable(id: &str, line: usize, why: String) -> Self {
-        let problems = vec![Problem { line, message: why, blocks: true, is_error: true }];
-        let (id, category) = (id.to_owned(), super::GENERAL.to_owned());
+        let problems = vec![Problem::blocking(line, why)];
+        let id = id.to_owned();
+        let category = super::GENERAL.to_owned();
         Self { title: id.clone(), id, category, problems, ..Self::default() }
     }
 
-    /// `changed` stands in for a missing `created`. Any field may be shown, so only `probe` keeps a secret.
+    /// `changed` stands in for a missing `created`. Secrets are taken out of every field, because
+    /// any may be shown, except `probe`, which has to run as it is written.
     pub fn parse(id: &str, source: &str, changed: Timestamp, zone: &TimeZone) -> Self {
         let shown = crate::secrets::redact_known(source);
         let mut task = Self::read(id, &shown, changed, zone);
@@ -56,10 +68,10 @@ impl Task {
             Ok(found) => found.unwrap_or((Value::Null, source)),
             Err((line, why)) => return Self::unreadable(id, line, why),
         };
-        for key in LISTS.split(' ').chain(["parent"]) {
+        for &key in LISTS.iter().chain(&["parent"]) {
             let has_number = front[key].is_number()
-                || front[key].as_array().is_some_and(|it| it.iter().any(Value::is_number));
-            if let Some(typed) = has_number.then(|| front_matter::as_typed(source, key)).flatten() {
+                || front[key].as_array().is_some_and(|items| items.iter().any(Value::is_number));
+            if has_number && let Some(typed) = front_matter::as_typed(source, key) {
                 front[key] = typed.into();
             }
         }
@@ -75,81 +87,101 @@ impl Task {
 }
 
 impl Reader<'_> {
-    fn note(&mut self, key: &str, message: String, is_error: bool, blocks: bool) {
-        let line = front_matter::line_of(self.source, key);
-        self.task.problems.push(Problem { line, message, blocks, is_error });
+    fn line_of(&self, key: &str) -> usize {
+        front_matter::line_of(self.source, key)
+    }
+
+    fn remark(&mut self, key: &str, message: String) {
+        self.task.problems.push(Problem::remark(self.line_of(key), message));
     }
 
     fn block(&mut self, key: &str, message: String) {
-        self.note(key, message, true, true);
+        self.task.problems.push(Problem::blocking(self.line_of(key), message));
     }
 
     fn error(&mut self, key: &str, message: String) {
-        self.note(key, message, true, false);
+        self.task.problems.push(Problem::error(self.line_of(key), message));
     }
 
     /// The field's value as one of `choices`.
     fn choice(&mut self, key: &str, choices: &[&str]) -> Option<usize> {
         let value = self.task.text(key)?;
-        let found = choices.iter().position(|it| *it == slug(&value));
+        let found = choices.iter().position(|choice| *choice == slug(&value));
         if found.is_none() {
             self.error(key, format!("`{key}` is `{value}`, not one of {}", choices.join(", ")));
         }
         found
     }
 
-    fn time(&mut self, key: &str, blocks: bool) -> Option<Timestamp> {
-        let read = dates::moment(&self.task.text(key)?, self.zone);
-        read.map_err(|why| self.note(key, format!("`{key}`: {why}"), true, blocks)).ok()
+    /// `report` takes a value that is no time, and decides how bad that is.
+    fn time(&mut self, key: &str, report: fn(&mut Self, &str, String)) -> Option<Timestamp> {
+        match dates::moment(&self.task.text(key)?, self.zone) {
+            Ok(time) => Some(time),
+            Err(why) => {
+                report(self, key, format!("`{key}`: {why}"));
+                None
+            }
+        }
     }
 
     fn read_keys(&mut self) {
-        let keys = self.task.front.as_object().into_iter().flatten().map(|(key, _)| key);
-        for key in keys.filter(|key| !among(key, FIELDS)).cloned().collect::<Vec<_>>() {
-            let spelled = slug(&key).replace('-', "_");
-            let mut known = FIELDS.split(' ').filter(|it| self.task.front[it].is_null());
-            let is_like = |it: &&str| match *it {
-                "depends" if among(&spelled, "depends_on dependencies blocked_by") => true,
-                _ => it.len() > 4 && strsim::osa_distance(it, &spelled) <= 1,
-            };
-            match known.find(is_like).or(among(&spelled, "status").then_some("state")) {
-                Some(meant) if among(meant, GATES) && self.task.front[meant].is_null() => {
-                    self.block(&key, format!("there is no field `{key}`; write `{meant}`"))
+        let keys: Vec<String> =
+            self.task.front.as_object().into_iter().flatten().map(|(key, _)| key.clone()).collect();
+        for key in keys.iter().filter(|key| !FIELDS.contains(&key.as_str())) {
+            match self.field_meant_by(key) {
+                Some(meant) if GATES.contains(&meant) && self.task.front[meant].is_null() => {
+                    self.block(key, format!("there is no field `{key}`; write `{meant}`"));
                 }
-                _ => self.note(&key, format!("the field `{key}` is not known"), false, false),
+                _ => self.remark(key, format!("the field `{key}` is not known")),
             }
         }
-        for key in
-            LISTS.split(' ').filter(|key| self.task.front[key].is_object()).collect::<Vec<_>>()
-        {
-            self.error(key, format!("`{key}` has to be a list"));
+        for &key in LISTS {
+            if self.task.front[key].is_object() {
+                self.error(key, format!("`{key}` has to be a list"));
+            }
         }
+    }
+
+    /// The field that an unknown key is probably a slip for.
+    fn field_meant_by(&self, key: &str) -> Option<&'static str> {
+        let spelled = slug(key).replace('-', "_");
+        let means_depends =
+            matches!(spelled.as_str(), "depends_on" | "dependencies" | "blocked_by");
+        for &field in FIELDS.iter().filter(|field| self.task.front[**field].is_null()) {
+            let is_misspelt = field.len() > 4 && strsim::osa_distance(field, &spelled) <= 1;
+            if is_misspelt || (field == "depends" && means_depends) {
+                return Some(field);
+            }
+        }
+        if spelled == "status" { Some("state") } else { None }
     }
 
     fn read_standing(&mut self) {
         for key in ["state", "created"] {
             if self.task.text(key).is_none() {
-                self.error(key, format!("`{key}` is missing"));
+                let problem = Problem::error(self.line_of(key), format!("`{key}` is missing"));
+                self.task.problems.push(Problem { cause: Cause::MissingField, ..problem });
             }
         }
         if let Some(state) = self.task.text("state") {
-            match State::named(&state) {
-                Some(state) => self.task.state = state,
-                None => self.block(
-                    "state",
-                    format!("`state` is `{state}`, not one of {}", STATES.join(", ")),
-                ),
+            if let Some(known) = State::named(&state) {
+                self.task.state = known;
+            } else {
+                let names = State::ALL.map(State::name).join(", ");
+                self.block("state", format!("`state` is `{state}`, not one of {names}"));
             }
         }
-        self.task.created = self.time("created", false).unwrap_or(self.task.created);
+        self.task.created = self.time("created", Self::error).unwrap_or(self.task.created);
         let rank = self.choice("priority", &PRIORITIES);
         self.task.priority = rank.and_then(|at| u8::try_from(at + 1).ok()).unwrap_or(0);
         self.choice("task_type", &["project", "action"]);
         self.choice("wait_kind", &["machine", "human", "external", "hypothesis"]);
         let is_tagged = self.task.list("tags").iter().any(|tag| slug(tag) == "frontier");
         let implied = is_tagged || self.task.id.starts_with("frontier-");
-        self.task.is_frontier =
-            self.choice("pool", &["general", "frontier"]).map_or(implied, |at| at == 1);
+        self.task.is_frontier = match self.choice("pool", &POOLS) {
+            Some(index) => POOLS[index] == "frontier",
+            None => implied,
+        };
         self.task.category = super::category(&self.task.text("category").unwrap_or_default());
     }
 
@@ -159,12 +191,15 @@ impl Reader<'_> {
         let sessions = size.to_lowercase();
         let sessions =
             sessions.trim_end_matches('s').trim_end_matches("session").trim().parse::<f64>();
-        self.task.is_large = !among(&word, "tiny xs s small m medium session")
-            && !sessions.as_ref().is_ok_and(|count| *count <= 1.0);
-        if self.task.is_large
-            && sessions.is_err()
-            && !among(&word, "l large xl xxl huge epic multi-session")
-        {
+        let is_small =
+            matches!(word.as_str(), "tiny" | "xs" | "s" | "small" | "m" | "medium" | "session");
+        let is_large = matches!(
+            word.as_str(),
+            "l" | "large" | "xl" | "xxl" | "huge" | "epic" | "multi-session"
+        );
+        let fits_one_session = is_small || sessions.as_ref().is_ok_and(|count| *count <= 1.0);
+        self.task.is_large = !fits_one_session;
+        if !is_small && !is_large && sessions.is_err() {
             self.error(
                 "size",
                 format!("`size` is `{size}`, not small, medium, large or a number of sessions"),
@@ -175,16 +210,19 @@ impl Reader<'_> {
     fn read_waits(&mut self) {
         let listed = [self.task.list("requires"), self.task.list("depends")].concat();
         let mut seen = std::collections::HashSet::new();
-        self.task.requires = listed.into_iter().filter(|it| seen.insert(it.clone())).collect();
+        self.task.requires = listed.into_iter().filter(|id| seen.insert(id.clone())).collect();
         let key = if self.task.front["requires"].is_null() { "depends" } else { "requires" };
         self.task.requires_line = front_matter::line_of(self.source, key);
-        self.task.wait = self.time("wait", true);
+        self.task.wait = self.time("wait", Self::block);
         let conditions = match self.task.front["waiting_for"].clone() {
             Value::Array(all) => all,
             one => vec![one],
         };
-        self.task.waiting_for = conditions.iter().filter_map(|it| self.condition(it)).collect();
-        if self.time("waiting_since", false).is_some() && self.task.text("waiting_for").is_none() {
+        self.task.waiting_for =
+            conditions.iter().filter_map(|written| self.condition(written)).collect();
+        if self.time("waiting_since", Self::error).is_some()
+            && self.task.text("waiting_for").is_none()
+        {
             self.error("waiting_since", "`waiting_since` needs `waiting_for`".to_owned());
         }
         if let Some(recur) = self.task.text("recur") {
@@ -194,30 +232,40 @@ impl Reader<'_> {
                 let message = format!(
                     "`recur` is `{recur}`, so it will not recur; write 7d, 12h, weekly or monthly"
                 );
-                self.note("recur", message, !is_cron, false);
+                if is_cron {
+                    self.remark("recur", message);
+                } else {
+                    self.error("recur", message);
+                }
             }
         }
     }
 
     fn condition(&mut self, written: &Value) -> Option<Condition> {
         let text = |value: &Value| front_matter::list(value).join(", ").trim().to_owned();
-        let (kind, about) = (slug(&text(&written["type"])), text(&written["ref"]));
+        let kind = slug(&text(&written["type"]));
+        let about = text(&written["ref"]);
         let whole = text(written);
-        Some(match kind.as_str() {
-            "task" => Condition::Task(about),
-            "time" => Condition::Time(
-                dates::moment(&about, self.zone)
-                    .map_err(|why| self.block("waiting_for", format!("`waiting_for`: {why}")))
-                    .ok()?,
-            ),
-            "" if whole.is_empty() || among(&whole.to_lowercase(), "none nothing n/a - false") => {
-                return None;
-            }
-            "" => {
-                dates::moment(&whole, self.zone).map_or(Condition::Outside(whole), Condition::Time)
-            }
-            _ => Condition::Outside(format!("{kind} {about}")),
-        })
+        let is_nothing = matches!(
+            whole.to_lowercase().as_str(),
+            "" | "none" | "nothing" | "n/a" | "-" | "false"
+        );
+        match kind.as_str() {
+            "task" => Some(Condition::Task(about)),
+            "time" => match dates::moment(&about, self.zone) {
+                Ok(time) => Some(Condition::Time(time)),
+                Err(why) => {
+                    self.block("waiting_for", format!("`waiting_for`: {why}"));
+                    None
+                }
+            },
+            "" if is_nothing => None,
+            "" => match dates::moment(&whole, self.zone) {
+                Ok(time) => Some(Condition::Time(time)),
+                Err(_) => Some(Condition::Outside(whole)),
+            },
+            _ => Some(Condition::Outside(format!("{kind} {about}"))),
+        }
     }
 
     fn read_body(&mut self, body: &str) {
@@ -226,10 +274,15 @@ impl Reader<'_> {
         self.task.title = title.unwrap_or(&self.task.id).to_owned();
         for item in body.lines().filter_map(|line| line.trim_start().strip_prefix(['-', '*', '+']))
         {
-            let starts = |marks: &[&str]| marks.iter().any(|it| item.trim_start().starts_with(it));
-            let is_complete = starts(&["[x]", "[X]", "✅"]);
-            self.task.subtasks.0 += usize::from(is_complete);
-            self.task.subtasks.1 += usize::from(is_complete || starts(&["[ ]", "🏃"]));
+            let starts =
+                |marks: &[&str]| marks.iter().any(|mark| item.trim_start().starts_with(mark));
+            let (complete, total) = &mut self.task.subtasks;
+            if starts(&["[x]", "[X]", "✅"]) {
+                *complete += 1;
+                *total += 1;
+            } else if starts(&["[ ]", "🏃"]) {
+                *total += 1;
+            }
         }
     }
 }
@@ -241,10 +294,12 @@ fn interval(text: &str) -> Option<Span> {
         "weekly" => days(7),
         "monthly" => days(30),
         _ if let Some(weeks) = text.strip_suffix('w') => {
-            days(i64::from(weeks.trim().parse::<u16>().ok().filter(|it| *it > 0)?) * 7)
+            let weeks: u16 = weeks.trim().parse().ok()?;
+            if weeks == 0 { None } else { days(i64::from(weeks) * 7) }
         }
         _ => {
-            let count = text.strip_suffix(['d', 'h'])?.trim().parse().ok().filter(|it| *it > 0)?;
+            let count =
+                text.strip_suffix(['d', 'h'])?.trim().parse().ok().filter(|count| *count > 0)?;
             if text.ends_with('d') { days(count) } else { Span::new().try_hours(count).ok() }
         }
     }

@@ -3,13 +3,39 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap};
 
-use super::balance::{Balance, Guard, Signal};
+use super::balance::{Balance, Balancer, Signal};
 use super::board::{Board, Situation};
 use super::ideas::Idea;
 use super::lanes::Lane;
-use super::{State, Task};
+use super::{Cause, State, Task};
 
+/// The tier of the lanes.
+const LAST_TIER: u8 = 3;
+/// Priorities, as [`Task::priority`] counts them.
 const URGENT: u8 = 4;
+const HIGH: u8 = 3;
+const MEDIUM: u8 = 2;
+const NO_PRIORITY: u8 = 0;
+
+/// What a guard does to one candidate.
+struct Adjustment {
+    demotion: i8,
+    nudge: i32,
+    wording: &'static str,
+}
+
+impl Adjustment {
+    const URGENCY: Self = Self { demotion: -2, nudge: 0, wording: "yields to its urgency" };
+    const FORCE: Self = Self { demotion: -1, nudge: 0, wording: "forces it" };
+    const VETO: Self = Self { demotion: 1, nudge: 0, wording: "holds it back" };
+    const NUDGE_DOWN: Self = Self { demotion: 0, nudge: -2, wording: "nudges it down" };
+
+    fn favour(signal: &Signal) -> Self {
+        let full = if signal.guard == Balancer::TsConvergence { 3 } else { 6 };
+        let nudge = if signal.softened { full / 3 } else { full };
+        Self { demotion: 0, nudge, wording: "favours it" }
+    }
+}
 
 #[derive(Debug, Clone, Default)]
 pub struct Candidate {
@@ -48,7 +74,7 @@ pub struct Selection {
     pub blocked: Vec<Blocked>,
     pub signals: Vec<Signal>,
     /// The guards without which the choice would have been another.
-    pub fired: Vec<Guard>,
+    pub fired: Vec<Balancer>,
 }
 
 /// What tier 3 has to go on.
@@ -77,7 +103,10 @@ pub fn tier_of(task: &Task) -> Option<u8> {
 
 /// Why a task that nothing blocks is still not offered for one session.
 pub fn misfit(task: &Task) -> Option<String> {
-    let size = task.text("size").filter(|_| task.is_large && task.state != State::Active)?;
+    if !task.is_large || task.state == State::Active {
+        return None;
+    }
+    let size = task.text("size")?;
     Some(format!("its size, `{size}`, does not fit one session; split it, or make it active"))
 }
 
@@ -86,144 +115,168 @@ impl Selector<'_> {
     pub fn select(&self, feed: &dyn Fn() -> Feed) -> Selection {
         let (mut ranked, blocked) = self.tasks();
         let mut signals = self.balance.streaks();
-        if self.states.is_none() && (ranked.is_empty() || signals.iter().any(|it| !it.softened)) {
+        if self.states.is_none()
+            && (ranked.is_empty() || signals.iter().any(|signal| !signal.softened))
+        {
             ranked.extend(self.lanes(feed()));
             signals.extend(self.balance.friction());
         }
-        let tier = ranked.iter().map(|it| it.tier).min();
-        let rivals = ranked.iter().filter(|it| Some(it.tier) == tier && !it.is_spent);
-        let categories: BTreeSet<&str> = rivals.map(|it| it.category.as_str()).collect();
+        let tier = ranked.iter().map(|candidate| candidate.tier).min();
+        let rivals =
+            ranked.iter().filter(|candidate| Some(candidate.tier) == tier && !candidate.is_spent);
+        let categories: BTreeSet<&str> =
+            rivals.map(|candidate| candidate.category.as_str()).collect();
         signals.extend(self.balance.plateaus(&Vec::from_iter(categories)));
-        let unguarded = ranked.iter().min_by_key(|it| it.rank()).map(|it| it.id.clone());
+        let unguarded = ranked
+            .iter()
+            .min_by_key(|candidate| candidate.rank())
+            .map(|candidate| candidate.id.clone());
         for signal in &signals {
             self.apply(signal, &mut ranked);
         }
         ranked.sort_by_key(Candidate::rank);
+        // Categories: of the choice, and of what would have been chosen without the guards.
+        let winner = ranked.first().map_or("", |candidate| &candidate.category);
+        let displaced = ranked.iter().find(|candidate| Some(&candidate.id) == unguarded.as_ref());
+        let loser = displaced.map_or("", |candidate| &candidate.category);
         let decided = |signal: &&Signal| {
-            let [winner, loser] =
-                [ranked.first(), ranked.iter().find(|it| Some(&it.id) == unguarded.as_ref())]
-                    .map(|it| it.map(|it| it.category.as_str()).unwrap_or_default());
-            let favours = |name: &str| signal.favours.iter().any(|it| it == name);
-            winner != loser && (signal.favours.is_empty() || favours(winner) && !favours(loser))
+            let favours = |name: &str| signal.favours.iter().any(|favoured| favoured == name);
+            winner != loser && (signal.favours.is_empty() || (favours(winner) && !favours(loser)))
         };
-        let fired = signals.iter().filter(decided).map(|it| it.guard).collect();
+        let fired = signals.iter().filter(decided).map(|signal| signal.guard).collect();
         Selection { ranked, blocked, signals, fired }
     }
 
     fn tasks(&self) -> (Vec<Candidate>, Vec<Blocked>) {
-        let (tasks, mut ready, mut blocked) = (&self.board.tasks, Vec::new(), Vec::new());
-        for (at, task) in tasks.iter().enumerate().filter(|(_, it)| it.state.is_open()) {
+        let tasks = &self.board.tasks;
+        let mut ready = Vec::new();
+        let mut blocked = Vec::new();
+        for (index, task) in tasks.iter().enumerate().filter(|(_, task)| task.state.is_open()) {
             let mut reasons = match self.states {
                 Some(states) if !states.contains(&task.state) => continue,
-                Some(_) => self.board.blockers(at, self.situation),
-                None => self.board.obstacles(at, self.situation),
+                Some(_) => self.board.blockers(index, self.situation),
+                None => self.board.obstacles(index, self.situation),
             };
             reasons.extend(misfit(task));
             if reasons.is_empty() {
-                ready.push(at)
+                ready.push(index);
             } else {
-                blocked.push(Blocked { task: at, reasons })
+                blocked.push(Blocked { task: index, reasons });
             }
         }
-        blocked.sort_by_key(|it| {
-            (tier_of(&tasks[it.task]).unwrap_or(3), Reverse(tasks[it.task].priority))
+        blocked.sort_by_key(|entry| {
+            (tier_of(&tasks[entry.task]).unwrap_or(LAST_TIER), Reverse(tasks[entry.task].priority))
         });
-        ready.sort_by_key(|&at| tasks[at].created);
+        ready.sort_by_key(|&index| tasks[index].created);
         let counted = ready.iter().zip(self.board.dependents(&ready)).enumerate();
-        let candidates = counted.map(|(place, (&at, dependents))| Candidate {
+        let candidates = counted.map(|(place, (&index, dependents))| Candidate {
             place,
-            ..Candidate::of_task(self.board, at, dependents)
+            ..Candidate::of_task(self.board, index, dependents)
         });
         (candidates.collect(), blocked)
     }
 
+    /// The lanes of tier 3. The one unused for longest goes first, and the bandit breaks ties.
     fn lanes(&self, mut feed: Feed) -> Vec<Candidate> {
-        let (settings, taken) = (self.balance.settings, self.situation.taken);
-        let names: Vec<&str> = settings.lanes.iter().map(|lane| lane.name()).collect();
+        let mut lanes = self.balance.settings.lanes.clone();
+        let names: Vec<&str> = lanes.iter().map(|lane| lane.name()).collect();
         let draws = self.balance.draws(&names);
-        let mut lanes = settings.lanes.clone();
         lanes.sort_by(|left, right| draws[right.name()].total_cmp(&draws[left.name()]));
         lanes.sort_by_key(|lane| {
-            self.balance.history.iter().rposition(|it| it.category == lane.name())
+            self.balance.history.iter().rposition(|turn| turn.category == lane.name())
         });
-        let candidate = |(place, lane): (usize, Lane)| {
-            let (leads, uses) =
-                (feed.leads.remove(&lane).unwrap_or_default(), self.balance.uses_today(lane));
-            let mut candidate = Candidate {
-                id: lane.id(),
-                title: lane.brief().to_owned(),
-                tier: 3,
-                category: lane.name().to_owned(),
-                priority: u8::from(!leads.is_empty()) * 2,
-                reasons: vec![format!("the {} lane is always open", lane.name())],
-                leads,
-                place,
-                ..Candidate::default()
-            };
-            let mut free = feed.ideas.iter().filter(|it| it.is_open && !taken.contains_key(&it.id));
-            if let Some(idea) = free.next().filter(|_| lane == Lane::Ideas) {
-                (candidate.id, candidate.title, candidate.priority) =
-                    (idea.id.clone(), idea.title.clone(), 3);
-                candidate.reasons =
-                    vec![format!("it is the best free idea, with a score of {}", idea.score)];
-            }
-            let is_capped = (1..=uses).contains(&settings.lane_sessions_per_day);
-            let spent = is_capped.then(|| format!("its lane has had {uses} sessions in a day"));
-            if let Some(why) = spent.or_else(|| taken.get(&candidate.id).cloned()) {
-                (candidate.is_spent, candidate.priority) = (true, 0);
-                candidate.reasons.push(why);
-            }
-            candidate
+        let placed = lanes.into_iter().enumerate();
+        placed.map(|(place, lane)| Candidate { place, ..self.lane(lane, &mut feed) }).collect()
+    }
+
+    fn lane(&self, lane: Lane, feed: &mut Feed) -> Candidate {
+        let taken = self.situation.taken;
+        let leads = feed.leads.remove(&lane).unwrap_or_default();
+        let mut candidate = Candidate {
+            id: lane.id(),
+            title: lane.brief().to_owned(),
+            tier: LAST_TIER,
+            category: lane.name().to_owned(),
+            priority: if leads.is_empty() { NO_PRIORITY } else { MEDIUM },
+            reasons: vec![format!("the {} lane is always open", lane.name())],
+            leads,
+            ..Candidate::default()
         };
-        lanes.into_iter().enumerate().map(candidate).collect()
+        let is_free = |idea: &&Idea| idea.is_open && !taken.contains_key(&idea.id);
+        if lane == Lane::Ideas
+            && let Some(idea) = feed.ideas.iter().find(is_free)
+        {
+            candidate.id.clone_from(&idea.id);
+            candidate.title.clone_from(&idea.title);
+            candidate.priority = HIGH;
+            candidate.reasons =
+                vec![format!("it is the best free idea, with a score of {}", idea.score)];
+        }
+        let uses = self.balance.uses_today(lane);
+        let cap = self.balance.settings.lane_sessions_per_day;
+        let why_spent = if cap > 0 && uses >= cap {
+            Some(format!("its lane has had {uses} sessions in a day"))
+        } else {
+            taken.get(&candidate.id).cloned()
+        };
+        if let Some(why) = why_spent {
+            candidate.is_spent = true;
+            candidate.priority = NO_PRIORITY;
+            candidate.reasons.push(why);
+        }
+        candidate
     }
 
     fn apply(&self, signal: &Signal, all: &mut [Candidate]) {
-        let (guard, balance) = (signal.guard, self.balance);
-        let is_rut = |it: &Candidate| balance.is_rut(guard, &it.category);
-        let others =
-            all.iter().filter(|it| !is_rut(it) && !it.is_spent).map(|it| it.category.as_str());
-        let counts: HashMap<String, usize> = others
-            .collect::<BTreeSet<_>>()
-            .into_iter()
-            .map(|it| (it.to_owned(), balance.recent_sessions(it)))
-            .collect();
+        let guard = signal.guard;
+        let balance = self.balance;
+        let is_rut = |candidate: &Candidate| balance.is_rut(guard, &candidate.category);
+        // How many recent sessions each category outside the rut has had.
+        let mut counts: HashMap<String, usize> = HashMap::new();
+        for candidate in all.iter().filter(|candidate| !is_rut(candidate) && !candidate.is_spent) {
+            let category = &candidate.category;
+            counts.entry(category.clone()).or_insert_with(|| balance.recent_sessions(category));
+        }
         let fewest = counts.values().min();
-        for candidate in all.iter_mut().filter(|it| !it.is_spent) {
+        for candidate in all.iter_mut().filter(|candidate| !candidate.is_spent) {
             let is_neglected = || {
                 counts.get(&candidate.category) == fewest
                     || balance.is_neglected(&candidate.category)
             };
             let is_favoured = signal.favours.contains(&candidate.category);
-            let (demotion, nudge, effect) = match (guard, signal.softened) {
-                // No guard comes before an emergency.
-                (Guard::AntiMonotony | Guard::AntiStarvation, false)
-                    if candidate.priority == URGENT =>
-                {
-                    (-2, 0, "yields to its urgency")
-                }
-                (_, true) if is_rut(candidate) => (0, -2, "nudges it down"),
-                (_, false) if is_rut(candidate) => (1, 0, "holds it back"),
-                (Guard::AntiMonotony, false) if candidate.tier == 1 || is_neglected() => {
-                    (-1, 0, "forces it")
-                }
-                (Guard::AntiStarvation, false) if candidate.id.starts_with("idea:") => {
-                    (-1, 0, "forces it")
-                }
-                _ if !is_favoured => continue,
-                (Guard::TsConvergence, softened) => (0, if softened { 1 } else { 3 }, "favours it"),
-                (_, softened) => (0, if softened { 2 } else { 6 }, "favours it"),
+            let is_firm = !signal.softened;
+            let breaks_streak = matches!(guard, Balancer::AntiMonotony | Balancer::AntiStarvation);
+            let is_way_out = || match guard {
+                Balancer::AntiMonotony => candidate.tier == 1 || is_neglected(),
+                Balancer::AntiStarvation => candidate.id.starts_with("idea:"),
+                _ => false,
             };
-            candidate.demotion += demotion;
-            candidate.nudge += nudge;
-            candidate.reasons.push(format!("{} {effect}: {}", guard.name(), signal.reason));
+            let adjustment = if is_firm && breaks_streak && candidate.priority == URGENT {
+                Adjustment::URGENCY
+            } else if is_rut(candidate) {
+                if is_firm { Adjustment::VETO } else { Adjustment::NUDGE_DOWN }
+            } else if is_firm && is_way_out() {
+                Adjustment::FORCE
+            } else if is_favoured {
+                Adjustment::favour(signal)
+            } else {
+                continue;
+            };
+            candidate.demotion += adjustment.demotion;
+            candidate.nudge += adjustment.nudge;
+            candidate.reasons.push(format!(
+                "{} {}: {}",
+                guard.name(),
+                adjustment.wording,
+                signal.reason
+            ));
         }
     }
 }
 
 impl Candidate {
-    pub fn of_task(board: &Board, at: usize, dependents: usize) -> Self {
-        let task = &board.tasks[at];
+    pub fn of_task(board: &Board, index: usize, dependents: usize) -> Self {
+        let task = &board.tasks[index];
         let mut reasons = vec![match task.state {
             State::Active => "it is active, and waits for nothing".to_owned(),
             state if task.is_large => {
@@ -234,21 +287,26 @@ impl Candidate {
                 state.name()
             ),
         }];
-        let slips = task
-            .problems
-            .iter()
-            .filter(|it| it.is_error && !it.blocks && !it.message.ends_with("is missing"));
-        reasons.extend(slips.map(|it| format!("its file has a mistake ({})", it.message)));
-        reasons.extend(task.priority_name().map(|name| format!("its priority is {name}")));
-        reasons.extend((dependents > 0).then(|| {
-            format!("it holds up {}", checkrail_effects::text::count(dependents, "task"))
-        }));
+        for problem in &task.problems {
+            if problem.is_error && !problem.blocks && problem.cause != Cause::MissingField {
+                reasons.push(format!("its file has a mistake ({})", problem.message));
+            }
+        }
+        if let Some(name) = task.priority_name() {
+            reasons.push(format!("its priority is {name}"));
+        }
+        if dependents > 0 {
+            reasons.push(format!(
+                "it holds up {}",
+                checkrail_effects::text::count(dependents, "task")
+            ));
+        }
         Self {
             id: task.id.clone(),
             title: task.title.clone(),
             tier: tier_of(task).unwrap_or(2),
             category: task.category.clone(),
-            task: Some(at),
+            task: Some(index),
             reasons,
             priority: task.priority,
             dependents,
@@ -260,6 +318,7 @@ impl Candidate {
         if self.priority == URGENT { i32::MAX } else { i32::from(self.priority) * 2 + self.nudge }
     }
 
+    /// The lowest is chosen.
     fn rank(&self) -> impl Ord + use<> {
         (
             self.is_spent,
@@ -272,26 +331,32 @@ impl Candidate {
 
     /// The first thing that put it behind `winner`.
     pub fn lost_to(&self, winner: &Self) -> String {
-        let last_reason = || self.reasons.last().cloned().unwrap_or_default();
-        if self.is_spent && !winner.is_spent || self.demotion > winner.demotion.max(0) {
-            last_reason()
-        } else if self.demotion > winner.demotion {
-            "a guard forces other work".to_owned()
-        } else if self.tier > winner.tier {
-            format!("it is in tier {}", self.tier)
-        } else if self.score() < winner.score() && self.priority >= winner.priority {
-            "a guard favours other work".to_owned()
-        } else if self.score() < winner.score() {
-            if self.task.is_some() {
+        let is_vetoed = self.demotion > winner.demotion.max(0);
+        if (self.is_spent && !winner.is_spent) || is_vetoed {
+            return self.reasons.last().cloned().unwrap_or_default();
+        }
+        if self.demotion > winner.demotion {
+            return "a guard forces other work".to_owned();
+        }
+        if self.tier > winner.tier {
+            return format!("it is in tier {}", self.tier);
+        }
+        let is_task = self.task.is_some();
+        let why = if self.score() < winner.score() {
+            if self.priority >= winner.priority {
+                "a guard favours other work"
+            } else if is_task {
                 "its priority is lower"
             } else {
                 "there is less to go on in it"
             }
-            .to_owned()
         } else if self.dependents < winner.dependents {
-            "fewer tasks wait for it".to_owned()
+            "fewer tasks wait for it"
+        } else if is_task {
+            "it is no older"
         } else {
-            if self.task.is_some() { "it is no older" } else { "it is not its turn" }.to_owned()
-        }
+            "it is not its turn"
+        };
+        why.to_owned()
     }
 }

@@ -20,14 +20,10 @@ pub enum State {
     Expired,
 }
 
-pub(super) const STATES: [&str; 10] = [
-    "backlog", "todo", "active", "ready_for_review", "waiting", "paused", "someday", "done",
-    "cancelled", "expired",
-];
 pub(super) const PRIORITIES: [&str; 4] = ["low", "medium", "high", "urgent"];
 
 impl State {
-    const ALL: [Self; 10] = [
+    pub(super) const ALL: [Self; 10] = [
         Self::Backlog,
         Self::Todo,
         Self::Active,
@@ -41,7 +37,18 @@ impl State {
     ];
 
     pub fn name(self) -> &'static str {
-        STATES[self as usize]
+        match self {
+            Self::Backlog => "backlog",
+            Self::Todo => "todo",
+            Self::Active => "active",
+            Self::ReadyForReview => "ready_for_review",
+            Self::Waiting => "waiting",
+            Self::Paused => "paused",
+            Self::Someday => "someday",
+            Self::Done => "done",
+            Self::Cancelled => "cancelled",
+            Self::Expired => "expired",
+        }
     }
 
     pub fn named(text: &str) -> Option<Self> {
@@ -83,6 +90,30 @@ pub struct Problem {
     /// It keeps the task from being chosen, because what was meant is not known.
     pub blocks: bool,
     pub is_error: bool,
+    pub cause: Cause,
+}
+
+/// What a problem comes from, as far as its readers treat problems differently.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Cause {
+    MissingField,
+    /// The task with this id is required, but does not exist or was archived unfinished.
+    LostRequirement(String),
+    Other,
+}
+
+impl Problem {
+    pub(super) fn remark(line: usize, message: String) -> Self {
+        Self { line, message, blocks: false, is_error: false, cause: Cause::Other }
+    }
+
+    pub(super) fn error(line: usize, message: String) -> Self {
+        Self { is_error: true, ..Self::remark(line, message) }
+    }
+
+    pub(super) fn blocking(line: usize, message: String) -> Self {
+        Self { blocks: true, ..Self::error(line, message) }
+    }
 }
 
 #[derive(Debug, Clone, Default)]
@@ -128,7 +159,7 @@ impl Task {
             Value::String(text) => text.split(',').map(str::to_owned).collect(),
             other => front_matter::list(other),
         };
-        items.iter().map(|it| it.trim().to_owned()).filter(|it| !it.is_empty()).collect()
+        items.iter().map(|item| item.trim().to_owned()).filter(|item| !item.is_empty()).collect()
     }
 
     pub fn probe(&self) -> Option<&str> {
@@ -153,6 +184,7 @@ impl Task {
     pub fn with_state(source: &str, state: State) -> Option<String> {
         let changed =
             front_matter::with_field(&front_matter::ensured(source), "state", Some(state.name()))?;
-        (front_matter::read(&changed).ok()??.0["state"] == state.name()).then_some(changed)
+        let Ok(Some((front, _))) = front_matter::read(&changed) else { return None };
+        (front["state"] == state.name()).then_some(changed)
     }
 }

@@ -1,6 +1,6 @@
 //! The validators that are about behaviour. They run on the tool call, where they can see it.
 
-use checkrail_effects::text::{among, clip};
+use checkrail_effects::text::clip;
 use checkrail_effects::{Change, Effect, GitAction, Input, Op, Spelled, path, spelling};
 
 use super::Kind;
@@ -8,9 +8,6 @@ use crate::config::{Validator, list};
 use crate::facts::Facts;
 use crate::finding::{Action, Finding};
 use crate::rules::{PathPatterns, only_pretends};
-
-const FILE_PROGRAMS: &str =
-    "cd pushd rm rmdir cp mv ln cat ls mkdir touch source . chmod chown head tail tee";
 
 struct Call<'a> {
     input: &'a Input,
@@ -33,28 +30,27 @@ pub fn check(
         _ => Vec::new(),
     };
     let call = Call { input, effects, commands, cwd, facts };
-    let judge = |validator: &Validator| {
-        let kind = validator.kind?;
-        let message = match kind {
+    let mut findings = Vec::new();
+    for validator in validators {
+        let Some(kind) = validator.kind else { continue };
+        let fault = match kind {
             Kind::Python3 => call.bare_python(),
             Kind::Quoting => call.unquoted_variable().or_else(|| call.unquoted_space()),
             Kind::WorkingDirectory => call.unchecked_script(),
             Kind::AbsolutePaths => call.relative_write(list(validator.files.as_ref())),
             Kind::Staging => call.staging(),
             _ => None,
-        }?;
+        };
+        let Some(fault) = fault else { continue };
+        let message = validator.message.as_ref().unwrap_or(&fault);
         let action = validator.action.unwrap_or(Action::Deny);
         let safer = validator.safer.clone().unwrap_or_else(|| kind.safer().to_owned());
-        Some(Finding {
+        findings.push(Finding {
             safer: Some(safer),
-            ..Finding::new(
-                &validator.rule(),
-                action,
-                validator.message.as_ref().unwrap_or(&message),
-            )
-        })
-    };
-    validators.iter().filter_map(judge).collect()
+            ..Finding::new(&validator.rule(), action, message)
+        });
+    }
+    findings
 }
 
 fn unquoted(word: &str) -> &str {
@@ -65,122 +61,156 @@ fn program(command: &Spelled) -> &str {
     command.words.first().map_or("", |word| word)
 }
 
-/// Each `$NAME` and `$(…)` of a word that is outside quotes.
-fn bare_expansions(word: &str) -> impl Iterator<Item = &str> {
-    let (mut quote, mut is_escaped) = (None, false);
-    word.char_indices().filter_map(move |(at, character)| {
-        match (std::mem::take(&mut is_escaped), character, quote) {
-            (true, ..) => {}
-            (_, '\\', None | Some('"')) => is_escaped = true,
-            (_, '"' | '\'', None) => quote = Some(character),
-            (_, _, Some(open)) if open == character => quote = None,
-            (_, '$', None) => return Some(word[at + 1..].trim_start_matches('{')),
+/// What follows each `$` of a word that is outside quotes.
+fn bare_expansions(word: &str) -> Vec<&str> {
+    let mut expansions = Vec::new();
+    let mut quote = None;
+    let mut characters = word.char_indices();
+    while let Some((offset, character)) = characters.next() {
+        match (character, quote) {
+            ('\\', None | Some('"')) => {
+                characters.next();
+            }
+            ('"' | '\'', None) => quote = Some(character),
+            (_, Some(open)) if open == character => quote = None,
+            ('$', None) => expansions.push(word[offset + 1..].trim_start_matches('{')),
             _ => {}
         }
-        None
-    })
+    }
+    expansions
+}
+
+/// Whether the `expansion` after a `$` is likely to give a path, in an argument of `program`.
+fn expands_to_path(expansion: &str, program: &str) -> bool {
+    let path_commands = ["(pwd", "(dirname", "(realpath", "(git rev-parse --show"];
+    if path_commands.iter().any(|start| expansion.starts_with(start)) {
+        return true;
+    }
+    let length = expansion.find(|character: char| !character.is_alphanumeric() && character != '_');
+    let (name, after) = expansion.split_at(length.unwrap_or(expansion.len()));
+    let name = name.to_uppercase();
+    let is_variable =
+        name.starts_with(|character: char| character.is_alphabetic() || character == '_');
+    if !is_variable || matches!(name.as_str(), "RANDOM" | "UID" | "PPID" | "USER") {
+        return false;
+    }
+    let path_endings = ["DIR", "PATH", "FILE", "HOME", "PWD", "ROOT", "FOLDER"];
+    path_endings.iter().any(|ending| name.ends_with(ending))
+        || takes_paths(program)
+        || after.trim_start_matches('}').starts_with('/')
 }
 
 impl Call<'_> {
     /// The commands before the first `cd` to an absolute path, which settles where they run.
-    fn adrift(&self) -> impl Iterator<Item = &Spelled> {
-        let anchors = |it: &Spelled| {
-            program(it) == "cd"
-                && it.words.get(1).is_some_and(|to| unquoted(to).starts_with(['/', '~']))
+    fn before_absolute_cd(&self) -> impl Iterator<Item = &Spelled> {
+        let anchors = |command: &Spelled| {
+            program(command) == "cd"
+                && command.words.get(1).is_some_and(|to| unquoted(to).starts_with(['/', '~']))
         };
-        self.commands.iter().take_while(move |it| !anchors(it))
+        self.commands.iter().take_while(move |command| !anchors(command))
     }
 
     fn runs(&self) -> impl Iterator<Item = (&str, &[String])> {
-        self.effects.iter().filter(|it| it.script.is_none()).filter_map(|effect| match &effect.op {
-            Op::Run { program, args } if !only_pretends(args) => {
-                Some((program.as_str(), args.as_slice()))
+        self.effects.iter().filter(|effect| effect.script.is_none()).filter_map(|effect| {
+            match &effect.op {
+                Op::Run { program, args } if !only_pretends(args) => {
+                    Some((program.as_str(), args.as_slice()))
+                }
+                _ => None,
             }
-            _ => None,
         })
     }
 
     /// In a virtual environment, or a container, `python` is the right name.
     fn bare_python(&self) -> Option<String> {
-        let words = || self.commands.iter().flat_map(|it| &it.words);
-        let is_managed = words()
-            .any(|it| it.ends_with("/activate") || it.ends_with("/python") || it == "activate")
-            || self.runs().any(|(it, _)| {
-                among(
-                    it,
-                    "uv uvx poetry pipenv pdm hatch conda mamba pixi docker podman kubectl ssh",
-                )
-            });
-        (!is_managed && self.runs().any(|(it, _)| it == "python"))
-            .then(|| "`python` is missing on many systems, and is Python 2 on others.".to_owned())
+        let mut words = self.commands.iter().flat_map(|command| &command.words);
+        let enters_environment = words.any(|word| {
+            word.ends_with("/activate") || word.ends_with("/python") || word == "activate"
+        });
+        let uses_manager = self.runs().any(|(program, _)| {
+            matches!(
+                program,
+                "uv" | "uvx"
+                    | "poetry"
+                    | "pipenv"
+                    | "pdm"
+                    | "hatch"
+                    | "conda"
+                    | "mamba"
+                    | "pixi"
+                    | "docker"
+                    | "podman"
+                    | "kubectl"
+                    | "ssh"
+            )
+        });
+        if enters_environment
+            || uses_manager
+            || !self.runs().any(|(program, _)| program == "python")
+        {
+            return None;
+        }
+        Some("`python` is missing on many systems, and is Python 2 on others.".to_owned())
     }
 
     fn unquoted_variable(&self) -> Option<String> {
-        let is_unsafe = |command: &Spelled, word: &str| {
-            bare_expansions(word).any(|rest| {
-                let name = rest
-                    .split(|it: char| !it.is_alphanumeric() && it != '_')
-                    .next()
-                    .unwrap_or_default()
-                    .to_uppercase();
-                let names_path = ["DIR", "PATH", "FILE", "HOME", "PWD", "ROOT", "FOLDER"]
-                    .iter()
-                    .any(|it| name.ends_with(it));
-                let is_variable = name.starts_with(|it: char| it.is_alphabetic() || it == '_')
-                    && !among(&name, "RANDOM UID PPID USER");
-                let gives_path = ["(pwd", "(dirname", "(realpath", "(git rev-parse --show"]
-                    .iter()
-                    .any(|it| rest.starts_with(it));
-                let takes_paths = among(program(command), FILE_PROGRAMS);
-                (gives_path
-                    || is_variable
-                        && (names_path
-                            || takes_paths
-                            || rest[name.len().min(rest.len())..]
-                                .trim_start_matches('}')
-                                .starts_with('/')))
-                    && !word.contains("://")
-            })
-        };
-        let splits =
-            |it: &Spelled| !among(program(it), "[[ echo printf export local declare readonly");
-        let mut words = self.commands.iter().flat_map(|it| {
-            it.words.iter().filter(|_| splits(it)).chain(&it.files).map(move |word| (it, word))
-        });
-        let (_, word) = words.find(|(command, word)| is_unsafe(command, word))?;
-        Some(format!("`{}` is not quoted, so a space in it would split the path.", clip(word, 120)))
+        for command in &self.commands {
+            let program = program(command);
+            let splitting_is_harmless = matches!(
+                program,
+                "[[" | "echo" | "printf" | "export" | "local" | "declare" | "readonly"
+            );
+            let words: &[String] = if splitting_is_harmless { &[] } else { &command.words };
+            for word in words.iter().chain(&command.files).filter(|word| !word.contains("://")) {
+                if bare_expansions(word).iter().any(|expansion| expands_to_path(expansion, program))
+                {
+                    let word = clip(word, 120);
+                    return Some(format!(
+                        "`{word}` is not quoted, so a space in it would split the path."
+                    ));
+                }
+            }
+        }
+        None
     }
 
     /// Words that are one file's name once the spaces between them are put back.
     fn unquoted_space(&self) -> Option<String> {
+        // Each candidate costs a look at the disk.
+        const MAX_WORDS: usize = 16;
+        const MAX_WORDS_IN_NAME: usize = 4;
         let exists = |name: &str| self.facts.kind(&path::join(self.cwd, name)).is_some();
-        let commands = self
-            .commands
-            .iter()
-            .filter(|it| among(program(it), FILE_PROGRAMS) && it.words.len() <= 16);
-        let runs = commands.flat_map(|it| (2..=4).flat_map(|length| it.words[1..].windows(length)));
-        let name = runs
-            .map(|words| words.join(" "))
-            .find(|name| !name.contains(['"', '\'', '\\']) && exists(name))?;
-        Some(format!("`{name}` is one path, but without quotes it is several."))
+        for command in &self.commands {
+            if !takes_paths(program(command)) || command.words.len() > MAX_WORDS {
+                continue;
+            }
+            for words in
+                (2..=MAX_WORDS_IN_NAME).flat_map(|length| command.words[1..].windows(length))
+            {
+                let name = words.join(" ");
+                if !name.contains(['"', '\'', '\\']) && exists(&name) {
+                    return Some(format!(
+                        "`{name}` is one path, but without quotes it is several."
+                    ));
+                }
+            }
+        }
+        None
     }
 
     fn unchecked_script(&self) -> Option<String> {
         let mut checked = Vec::new();
-        for command in self.adrift() {
+        for command in self.before_absolute_cd() {
             let name = program(command);
             if (name.starts_with("./") || name.starts_with("../"))
                 && !checked.contains(&path::file_name(name))
             {
                 return Some(format!("`{}` is only found from one folder.", clip(name, 120)));
             }
-            if among(name, "test [ [[ ls stat chmod") {
-                checked.extend(
-                    command
-                        .words
-                        .iter()
-                        .map(|word| path::file_name(word.trim_end_matches(['"', '\'']))),
-                );
+            if matches!(name, "test" | "[" | "[[" | "ls" | "stat" | "chmod") {
+                for word in &command.words {
+                    checked.push(path::file_name(word.trim_end_matches(['"', '\''])));
+                }
             }
         }
         None
@@ -193,21 +223,14 @@ impl Call<'_> {
             PathPatterns { globs, places }
                 .covers(&path::normalise(&path::join(&places.project, name)))
         };
-        let written: Vec<&str> = (self.effects.iter().filter(|it| it.script.is_none()))
-            .filter_map(|effect| match &effect.op {
-                Op::Write { target, change, .. }
-                    if !target.remote && *change != Change::MakeFolder =>
-                {
-                    Some(target.named.as_str())
-                }
-                _ => None,
-            })
-            .collect();
+        let written = self.written_paths();
         let from_git_root = self
             .commands
             .iter()
-            .flat_map(|it| it.words.iter().chain(&it.files).chain(&it.assignments))
-            .any(|it| it.contains("--show-toplevel"));
+            .flat_map(|command| {
+                command.words.iter().chain(&command.files).chain(&command.assignments)
+            })
+            .any(|word| word.contains("--show-toplevel"));
         let is_loose = |word: &&str| {
             let plain = word.replace(['"', '\''], "");
             let relative = match plain.split_once('/') {
@@ -223,13 +246,14 @@ impl Call<'_> {
                 Some(path.as_str()).filter(is_loose)
             }
             _ => {
-                let commands = self.commands.iter().take(if from_git_root {
-                    usize::MAX
+                let checked = if from_git_root {
+                    self.commands.len()
                 } else {
-                    self.adrift().count()
-                });
+                    self.before_absolute_cd().count()
+                };
+                let commands = self.commands[..checked].iter();
                 commands
-                    .flat_map(|it| it.files.iter().chain(&it.words))
+                    .flat_map(|command| command.files.iter().chain(&command.words))
                     .map(String::as_str)
                     .find(is_loose)
             }
@@ -241,51 +265,113 @@ impl Call<'_> {
     }
 
     fn staging(&self) -> Option<String> {
-        let is_empty = |folder: &str| {
-            let changed = self.facts.repo().listing(folder, &["diff", "--cached", "--name-only"]);
-            matches!(changed, Ok(Some(names)) if names.is_empty())
-        };
-        let has = |wanted: &str| {
-            self.runs().any(|(_, args)| {
-                args.iter().any(|arg| among(arg.split('=').next().unwrap_or_default(), wanted))
+        let mut own_effects = self.effects.iter().filter(|effect| effect.script.is_none());
+        own_effects.find_map(|effect| self.staging_fault(&effect.op)).map(str::to_owned)
+    }
+
+    fn staging_fault(&self, op: &Op) -> Option<&'static str> {
+        match op {
+            Op::Git(git) => match &git.action {
+                GitAction::Add { paths, untracked: true, .. } if is_everything(paths) => {
+                    Some("This stages everything, also files that are not part of the work.")
+                }
+                GitAction::Commit { all: true, .. } => {
+                    Some("This commits every changed file, and leaves the new ones out.")
+                }
+                GitAction::Commit { paths, .. }
+                    if paths.is_empty() && self.has_nothing_staged(&git.folder.path) =>
+                {
+                    Some("Nothing is staged, so there is nothing to commit.")
+                }
+                _ => None,
+            },
+            Op::Run { program, args }
+                if self.checks_staged_files(program, args) && self.has_nothing_staged(self.cwd) =>
+            {
+                Some("Nothing is staged, so the hooks would check nothing.")
+            }
+            _ => None,
+        }
+    }
+
+    fn checks_staged_files(&self, program: &str, args: &[String]) -> bool {
+        let runs_hooks = matches!(program, "pre-commit" | "prek")
+            && args.first().is_some_and(|verb| verb == "run");
+        runs_hooks
+            && !self.argument_names().any(|name| {
+                matches!(name, "-a" | "--all-files" | "--files" | "--from-ref" | "--help")
             })
-        };
-        let may_have_staged = || {
-            has(
-                "add rm mv apply reset merge revert cherry-pick restore checkout --amend --allow-empty --no-edit",
+    }
+
+    /// Whether nothing is staged now, and the call neither stages anything nor does without.
+    fn has_nothing_staged(&self, folder: &str) -> bool {
+        let may_stage = |name: &str| {
+            matches!(
+                name,
+                "add"
+                    | "rm"
+                    | "mv"
+                    | "apply"
+                    | "reset"
+                    | "merge"
+                    | "revert"
+                    | "cherry-pick"
+                    | "restore"
+                    | "checkout"
             )
         };
-        for effect in self.effects.iter().filter(|it| it.script.is_none()) {
-            let message = match &effect.op {
-                Op::Git(git) => match &git.action {
-                    GitAction::Add { paths, untracked: true, .. }
-                        if paths.is_empty() || paths.iter().any(|it| among(it, ". ./ :/ *")) =>
-                    {
-                        "This stages everything, also files that are not part of the work."
-                    }
-                    GitAction::Commit { all: true, .. } => {
-                        "This commits every changed file, and leaves the new ones out."
-                    }
-                    GitAction::Commit { paths, .. }
-                        if paths.is_empty() && !may_have_staged() && is_empty(&git.folder.path) =>
-                    {
-                        "Nothing is staged, so there is nothing to commit."
-                    }
-                    _ => continue,
-                },
-                Op::Run { program, args }
-                    if among(program, "pre-commit prek")
-                        && args.first().is_some_and(|it| it == "run")
-                        && !has("-a --all-files --files --from-ref --help")
-                        && !may_have_staged()
-                        && is_empty(self.cwd) =>
-                {
-                    "Nothing is staged, so the hooks would check nothing."
-                }
-                _ => continue,
-            };
-            return Some(message.to_owned());
+        let needs_nothing = |name: &str| matches!(name, "--amend" | "--allow-empty" | "--no-edit");
+        if self.argument_names().any(|name| may_stage(name) || needs_nothing(name)) {
+            return false;
         }
-        None
+        let staged = self.facts.repo().listing(folder, &["diff", "--cached", "--name-only"]);
+        matches!(staged, Ok(Some(names)) if names.is_empty())
     }
+
+    /// Every argument in the call, without any `=value`.
+    fn argument_names(&self) -> impl Iterator<Item = &str> {
+        self.runs().flat_map(|(_, args)| args).filter_map(|arg| arg.split('=').next())
+    }
+
+    /// The local files that the call itself writes.
+    fn written_paths(&self) -> Vec<&str> {
+        let mut written = Vec::new();
+        for effect in self.effects.iter().filter(|effect| effect.script.is_none()) {
+            if let Op::Write { target, change, .. } = &effect.op
+                && !target.remote
+                && *change != Change::MakeFolder
+            {
+                written.push(target.named.as_str());
+            }
+        }
+        written
+    }
+}
+
+fn is_everything(pathspecs: &[String]) -> bool {
+    pathspecs.is_empty()
+        || pathspecs.iter().any(|spec| matches!(spec.as_str(), "." | "./" | ":/" | "*"))
+}
+
+fn takes_paths(program: &str) -> bool {
+    matches!(
+        program,
+        "cd" | "pushd"
+            | "rm"
+            | "rmdir"
+            | "cp"
+            | "mv"
+            | "ln"
+            | "cat"
+            | "ls"
+            | "mkdir"
+            | "touch"
+            | "source"
+            | "."
+            | "chmod"
+            | "chown"
+            | "head"
+            | "tail"
+            | "tee"
+    )
 }

@@ -1,49 +1,54 @@
-//! Manifests against what is really there: a workspace's members, and what scripts import.
+//! Holds a workspace's list of members against the package folders that are really there.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 
 use checkrail_effects::path;
 use serde_json::Value;
 
 use super::{Hit, Text, Tree};
 
-/// Each manifest, with where its members and its exclusions are listed.
-const MANIFESTS: [(&str, &str, &str); 3] = [
-    ("pyproject.toml", "/tool/uv/workspace/members", "/tool/uv/workspace/exclude"),
-    ("Cargo.toml", "/workspace/members", "/workspace/exclude"),
-    ("package.json", "/workspaces", "/none"),
-];
-const STANDARD_MODULES: &str = include_str!("../../validators/python-modules.txt");
-/// Modules whose distribution has an unrelated name.
-const DISTRIBUTIONS: [(&str, &str); 10] = [
-    ("PIL", "pillow"),
-    ("bs4", "beautifulsoup4"),
-    ("cv2", "opencv"),
-    ("sklearn", "scikit_learn"),
-    ("skimage", "scikit_image"),
-    ("attr", "attrs"),
-    ("fitz", "pymupdf"),
-    ("git", "gitpython"),
-    ("Crypto", "pycryptodome"),
-    ("pkg_resources", "setuptools"),
+/// A kind of manifest, with JSON pointers to its lists of members and of exclusions.
+struct Manifest {
+    name: &'static str,
+    members: &'static str,
+    excluded: Option<&'static str>,
+}
+
+const MANIFESTS: [Manifest; 3] = [
+    Manifest {
+        name: "pyproject.toml",
+        members: "/tool/uv/workspace/members",
+        excluded: Some("/tool/uv/workspace/exclude"),
+    },
+    Manifest {
+        name: "Cargo.toml",
+        members: "/workspace/members",
+        excluded: Some("/workspace/exclude"),
+    },
+    Manifest { name: "package.json", members: "/workspaces", excluded: None },
 ];
 
 pub(super) fn is_manifest(file: &str) -> bool {
-    MANIFESTS.iter().any(|(name, ..)| *name == path::file_name(file)) || file == "requirements.txt"
+    MANIFESTS.iter().any(|manifest| manifest.name == path::file_name(file))
+        || file == "requirements.txt"
 }
 
-fn parse(name: &str, source: &str) -> Result<Value, String> {
-    match name.ends_with(".json") {
-        true => serde_json::from_str(source).map_err(|error| error.to_string()),
-        false => toml::from_str(source).map_err(|error| error.message().to_owned()),
+pub(super) fn parse(name: &str, source: &str) -> Result<Value, String> {
+    if name.ends_with(".json") {
+        serde_json::from_str(source).map_err(|error| error.to_string())
+    } else {
+        toml::from_str(source).map_err(|error| error.message().to_owned())
     }
 }
 
-fn strings(value: Option<&Value>) -> Vec<&str> {
+/// Every string in a value, at any depth.
+pub(super) fn strings(value: Option<&Value>) -> Vec<&str> {
     match value {
         Some(Value::String(text)) => vec![text],
-        Some(Value::Array(items)) => items.iter().flat_map(|it| strings(Some(it))).collect(),
-        Some(Value::Object(fields)) => fields.values().flat_map(|it| strings(Some(it))).collect(),
+        Some(Value::Array(items)) => items.iter().flat_map(|item| strings(Some(item))).collect(),
+        Some(Value::Object(fields)) => {
+            fields.values().flat_map(|field| strings(Some(field))).collect()
+        }
         _ => Vec::new(),
     }
 }
@@ -54,137 +59,61 @@ pub(super) fn workspace(tree: &dyn Tree, is_package: &dyn Fn(&str) -> bool) -> V
         tree.paths().iter().flat_map(|file| path::ancestors(file).skip(1)).collect();
     let is_visible = |folder: &&str| !path::file_name(folder).starts_with(['.', '_']);
     let packages: Vec<&str> =
-        folders.into_iter().filter(|it| is_package(it)).filter(is_visible).collect();
+        folders.into_iter().filter(|folder| is_package(folder)).filter(is_visible).collect();
     let has = |folder: &str, name: &str| tree.has(&format!("{folder}/{name}"));
-    let names = || MANIFESTS.iter().map(|it| it.0).chain(["setup.py", "go.mod"]);
+    let names = || MANIFESTS.iter().map(|manifest| manifest.name).chain(["setup.py", "go.mod"]);
     let bare = packages.iter().filter(|folder| !names().any(|name| has(folder, name)));
-    let mut hits: Vec<_> =
-        bare.map(|it| ((*it).to_owned(), Hit::whole("This package has no manifest."))).collect();
-    for (name, members, excluded) in MANIFESTS {
-        let Some(text) = tree.read(name).map(|source| Text::new(name, source)) else { continue };
-        let mut add = |near: &str, message| {
-            hits.push((name.to_owned(), text.hit(text.source.find(near).unwrap_or(0), message)))
-        };
-        let manifest = parse(name, &text.source).unwrap_or_else(|why| {
-            add("", format!("It cannot be parsed: {why}."));
-            Value::Null
-        });
-        let Some(members) = manifest.pointer(members).map(|it| strings(Some(it))) else { continue };
-        let plain = |glob: &'_ str| {
-            glob.trim_start_matches('!').trim_start_matches("./").trim_end_matches('/').to_owned()
-        };
-        let listed: Vec<String> =
-            members.iter().copied().chain(strings(manifest.pointer(excluded))).map(plain).collect();
-        for member in
-            members.iter().filter(|it| !it.contains(['*', '!']) && !matches!(**it, "." | "./"))
-        {
-            // A submodule's own files are not in the tree.
-            if !has(&plain(member), name) && !path::ancestors(&plain(member)).any(|it| tree.has(it))
-            {
-                add(member, format!("The member `{member}` has no {name}."));
-            }
-        }
-        for folder in packages.iter().filter(|it| {
-            has(it, name) && !listed.iter().any(|glob| fast_glob::glob_match(glob, it))
-        }) {
-            add("workspace", format!("The package `{folder}` is not a member of the workspace."));
+    let mut hits: Vec<_> = bare
+        .map(|folder| ((*folder).to_owned(), Hit::whole("This package has no manifest.")))
+        .collect();
+    for manifest in &MANIFESTS {
+        for hit in manifest.check_members(tree, &packages) {
+            hits.push((manifest.name.to_owned(), hit));
         }
     }
     hits
 }
 
-/// A distribution's name, from a requirement such as `Foo-Bar[x]>=1`.
-fn distribution(requirement: &str) -> String {
-    let name = requirement.trim_start_matches(['#', ' ', '"', '\'']);
-    let name = name.split(|it: char| !it.is_alphanumeric() && !"-_.".contains(it)).next();
-    name.unwrap_or_default().to_lowercase().replace(['-', '.'], "_")
-}
-
-/// What a script may import.
-pub(super) struct Importable {
-    declared: Vec<String>,
-    /// Modules and packages that are not in a workspace member.
-    local: HashSet<String>,
-}
-
-impl Importable {
-    /// `None` if there is no root manifest to hold scripts to.
-    pub fn of(tree: &dyn Tree) -> Option<Self> {
-        let manifest = parse("pyproject.toml", &tree.read("pyproject.toml")?).ok()?;
-        let lists = "/project/name /project/dependencies /project/optional-dependencies /dependency-groups /tool/uv/dev-dependencies";
-        let mut declared: Vec<String> = lists
-            .split(' ')
-            .flat_map(|it| strings(manifest.pointer(it)))
-            .map(distribution)
-            .collect();
-        let poetry = manifest.pointer("/tool/poetry/dependencies").and_then(Value::as_object);
-        declared.extend(poetry.into_iter().flatten().map(|(name, _)| distribution(name)));
-        declared.extend(
-            tree.read("requirements.txt")
-                .unwrap_or_default()
-                .lines()
-                .filter(|it| !it.starts_with('#'))
-                .map(distribution),
-        );
-        let is_in_member = |file: &str| {
-            path::ancestors(file).skip(1).any(|it| tree.has(&format!("{it}/pyproject.toml")))
+impl Manifest {
+    fn check_members(&self, tree: &dyn Tree, packages: &[&str]) -> Vec<Hit> {
+        let name = self.name;
+        let Some(source) = tree.read(name) else { return Vec::new() };
+        let text = Text::new(name, source);
+        let document = match parse(name, &text.source) {
+            Ok(document) => document,
+            Err(why) => return vec![text.hit(0, format!("It cannot be parsed: {why}."))],
         };
-        let own = tree
-            .paths()
-            .iter()
-            .filter_map(|it| it.strip_suffix(".py"))
-            .filter(|it| !is_in_member(it));
-        Some(Self {
-            declared,
-            local: own.flat_map(|it| it.split('/')).map(str::to_owned).collect(),
-        })
-    }
+        let Some(members) = document.pointer(self.members) else { return Vec::new() };
+        let members = strings(Some(members));
+        let excluded = strings(self.excluded.and_then(|pointer| document.pointer(pointer)));
+        let has_manifest = |folder: &str| tree.has(&format!("{folder}/{name}"));
+        let hit_near = |word: &str, message| text.hit(text.source.find(word).unwrap_or(0), message);
 
-    /// Imports that are indented are optional or deferred, so only those at the top level count.
-    pub fn undeclared(&self, script: &Text) -> Vec<Hit> {
-        let inline =
-            script.source.split_once("# /// script").and_then(|(_, it)| it.split_once("# ///"));
-        let inline: Vec<String> = inline
-            .iter()
-            .flat_map(|(block, _)| block.split(['"', '\'']))
-            .map(distribution)
-            .collect();
-        let is_provided = |module: &str| {
-            let known = DISTRIBUTIONS
-                .iter()
-                .find(|(it, _)| *it == module)
-                .map(|(_, name)| (*name).to_owned());
-            let name = known.unwrap_or_else(|| module.to_lowercase());
-            let provides = |it: &String| {
-                *it == name
-                    || it.strip_prefix("py") == Some(&name)
-                    || it.starts_with(&format!("{name}_"))
-                    || it.ends_with(&format!("_{name}"))
-            };
-            module.starts_with('_')
-                || STANDARD_MODULES.split_whitespace().any(|it| it == module)
-                || self.local.contains(module)
-                || self.declared.iter().chain(&inline).any(provides)
-        };
-        let (mut hits, mut is_in_string) = (Vec::new(), false);
-        for (line, number) in script.source.lines().zip(1..) {
-            let code = line.split('#').next().filter(|_| !is_in_string).unwrap_or_default();
-            let from = code
-                .strip_prefix("from ")
-                .and_then(|it| it.split_once(" import"))
-                .map(|(module, _)| module);
-            let modules = from.or(code.strip_prefix("import ")).unwrap_or_default().split(',');
-            let modules = modules
-                .filter_map(|it| it.trim().split(['.', ' ', ';']).next())
-                .filter(|it| !it.is_empty() && !is_provided(it));
-            hits.extend(modules.map(|it| {
-                Hit::at(
-                    number,
-                    format!("This imports `{it}`, which the root pyproject.toml does not declare."),
-                )
-            }));
-            is_in_string ^= (line.matches("\"\"\"").count() + line.matches("'''").count()) % 2 == 1;
+        let mut hits = Vec::new();
+        for &member in &members {
+            if member.contains(['*', '!']) || matches!(member, "." | "./") {
+                continue;
+            }
+            let folder = plain_glob(member);
+            // A submodule's own files are not in the tree.
+            let is_in_submodule = path::ancestors(folder).any(|above| tree.has(above));
+            if !has_manifest(folder) && !is_in_submodule {
+                hits.push(hit_near(member, format!("The member `{member}` has no {name}.")));
+            }
+        }
+        for &folder in packages {
+            let mut listed = members.iter().chain(&excluded);
+            if has_manifest(folder)
+                && !listed.any(|glob| fast_glob::glob_match(plain_glob(glob), folder))
+            {
+                let message = format!("The package `{folder}` is not a member of the workspace.");
+                hits.push(hit_near("workspace", message));
+            }
         }
         hits
     }
+}
+
+fn plain_glob(glob: &str) -> &str {
+    glob.trim_start_matches('!').trim_start_matches("./").trim_end_matches('/')
 }

@@ -31,25 +31,22 @@ fn events(source: &str) -> impl Iterator<Item = (Event<'_>, Range<usize>)> {
 /// The code blocks and spans, in order.
 pub(super) fn code(source: &str) -> Vec<Range<usize>> {
     let code = events(source)
-        .filter(|(it, _)| matches!(it, Event::Code(_) | Event::Start(Tag::CodeBlock(_))));
+        .filter(|(event, _)| matches!(event, Event::Code(_) | Event::Start(Tag::CodeBlock(_))));
     code.map(|(_, span)| span).collect()
 }
 
 /// The header and the text of each fenced block.
 pub fn code_blocks(source: &str) -> Vec<(String, String)> {
-    let (mut blocks, mut is_open) = (Vec::<(String, String)>::new(), false);
+    let mut blocks = Vec::new();
+    let mut open_block: Option<(String, String)> = None;
     for (event, _) in events(source) {
-        match (&event, blocks.last_mut().filter(|_| is_open)) {
+        match (event, &mut open_block) {
             (Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(header))), _) => {
-                blocks.push((header.to_string(), String::new()))
+                open_block = Some((header.to_string(), String::new()));
             }
-            (Event::Text(text), Some((_, body))) => body.push_str(text),
-            _ => {
-                is_open = false;
-                continue;
-            }
+            (Event::Text(text), Some((_, body))) => body.push_str(&text),
+            _ => blocks.extend(open_block.take()),
         }
-        is_open = true;
     }
     blocks
 }
@@ -61,8 +58,13 @@ pub(super) fn is_in(spans: &[Range<usize>], offset: usize) -> bool {
         .is_some_and(|span| span.contains(&offset))
 }
 
-/// For each fenced block: where it starts, whether it names a language, and whether it is closed.
-fn fences(source: &str) -> impl Iterator<Item = (usize, bool, bool)> {
+struct FencedBlock {
+    start: usize,
+    has_language: bool,
+    is_closed: bool,
+}
+
+fn fences(source: &str) -> impl Iterator<Item = FencedBlock> {
     events(source).filter_map(|(event, span)| {
         let Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(language))) = event else {
             return None;
@@ -74,7 +76,11 @@ fn fences(source: &str) -> impl Iterator<Item = (usize, bool, bool)> {
             .rsplit_once('\n')
             .map_or("", |(_, last)| last.trim_start_matches(['>', ' ', '\t']));
         let is_closed = last.starts_with(opening) && last.trim_start_matches(mark).is_empty();
-        Some((span.start, !language.trim().is_empty(), is_closed))
+        Some(FencedBlock {
+            start: span.start,
+            has_language: !language.trim().is_empty(),
+            is_closed,
+        })
     })
 }
 
@@ -82,25 +88,32 @@ const UNCLOSED: &str = "This code block is never closed.";
 
 impl Text<'_> {
     pub(super) fn code_fences(&self) -> Vec<Hit> {
-        let faults = fences(&self.source).flat_map(|(at, has_language, is_closed)| {
-            let faults =
-                [(!has_language, "This code block names no language."), (!is_closed, UNCLOSED)];
-            faults.into_iter().filter(|it| it.0).map(move |(_, message)| self.hit(at, message))
-        });
-        faults.collect()
+        let mut hits = Vec::new();
+        for block in fences(&self.source) {
+            if !block.has_language {
+                hits.push(self.hit(block.start, "This code block names no language."));
+            }
+            if !block.is_closed {
+                hits.push(self.hit(block.start, UNCLOSED));
+            }
+        }
+        hits
     }
 
     pub(super) fn truncation(&self) -> Vec<Hit> {
         let source = &self.source;
-        let mut hits: Vec<Hit> =
-            fences(source).filter(|it| !it.2).map(|(at, ..)| self.hit(at, UNCLOSED)).collect();
+        let mut hits: Vec<Hit> = fences(source)
+            .filter(|block| !block.is_closed)
+            .map(|block| self.hit(block.start, UNCLOSED))
+            .collect();
         if self.line(1) == "---"
             && self.line(2).contains(':')
             && front_matter::locate(source).is_none()
         {
             hits.push(Hit::at(1, "The front matter is never closed."));
         }
-        let (code, mut start) = (code(source), 0);
+        let code = code(source);
+        let mut start = 0;
         for line in source.split_inclusive('\n') {
             let is_set_off = line.trim_start().starts_with(['[', '(', '<', '.', '…', '*', '_']);
             if is_set_off
@@ -112,60 +125,69 @@ impl Text<'_> {
             }
             start += line.len();
         }
+        hits.extend(self.abrupt_ending());
+        hits
+    }
+
+    fn abrupt_ending(&self) -> Option<Hit> {
+        let source = &self.source;
+        let path = self.path.to_lowercase();
+        if path.contains("changelog") || path.contains("template") {
+            return None;
+        }
         let blocks = events(source).filter_map(|(event, span)| match event {
             Event::Start(tag @ (Tag::Heading { .. } | Tag::Paragraph)) => Some((tag, span)),
             _ => None,
         });
+        let (index, (tag, span)) = blocks.enumerate().last()?;
+        if !source[span.end..].trim().is_empty() {
+            return None;
+        }
         // A title alone is a whole document: many tasks have no more.
-        if let Some((index, (tag, span))) =
-            blocks.enumerate().last().filter(|(_, it)| source[it.1.end..].trim().is_empty())
-        {
-            let is_form =
-                ["changelog", "template"].iter().any(|it| self.path.to_lowercase().contains(it));
-            if is_form {
-                return hits;
-            } else if tag != Tag::Paragraph && index > 0 {
-                hits.push(self.hit(span.start, "The document ends on a heading."));
-            } else if source[span.clone()].trim_end().trim_end_matches(['*', '_']).ends_with(':') {
-                hits.push(self.hit(
-                    span.end - 1,
-                    "The document ends on a lead-in to something that is missing.",
-                ));
+        if tag != Tag::Paragraph && index > 0 {
+            return Some(self.hit(span.start, "The document ends on a heading."));
+        }
+        if source[span.clone()].trim_end().trim_end_matches(['*', '_']).ends_with(':') {
+            let message = "The document ends on a lead-in to something that is missing.";
+            return Some(self.hit(span.end - 1, message));
+        }
+        None
+    }
+
+    pub(super) fn local_links(&self, tree: &dyn Tree) -> Vec<Hit> {
+        let mut hits = Vec::new();
+        if !self.is_markdown() {
+            return hits;
+        }
+        for (event, span) in events(&self.source) {
+            let Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) = event
+            else {
+                continue;
+            };
+            let encoded = dest_url.split(['#', '?']).next().unwrap_or_default();
+            let file = percent_encoding::percent_decode_str(encoded).decode_utf8_lossy();
+            if let Some(target) = self.path_in_repository(&file)
+                && !tree.has(&target)
+                && tree.below(&target).is_empty()
+            {
+                let message = format!("This links to `{file}`, which is not in the repository.");
+                hits.push(self.hit(span.start, message));
             }
         }
         hits
     }
 
-    pub(super) fn local_links(&self, tree: &dyn Tree) -> Vec<Hit> {
-        let broken = |(event, span): (Event, Range<usize>)| {
-            let Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) = event
-            else {
-                return None;
-            };
-            let file = dest_url.split(['#', '?']).next().filter(|it| !it.is_empty())?;
-            let file = percent_encoding::percent_decode_str(file).decode_utf8_lossy();
-            // A scheme, an address, a template, or a page of the site that hosts the repository.
-            let folder = path::parent(self.path).unwrap_or_default();
-            let full = path::normalise(&path::join(&format!("/top/{folder}"), &file));
-            let inside =
-                if file.starts_with('/') { &full[1..] } else { path::below("/top", &full)? };
-            let is_elsewhere = file.contains([':', '@', '{']) || file.starts_with("//");
-            (!is_elsewhere
-                && !inside.is_empty()
-                && !tree.has(inside)
-                && tree.below(inside).is_empty())
-            .then(|| {
-                self.hit(
-                    span.start,
-                    format!("This links to `{file}`, which is not in the repository."),
-                )
-            })
-        };
-        if self.is_markdown() {
-            events(&self.source).filter_map(broken).collect()
-        } else {
-            Vec::new()
+    /// Where a link leads, from the top of the repository. `None` if it leads elsewhere.
+    fn path_in_repository(&self, link: &str) -> Option<String> {
+        // A scheme, an e-mail address or a template.
+        if link.is_empty() || link.contains([':', '@', '{']) || link.starts_with("//") {
+            return None;
         }
+        // A made-up top folder shows when `..` climbs out, to a page of the hosting site.
+        let folder = format!("/top/{}", path::parent(self.path).unwrap_or_default());
+        let full = path::normalise(&path::join(&folder, link));
+        let inside = if link.starts_with('/') { &full[1..] } else { path::below("/top", &full)? };
+        if inside.is_empty() { None } else { Some(inside.to_owned()) }
     }
 
     /// Each web address outside code, with its line.

@@ -1,21 +1,25 @@
 //! Validators: may this be committed? Each kind is a function from text to [`Hit`]s.
 
 pub mod calls;
+mod commits;
 mod formats;
+mod imports;
 mod injection;
-mod kind;
+
 mod manifests;
 pub mod markdown;
 mod records;
 mod remarks;
 mod suite;
+mod task_files;
 mod text;
 mod weakened;
 
-pub use kind::Kind;
 pub use remarks::{Baseline, Remark, remarks_in};
 pub use suite::{Context, Suite};
 pub use text::Text;
+
+pub use crate::config::ValidatorKind as Kind;
 
 /// The content that is judged: the index, a commit or the disk.
 pub trait Tree: Sync {
@@ -29,13 +33,14 @@ pub trait Tree: Sync {
     fn before(&self, change: &Change) -> Option<String>;
 
     fn has(&self, path: &str) -> bool {
-        self.paths().binary_search_by(|it| it.as_str().cmp(path)).is_ok()
+        self.paths().binary_search_by(|known| known.as_str().cmp(path)).is_ok()
     }
 
     fn below(&self, folder: &str) -> &[String] {
-        let (paths, prefix) = (self.paths(), format!("{folder}/"));
-        let rest = &paths[paths.partition_point(|it| *it < prefix)..];
-        &rest[..rest.partition_point(|it| it.starts_with(&prefix))]
+        let paths = self.paths();
+        let prefix = format!("{folder}/");
+        let rest = &paths[paths.partition_point(|known| *known < prefix)..];
+        &rest[..rest.partition_point(|known| known.starts_with(&prefix))]
     }
 }
 

@@ -15,7 +15,9 @@ fn words(line: &str) -> impl Iterator<Item = &str> {
 /// Rewrapping or moving a line does not remove it.
 pub(super) fn removed_lines(before: &Text, after: &Text, allowed: usize) -> Option<Hit> {
     let mut kept: HashMap<&str, usize> = HashMap::new();
-    after.source.split_whitespace().for_each(|word| *kept.entry(word).or_default() += 1);
+    for word in after.source.split_whitespace() {
+        *kept.entry(word).or_default() += 1;
+    }
     let lines = || before.source.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty());
     let mut lost = Vec::new();
     for (line, number) in lines() {
@@ -30,29 +32,31 @@ pub(super) fn removed_lines(before: &Text, after: &Text, allowed: usize) -> Opti
     let is_replaced = lost.len() * 2 > lines().flat_map(|(line, _)| words(line)).count();
     lost.dedup();
     let line = (*lost.first()?).min(after.source.lines().count().max(1));
-    (lost.len() > allowed || is_replaced).then(|| {
-        Hit::at(
-            line,
-            format!("This removes or rewrites {} of earlier text.", count(lost.len(), "line")),
-        )
-    })
+    if lost.len() <= allowed && !is_replaced {
+        return None;
+    }
+    let message =
+        format!("This removes or rewrites {} of earlier text.", count(lost.len(), "line"));
+    Some(Hit::at(line, message))
 }
 
 pub(super) fn future_date(path: &str, today: Date) -> Option<Hit> {
-    let starts = (0..path.len()).filter(|&at| {
-        path.is_char_boundary(at) && !path[..at].ends_with(|it: char| it.is_ascii_digit())
+    let starts = (0..path.len()).filter(|&offset| {
+        path.is_char_boundary(offset)
+            && !path[..offset].ends_with(|character: char| character.is_ascii_digit())
     });
-    let mut candidates = starts.filter_map(|at| path.get(at..at + "2026-01-01".len()));
+    let mut candidates = starts.filter_map(|offset| path.get(offset..offset + "2026-01-01".len()));
     let is_date = |text: &&str| {
-        text.bytes().enumerate().all(|(at, it)| {
-            if at == 4 || at == 7 { b"-/_.".contains(&it) } else { it.is_ascii_digit() }
+        text.bytes().enumerate().all(|(offset, byte)| {
+            if offset == 4 || offset == 7 { b"-/_.".contains(&byte) } else { byte.is_ascii_digit() }
         })
     };
     let written = candidates.find(is_date)?;
     match crate::dates::day(&written.replace(['/', '_', '.'], "-")) {
-        Ok(date) => {
-            (date > today).then(|| Hit::whole(format!("Its date, {date}, is in the future.")))
+        Ok(date) if date > today => {
+            Some(Hit::whole(format!("Its date, {date}, is in the future.")))
         }
+        Ok(_) => None,
         Err(_) => Some(Hit::whole(format!("There is no such date as {written}."))),
     }
 }

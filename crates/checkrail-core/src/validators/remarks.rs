@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{Hit, Kind, Text, Tree};
 use crate::config::Validator;
 use crate::finding::{Action, Finding};
-use crate::loops::signature::hash;
+use crate::hash::hash;
 
 const WAIVER: &str = "checkrail-allow";
 /// A waiver is looked for in this much of a line, so that a minified file stays cheap.
@@ -26,11 +26,10 @@ pub struct Remark {
 
 pub(super) fn remarks_of(validator: &Validator, text: &Text, hits: Vec<Hit>) -> Vec<Remark> {
     let remark = |hit: Hit| {
-        let action = validator.action.unwrap_or(Action::Deny).min(if hit.is_mild {
-            Action::Warn
-        } else {
-            Action::Deny
-        });
+        let mut action = validator.action.unwrap_or(Action::Deny);
+        if hit.is_mild {
+            action = action.min(Action::Warn);
+        }
         let waiver = waiver_for(&hit, text, validator);
         let usual = validator.safer.as_deref().or(validator.kind.map(Kind::safer));
         let safer = if waiver == Some("") {
@@ -39,7 +38,7 @@ pub(super) fn remarks_of(validator: &Validator, text: &Text, hits: Vec<Hit>) -> 
             usual
         };
         let finding = Finding {
-            file: Some(printable(text.path)).filter(|it| !it.is_empty()),
+            file: Some(printable(text.path)).filter(|file| !file.is_empty()),
             line: hit.line,
             safer: safer.map(printable),
             ..Finding::new(
@@ -53,7 +52,7 @@ pub(super) fn remarks_of(validator: &Validator, text: &Text, hits: Vec<Hit>) -> 
         Remark {
             finding,
             fingerprint,
-            waiver: waiver.filter(|it| !it.is_empty()).map(str::to_owned),
+            waiver: waiver.filter(|reason| !reason.is_empty()).map(str::to_owned),
         }
     };
     hits.into_iter().map(remark).collect()
@@ -61,11 +60,14 @@ pub(super) fn remarks_of(validator: &Validator, text: &Text, hits: Vec<Hit>) -> 
 
 /// Turns hits in several files into remarks. A file's hits have to be next to each other.
 pub fn remarks_in(validator: &Validator, hits: &[(String, Hit)], tree: &dyn Tree) -> Vec<Remark> {
-    let each = hits.chunk_by(|left, right| left.0 == right.0).flat_map(|group| {
-        let text = Text::new(&group[0].0, tree.read(&group[0].0).unwrap_or_default());
-        remarks_of(validator, &text, group.iter().map(|(_, hit)| hit.clone()).collect())
-    });
-    each.collect()
+    let mut remarks = Vec::new();
+    for of_one_file in hits.chunk_by(|(left, _), (right, _)| left == right) {
+        let (file, _) = &of_one_file[0];
+        let text = Text::new(file, tree.read(file).unwrap_or_default());
+        let hits = of_one_file.iter().map(|(_, hit)| hit.clone()).collect();
+        remarks.extend(remarks_of(validator, &text, hits));
+    }
+    remarks
 }
 
 /// The reason in `checkrail-allow NAME: reason`, which is empty if none is given.
@@ -74,10 +76,10 @@ fn reason_in<'a>(text: &'a str, names: &[&str]) -> Option<&'a str> {
         let line = rest.lines().next()?;
         let line = line.split("-->").next()?.split("*/").next()?;
         let (listed, reason) = line.split_once(':').unwrap_or((line, ""));
-        let is_named = listed.split([',', ' ']).any(|it| {
-            names.iter().any(|name| it.trim_start_matches("validate.").eq_ignore_ascii_case(name))
+        let is_named = listed.split([',', ' ']).any(|word| {
+            names.iter().any(|name| word.trim_start_matches("validate.").eq_ignore_ascii_case(name))
         });
-        is_named.then(|| reason.trim())
+        is_named.then_some(reason.trim())
     })
 }
 
@@ -85,34 +87,38 @@ fn reason_in<'a>(text: &'a str, names: &[&str]) -> Option<&'a str> {
 fn waiver_for<'a>(hit: &Hit, text: &'a Text, validator: &Validator) -> Option<&'a str> {
     let names = [validator.name.as_str(), validator.replaces.as_deref().unwrap_or(&validator.name)];
     let Some(line) = hit.line else { return reason_in(&text.source, &names) };
-    let near = [text.line(line), text.line(line - 1)]
-        .map(|it| &it[it.ceil_char_boundary(it.len().saturating_sub(SEARCHED))..]);
+    let searched_end = |number: usize| {
+        let whole = text.line(number);
+        &whole[whole.ceil_char_boundary(whole.len().saturating_sub(SEARCHED))..]
+    };
+    let own_line = searched_end(line);
+    let line_before = searched_end(line - 1);
+    if let Some(reason) = reason_in(own_line, &names).or_else(|| reason_in(line_before, &names)) {
+        return Some(reason);
+    }
     // The marks of detect-secrets and gitleaks, so that a repository need not be marked twice.
-    let is_marked = validator.kind == Some(Kind::Secrets)
-        && (near[0].contains("pragma: allowlist secret")
-            || near[0].contains("gitleaks:allow")
-            || near[1].contains("pragma: allowlist nextline secret"));
-    near.iter()
-        .find_map(|it| reason_in(it, &names))
-        .or(is_marked.then_some("by another scanner's mark."))
+    let is_marked = own_line.contains("pragma: allowlist secret")
+        || own_line.contains("gitleaks:allow")
+        || line_before.contains("pragma: allowlist nextline secret");
+    (is_marked && validator.kind == Some(Kind::Secrets)).then_some("by another scanner's mark.")
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Baseline {
     version: u32,
-    findings: Vec<Entry>,
+    findings: Vec<KnownFinding>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-struct Entry {
+struct KnownFinding {
     file: Option<String>,
     rule: String,
     fingerprint: String,
 }
 
 impl Remark {
-    fn entry(&self) -> Entry {
-        Entry {
+    fn entry(&self) -> KnownFinding {
+        KnownFinding {
             file: self.finding.file.clone(),
             rule: self.finding.rule.clone(),
             fingerprint: self.fingerprint.clone(),
@@ -122,7 +128,7 @@ impl Remark {
 
 impl Baseline {
     pub fn of<'a>(remarks: impl Iterator<Item = &'a Remark>) -> Self {
-        let mut findings: Vec<Entry> = remarks.map(Remark::entry).collect();
+        let mut findings: Vec<KnownFinding> = remarks.map(Remark::entry).collect();
         findings.sort();
         Self { version: 1, findings }
     }
@@ -132,20 +138,22 @@ impl Baseline {
         let kept = older
             .findings
             .into_iter()
-            .filter(|it| !was_checked(it.file.as_deref().unwrap_or_default(), &it.rule));
+            .filter(|known| !was_checked(known.file.as_deref().unwrap_or_default(), &known.rule));
         self.findings.extend(kept);
         self.findings.sort();
     }
 
     pub fn has_more_than(&self, other: &Self) -> bool {
-        let known: HashSet<&Entry> = other.findings.iter().collect();
+        let known: HashSet<&KnownFinding> = other.findings.iter().collect();
         self.findings.iter().any(|entry| !known.contains(entry))
     }
 
     /// Takes out one remark for each entry.
     pub fn subtract_from(&self, remarks: &mut Vec<Remark>) {
-        let mut left: HashMap<&Entry, usize> = HashMap::new();
-        self.findings.iter().for_each(|entry| *left.entry(entry).or_default() += 1);
+        let mut left: HashMap<&KnownFinding, usize> = HashMap::new();
+        for entry in &self.findings {
+            *left.entry(entry).or_default() += 1;
+        }
         remarks.retain(|remark| match left.get_mut(&remark.entry()) {
             Some(count) if *count > 0 => {
                 *count -= 1;

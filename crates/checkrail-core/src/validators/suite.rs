@@ -1,14 +1,17 @@
-//! The validators in force, applied to files, to the change as a whole, and to commits.
+//! The validators in force, applied to each file and to the change as a whole.
 
 use checkrail_effects::path;
-use checkrail_effects::text::{among, wildcard};
+
 use jiff::ZonedDateTime;
 use regex_lite::Regex;
 
 use super::formats::Schema;
-use super::manifests::{self, Importable};
+use super::imports::Importable;
+use super::manifests;
 use super::remarks::{remarks_in, remarks_of};
-use super::{Baseline, Change, Hit, Kind, Remark, Status, Text, Tree, formats, records, weakened};
+use super::{
+    Baseline, Change, Hit, Kind, Remark, Status, Text, Tree, records, task_files, weakened,
+};
 use crate::config::{Policy, Validator, list};
 use crate::facts::Places;
 use crate::finding::Action;
@@ -22,17 +25,18 @@ pub struct Context<'a> {
     pub is_merging: bool,
 }
 
-struct Check {
-    validator: Validator,
-    kind: Kind,
+/// A validator with its patterns and its schema compiled.
+pub(super) struct Check {
+    pub validator: Validator,
+    pub kind: Kind,
     files: Vec<String>,
-    forbid: Vec<Regex>,
-    require: Vec<Regex>,
+    pub forbid: Vec<Regex>,
+    pub require: Vec<Regex>,
     schema: Option<Schema>,
 }
 
 pub struct Suite {
-    checks: Vec<Check>,
+    pub(super) checks: Vec<Check>,
     excluded: Vec<String>,
     places: Places,
     /// The rules of Signs, with their content patterns.
@@ -48,7 +52,7 @@ impl Check {
     fn new(validator: Validator, compile_schema: json_schema::Compile) -> Result<Self, String> {
         let name = &validator.name;
         let kind = validator.kind.ok_or_else(|| format!("validator `{name}` needs a `kind`"))?;
-        validator.mistake().map_or(Ok(()), Err)?;
+        validator.validate()?;
         let about = |why| format!("validator `{name}`: {why}");
         let schema = match &validator.schema {
             Some(setting) => Some(Schema::new(setting, compile_schema).map_err(about)?),
@@ -57,7 +61,7 @@ impl Check {
         let usual = || kind.files().iter().map(|glob| (*glob).to_owned()).collect();
         Ok(Self {
             kind,
-            files: validator.files.clone().map_or_else(usual, |it| it.0),
+            files: validator.files.as_ref().map_or_else(usual, |globs| globs.to_vec()),
             forbid: compile(list(validator.forbid.as_ref())).map_err(about)?,
             require: compile(list(validator.require.as_ref())).map_err(about)?,
             schema,
@@ -73,24 +77,19 @@ impl Suite {
         places: &Places,
         compile_schema: json_schema::Compile,
     ) -> Result<Self, String> {
-        let of_signs = policy.rules.iter().filter(|rule| rule.id.starts_with("sign."));
-        let signs = of_signs.map(|rule| {
-            Ok((Rule { action: policy.action_of(rule), ..rule.clone() }, compile(&rule.content)?))
-        });
-        Ok(Self {
-            checks: validators
-                .into_iter()
-                .map(|validator| Check::new(validator, compile_schema))
-                .collect::<Result<_, _>>()?,
-            excluded: policy
-                .validation
-                .iter()
-                .flat_map(|layer| layer.settings.exclude.0.clone())
-                .collect(),
-            places: places.clone(),
-            signs: signs.collect::<Result<_, String>>()?,
-            sign_files: policy.documents.iter().map(|it| it.path.clone()).collect(),
-        })
+        let mut checks = Vec::new();
+        for validator in validators {
+            checks.push(Check::new(validator, compile_schema)?);
+        }
+        let mut signs = Vec::new();
+        for rule in policy.rules.iter().filter(|rule| rule.id.starts_with("sign.")) {
+            let overridden = Rule { action: policy.action_of(rule), ..rule.clone() };
+            signs.push((overridden, compile(&rule.content)?));
+        }
+        let excluded =
+            policy.validation.iter().flat_map(|layer| layer.settings.exclude.to_vec()).collect();
+        let sign_files = policy.documents.iter().map(|document| document.path.clone()).collect();
+        Ok(Self { checks, excluded, places: places.clone(), signs, sign_files })
     }
 
     /// Whether a suite can be made with this validator in it.
@@ -99,7 +98,7 @@ impl Suite {
     }
 
     pub fn of_kind(&self, kind: Kind) -> impl Iterator<Item = &Validator> {
-        self.checks.iter().filter(move |it| it.kind == kind).map(|it| &it.validator)
+        self.checks.iter().filter(move |check| check.kind == kind).map(|check| &check.validator)
     }
 
     fn covers(&self, globs: &[String], file: &str) -> bool {
@@ -118,43 +117,42 @@ impl Suite {
             && !self.is_left_out(check, file)
     }
 
+    fn looked_at_before(&self, check: &Check, change: &Change) -> bool {
+        change.old_path.as_ref().is_some_and(|old_path| self.looks_at(check, old_path))
+    }
+
     pub fn applies(&self, validator: &Validator, file: &str) -> bool {
-        self.checks.iter().any(|it| it.validator.name == validator.name && self.looks_at(it, file))
+        self.checks
+            .iter()
+            .any(|check| check.validator.name == validator.name && self.looks_at(check, file))
     }
 
     /// Only what the change brings is reported: what the file had before is not its doing.
     pub fn check_file(&self, change: &Change, context: &Context) -> Vec<Remark> {
         let checks: Vec<&Check> =
-            self.checks.iter().filter(|it| self.looks_at(it, &change.path)).collect();
+            self.checks.iter().filter(|check| self.looks_at(check, &change.path)).collect();
         let is_there = change.status != Status::Deleted && !checks.is_empty();
-        let source = is_there.then(|| context.tree.read(&change.path)).flatten();
-        let (is_text, text) =
-            (source.is_some(), Text::new(&change.path, source.unwrap_or_default()));
+        let source = if is_there { context.tree.read(&change.path) } else { None };
+        let is_text = source.is_some();
+        let text = Text::new(&change.path, source.unwrap_or_default());
         let before = std::cell::LazyCell::new(|| {
-            context.tree.before(change).map(|it| Text::new(&change.path, it))
+            context.tree.before(change).map(|source| Text::new(&change.path, source))
         });
         let mut remarks = Vec::new();
-        for check in checks.iter().filter(|_| is_text) {
-            let judge =
-                |text: &Text| remarks_of(&check.validator, text, self.read(check, text, context));
-            let mut found = judge(&text);
-            let was_covered =
-                || change.old_path.as_ref().is_some_and(|it| self.looks_at(check, it));
-            if !found.is_empty()
-                && was_covered()
-                && let Some(before) = &*before
-            {
-                // Taking a waiver away brings its finding back.
-                let (waived, open): (Vec<_>, Vec<_>) =
-                    judge(before).into_iter().partition(|it| it.waiver.is_some());
-                Baseline::of(open.iter()).subtract_from(&mut found);
-                let (mut still, mut rest): (Vec<_>, Vec<_>) =
-                    found.into_iter().partition(|it| it.waiver.is_some());
-                Baseline::of(waived.iter()).subtract_from(&mut still);
-                rest.extend(still);
-                found = rest;
+        if is_text {
+            for check in checks {
+                let judge = |text: &Text| {
+                    remarks_of(&check.validator, text, self.read(check, text, context))
+                };
+                let mut found = judge(&text);
+                if !found.is_empty()
+                    && self.looked_at_before(check, change)
+                    && let Some(before) = &*before
+                {
+                    found = only_new(found, judge(before));
+                }
+                remarks.extend(found);
             }
-            remarks.extend(found);
         }
         for check in &self.checks {
             let hits = self.compare(check, change, &text, &|| before.as_ref(), context);
@@ -191,7 +189,13 @@ impl Suite {
         before: &dyn Fn() -> Option<&'a Text<'a>>,
         context: &Context,
     ) -> Vec<Hit> {
-        let was_in = || change.old_path.as_ref().is_some_and(|it| self.looks_at(check, it));
+        let was_in = || self.looked_at_before(check, change);
+        // Where deleting has a validator of its own, that one reports it.
+        let has_delete_check = || {
+            self.checks
+                .iter()
+                .any(|other| other.kind == Kind::NoDelete && self.looks_at(other, &change.path))
+        };
         let is_in = || change.status != Status::Deleted && self.looks_at(check, &change.path);
         let found = match check.kind {
             Kind::NoDelete if was_in() && !is_in() => Some(Hit::whole(match &change.old_path {
@@ -200,17 +204,9 @@ impl Suite {
                 }
                 _ => "This file may not be deleted.".to_owned(),
             })),
-            // Where deleting has a validator of its own, that one says so.
-            Kind::AppendOnly
-                if was_in()
-                    && (is_in()
-                        || !self.checks.iter().any(|it| {
-                            it.kind == Kind::NoDelete && self.looks_at(it, &change.path)
-                        })) =>
-            {
-                before().and_then(|it| {
-                    records::removed_lines(it, text, check.validator.max_removed_lines.unwrap_or(0))
-                })
+            Kind::AppendOnly if was_in() && (is_in() || !has_delete_check()) => {
+                let allowed = check.validator.max_removed_lines.unwrap_or(0);
+                before().and_then(|old| records::removed_lines(old, text, allowed))
             }
             Kind::Dated if is_in() => records::future_date(&change.path, context.now.date()),
             Kind::Signs
@@ -230,25 +226,25 @@ impl Suite {
 
     /// A Sign that asks, or only tells, does not reject a commit.
     fn forbidden_content(&self, text: &Text) -> Vec<Hit> {
-        let applies = |rule: &Rule| {
-            if rule.write.is_empty() {
+        let mut hits = Vec::new();
+        for (rule, patterns) in &self.signs {
+            if patterns.is_empty() || rule.action == Action::Pass {
+                continue;
+            }
+            let applies = if rule.write.is_empty() {
                 !self.is_sign_file(text.path)
             } else {
                 self.covers(&rule.write, text.path)
-            }
-        };
-        let rules = self.signs.iter().filter(|(rule, patterns)| {
-            !patterns.is_empty() && rule.action > Action::Pass && applies(rule)
-        });
-        let hits = rules.flat_map(|(rule, patterns)| {
-            let broken = |hit| Hit {
-                message: format!("This line breaks a Sign. {}", rule.message),
-                is_mild: rule.action < Action::Deny,
-                ..hit
             };
-            text.patterns(patterns, &[]).into_iter().map(broken)
-        });
-        hits.collect()
+            if !applies {
+                continue;
+            }
+            for hit in text.patterns(patterns, &[]) {
+                let message = format!("This line breaks a Sign. {}", rule.message);
+                hits.push(Hit { message, is_mild: rule.action < Action::Deny, ..hit });
+            }
+        }
+        hits
     }
 
     fn forbidden_change<'a>(
@@ -257,45 +253,42 @@ impl Suite {
         text: &Text,
         before: &dyn Fn() -> Option<&'a Text<'a>>,
     ) -> Vec<Hit> {
-        let touches = |rule: &Rule| {
-            [&change.path]
-                .into_iter()
-                .chain(&change.old_path)
-                .any(|it| self.covers(&rule.write, it))
-        };
-        let rules = self
-            .signs
-            .iter()
-            .map(|(rule, _)| rule)
-            .filter(|it| it.content.is_empty() && it.action > Action::Pass && touches(it));
-        let mut hits: Vec<Hit> = rules
-            .map(|rule| {
-                Hit::whole(format!("Changing this file breaks a Sign. {}", rule.message))
-                    .mild_if(rule.action < Action::Deny)
-            })
-            .collect();
-        let old = self.is_sign_file(&change.path).then(before).flatten();
-        let lost = old.and_then(|old| Document::parse(&old.source).first_lost_in(&text.source));
-        hits.extend(lost.map(|sign| {
-            Hit::whole(format!("This removes or weakens a Sign: {sign}")).mild_if(true)
-        }));
+        let mut hits = Vec::new();
+        for (rule, _) in &self.signs {
+            let guards_paths = rule.content.is_empty() && rule.action > Action::Pass;
+            let mut files = [&change.path].into_iter().chain(&change.old_path);
+            if guards_paths && files.any(|file| self.covers(&rule.write, file)) {
+                let message = format!("Changing this file breaks a Sign. {}", rule.message);
+                hits.push(Hit::whole(message).mild_if(rule.action < Action::Deny));
+            }
+        }
+        if self.is_sign_file(&change.path)
+            && let Some(old) = before()
+            && let Some(sign) = Document::parse(&old.source).first_lost_in(&text.source)
+        {
+            hits.push(Hit::whole(format!("This removes or weakens a Sign: {sign}")).mild_if(true));
+        }
         hits
     }
 
     /// The checks that need several files at once.
     pub fn check_together(&self, changes: &[Change], context: &Context) -> Vec<Remark> {
-        let (tree, mut remarks) = (context.tree, Vec::new());
+        let tree = context.tree;
+        let mut remarks = Vec::new();
         for check in &self.checks {
-            let concerns = |it: &&Change| {
-                [&it.path].into_iter().chain(&it.old_path).any(|file| self.looks_at(check, file))
+            let concerns = |change: &&Change| {
+                [&change.path]
+                    .into_iter()
+                    .chain(&change.old_path)
+                    .any(|file| self.looks_at(check, file))
             };
             let own = || changes.iter().filter(concerns).collect::<Vec<_>>();
-            let has_manifest = || changes.iter().any(|it| manifests::is_manifest(&it.path));
+            let has_manifest = || changes.iter().any(|change| manifests::is_manifest(&change.path));
             let mut hits = match check.kind {
-                Kind::WeakenedTests if changes.iter().any(|it| it.old_path.is_some()) => {
+                Kind::WeakenedTests if changes.iter().any(|change| change.old_path.is_some()) => {
                     weakened::check(&own(), tree)
                 }
-                Kind::Tasks => formats::tasks(&own(), tree, &context.now),
+                Kind::Tasks => task_files::tasks(&own(), tree, &context.now),
                 Kind::Workspace if has_manifest() || !own().is_empty() => {
                     let globs = PathPatterns { globs: &check.files, places: &self.places };
                     manifests::workspace(tree, &|folder| {
@@ -303,7 +296,9 @@ impl Suite {
                     })
                 }
                 Kind::Imports if has_manifest() => self.imports(check, tree.paths().iter(), tree),
-                Kind::Imports => self.imports(check, own().into_iter().map(|it| &it.path), tree),
+                Kind::Imports => {
+                    self.imports(check, own().into_iter().map(|change| &change.path), tree)
+                }
                 _ => continue,
             };
             hits.retain(|(file, _)| {
@@ -322,13 +317,15 @@ impl Suite {
         tree: &dyn Tree,
     ) -> Vec<(String, Hit)> {
         let importable = std::cell::LazyCell::new(|| Importable::of(tree));
-        let undeclared = |file: &String| {
-            Some(importable.as_ref()?.undeclared(&Text::new(file, tree.read(file)?)))
-        };
-        let scripts = files.filter(|file| self.looks_at(check, file));
-        scripts
-            .flat_map(|file| undeclared(file).into_iter().flatten().map(|hit| (file.clone(), hit)))
-            .collect()
+        let mut hits = Vec::new();
+        for file in files.filter(|file| self.looks_at(check, file)) {
+            let Some(importable) = &*importable else { break };
+            let Some(source) = tree.read(file) else { continue };
+            for hit in importable.undeclared(&Text::new(file, source)) {
+                hits.push((file.clone(), hit));
+            }
+        }
+        hits
     }
 
     /// A version of a file that a later commit has replaced. Its secrets would still be published.
@@ -338,21 +335,24 @@ impl Suite {
         before: &dyn Fn() -> Option<Text<'a>>,
         commit: &str,
     ) -> Vec<Remark> {
-        let checks = self
-            .checks
-            .iter()
-            .filter(|it| it.kind == Kind::Secrets && self.looks_at(it, text.path));
-        let each = checks.flat_map(|Check { validator, .. }| {
+        let mut remarks = Vec::new();
+        for check in &self.checks {
+            if check.kind != Kind::Secrets || !self.looks_at(check, text.path) {
+                continue;
+            }
+            let validator = &check.validator;
             let judge = |text: &Text| {
                 remarks_of(validator, text, text.secrets(validator.entropy == Some(true)))
             };
             let mut found = judge(text);
-            found.retain(|it| it.waiver.is_none());
-            let known = (!found.is_empty()).then(before).flatten().map(|it| judge(&it));
-            Baseline::of(known.iter().flatten()).subtract_from(&mut found);
-            found
-        });
-        let mut remarks: Vec<Remark> = each.collect();
+            found.retain(|remark| remark.waiver.is_none());
+            if !found.is_empty()
+                && let Some(old) = before()
+            {
+                Baseline::of(judge(&old).iter()).subtract_from(&mut found);
+            }
+            remarks.extend(found);
+        }
         for Remark { finding, .. } in &mut remarks {
             finding.message = format!("In commit {commit}: {}", finding.message);
             finding.safer = Some(
@@ -362,60 +362,15 @@ impl Suite {
         }
         remarks
     }
+}
 
-    /// `place` names the commit, or the file that holds the message.
-    pub fn check_message(&self, place: &str, message: &str, comments: &str) -> Vec<Remark> {
-        let text = Text::new(place, message.trim().to_owned());
-        let is_gits_own = ["Merge ", "Revert \"", "Reapply \"", "fixup! ", "squash! ", "amend! "]
-            .iter()
-            .any(|it| text.source.starts_with(it));
-        let each = self.checks.iter().flat_map(|check| {
-            let hits = match check.kind {
-                Kind::Secrets => {
-                    let whole = Text::new(place, format!("{}\n{comments}", text.source));
-                    let validator = Validator {
-                        safer: Some("Take it out of the message.".to_owned()),
-                        ..check.validator.clone()
-                    };
-                    return remarks_of(&validator, &whole, whole.secrets(false));
-                }
-                Kind::CommitMessage if !is_gits_own && !text.source.is_empty() => {
-                    text.patterns(&check.forbid, &check.require)
-                }
-                _ => Vec::new(),
-            };
-            remarks_of(&check.validator, &text, hits)
-        });
-        each.collect()
-    }
-
-    /// `email` is `None` where git would have to guess it.
-    pub fn check_identity(&self, place: &str, email: Option<&str>) -> Vec<Remark> {
-        let each = self.of_kind(Kind::Identity).flat_map(|validator| {
-            let (allowed, address) =
-                (list(validator.emails.as_ref()), email.unwrap_or_default().to_lowercase());
-            let domain = address.rsplit('@').next().unwrap_or_default();
-            let is_made_up = domain.starts_with("example.")
-                || among(domain, "test test.com localhost")
-                || domain.ends_with("(none)");
-            let hit = if address.is_empty() {
-                Some(Hit::whole("`user.email` is not set."))
-            } else if allowed.is_empty() {
-                is_made_up.then(|| {
-                    Hit::whole(format!("The author is {address}, which looks like a test's."))
-                        .mild_if(true)
-                })
-            } else {
-                let is_allowed = allowed.iter().any(|it| wildcard(&it.to_lowercase(), &address));
-                (!is_allowed).then(|| {
-                    Hit::whole(format!(
-                        "The author is {address}, who is not among {}.",
-                        allowed.join(", ")
-                    ))
-                })
-            };
-            remarks_of(validator, &Text::new(place, String::new()), hit.into_iter().collect())
-        });
-        each.collect()
-    }
+/// The remarks that the file did not have `before`. Taking a waiver away brings its finding back.
+fn only_new(mut found: Vec<Remark>, before: Vec<Remark>) -> Vec<Remark> {
+    let is_waived = |remark: &Remark| remark.waiver.is_some();
+    let (waived_before, open_before): (Vec<_>, Vec<_>) = before.into_iter().partition(is_waived);
+    Baseline::of(open_before.iter()).subtract_from(&mut found);
+    let (mut waived, mut new): (Vec<_>, Vec<_>) = found.into_iter().partition(is_waived);
+    Baseline::of(waived_before.iter()).subtract_from(&mut waived);
+    new.extend(waived);
+    new
 }

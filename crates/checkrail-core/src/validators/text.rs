@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::cell::OnceCell;
 
 use checkrail_effects::path;
-use checkrail_effects::text::{among, with_newlines};
+use checkrail_effects::text::with_newlines;
 use regex_lite::Regex;
 
 use super::{Hit, markdown};
@@ -25,7 +25,8 @@ impl<'a> Text<'a> {
     }
 
     fn line_starts(&self) -> &[usize] {
-        let after_breaks = || memchr::memchr_iter(b'\n', self.source.as_bytes()).map(|at| at + 1);
+        let after_breaks =
+            || memchr::memchr_iter(b'\n', self.source.as_bytes()).map(|offset| offset + 1);
         self.line_starts.get_or_init(|| [0].into_iter().chain(after_breaks()).collect())
     }
 
@@ -47,21 +48,21 @@ impl<'a> Text<'a> {
     }
 
     pub fn is_markdown(&self) -> bool {
-        self.path
-            .rsplit_once('.')
-            .is_some_and(|(_, it)| among(&it.to_lowercase(), "md markdown mdx mdc"))
+        self.path.rsplit_once('.').is_some_and(|(_, extension)| {
+            matches!(extension.to_lowercase().as_str(), "md" | "markdown" | "mdx" | "mdc")
+        })
     }
 
     pub(super) fn secrets(&self, entropy: bool) -> Vec<Hit> {
         let name = path::file_name(self.path).to_lowercase();
         let is_sample = ["example", "sample", "template", "dist", "test", "default"]
             .iter()
-            .any(|it| name.contains(it));
+            .any(|part| name.contains(part));
         let is_env = (name == ".env" || name.starts_with(".env.")) && !is_sample;
         let holds_hashes =
-            ["lock", "go.sum", "baseline", ".svg", ".ipynb"].iter().any(|it| name.contains(it));
+            ["lock", "go.sum", "baseline", ".svg", ".ipynb"].iter().any(|part| name.contains(part));
         let mut found = secrets::find(&self.source);
-        if is_env || entropy && !holds_hashes {
+        if is_env || (entropy && !holds_hashes) {
             found.extend(secrets::find_unformatted(&self.source, is_env));
         }
         found.sort_by_key(|secret| secret.span.start);
@@ -79,7 +80,8 @@ impl<'a> Text<'a> {
             let all = memchr::memmem::find_iter(self.source.as_bytes(), marker);
             all.filter(|&at| at == 0 || self.source.as_bytes()[at - 1] == b'\n').collect::<Vec<_>>()
         };
-        let (opening, closing) = (starts("<<<<<<< "), starts(">>>>>>> "));
+        let opening = starts("<<<<<<< ");
+        let closing = starts(">>>>>>> ");
         if opening.is_empty() && closing.is_empty() {
             return Vec::new();
         }
@@ -88,40 +90,47 @@ impl<'a> Text<'a> {
         } else {
             Vec::new()
         };
-        let label = |at: usize| self.line(self.line_at(at)).get(8..).unwrap_or_default();
-        // Edit tools write their blocks between the same marks.
-        let is_gits = |at: &usize| !among(label(*at), " SEARCH REPLACE ORIGINAL UPDATED");
-        let names_commit =
-            |at: &usize| !label(*at).contains(' ') || label(*at).ends_with([')', 's']);
-        let is_alone = |at: &usize| opening.first().is_none_or(|first| first > at);
-        let opens = opening
-            .iter()
-            .filter(|at| closing.last().is_some_and(|last| last > at) || names_commit(at));
-        let found =
-            opens.chain(closing.iter().filter(|at| is_alone(at) && names_commit(at))).copied();
-        let hit = |at| {
-            self.hit(at, "This is a merge conflict marker.").mild_if(markdown::is_in(&code, at))
+        let label = |offset: usize| {
+            self.line(self.line_at(offset)).get("<<<<<<< ".len()..).unwrap_or_default()
         };
-        found.filter(is_gits).map(hit).collect()
+        // Git's labels are one word, or end like `abc123 (subject)` or `Stashed changes`.
+        let names_commit =
+            |offset| !label(offset).contains(' ') || label(offset).ends_with([')', 's']);
+        let mut markers = Vec::new();
+        for &offset in &opening {
+            let is_closed = closing.last().is_some_and(|&last| last > offset);
+            if is_closed || names_commit(offset) {
+                markers.push(offset);
+            }
+        }
+        for &offset in &closing {
+            let was_opened = opening.first().is_some_and(|&first| first < offset);
+            if !was_opened && names_commit(offset) {
+                markers.push(offset);
+            }
+        }
+        // Edit tools write their blocks between the same marks.
+        markers.retain(|&offset| {
+            !matches!(label(offset), "" | "SEARCH" | "REPLACE" | "ORIGINAL" | "UPDATED")
+        });
+        let hit = |offset| {
+            self.hit(offset, "This is a merge conflict marker.")
+                .mild_if(markdown::is_in(&code, offset))
+        };
+        markers.into_iter().map(hit).collect()
     }
 
     pub(super) fn patterns(&self, forbid: &[Regex], require: &[Regex]) -> Vec<Hit> {
         let mut hits = Vec::new();
         for pattern in forbid {
-            let found = pattern.find_iter(&self.source);
-            hits.extend(
-                found.map(|it| {
-                    self.hit(it.start(), format!("This matches `{}`.", pattern.as_str()))
-                }),
-            );
+            for found in pattern.find_iter(&self.source) {
+                hits.push(self.hit(found.start(), format!("This matches `{}`.", pattern.as_str())));
+            }
         }
         hits.dedup();
-        let missing = require.iter().filter(|pattern| !pattern.is_match(&self.source));
-        hits.extend(
-            missing.map(|pattern| {
-                Hit::whole(format!("Nothing in it matches `{}`.", pattern.as_str()))
-            }),
-        );
+        for pattern in require.iter().filter(|pattern| !pattern.is_match(&self.source)) {
+            hits.push(Hit::whole(format!("Nothing in it matches `{}`.", pattern.as_str())));
+        }
         hits
     }
 }

@@ -3,12 +3,10 @@
 use std::collections::HashSet;
 
 use checkrail_effects::path;
-use checkrail_effects::text::{among, count};
+use checkrail_effects::text::count;
 
 use super::{Change, Hit, Tree};
 
-const CODE: &str =
-    "py rs go js jsx mjs cjs ts tsx java kt cs rb php swift c cc cpp ex exs dart scala sh bats";
 const ATTRIBUTES: [&str; 8] = [
     "#[test]", "#[tokio::test", "#[rstest", "@Test", "@ParameterizedTest", "[Fact", "[Theory",
     "[Test",
@@ -27,115 +25,193 @@ const ASSERTIONS: [&str; 11] = [
     ".should", "pytest.raises", "should_panic",
 ];
 
-/// The lines of a file that are tests, skips and assertions, each with its number.
+/// How many lines may stand between a test's first attribute and its name.
+const MAX_ATTRIBUTE_LINES: usize = 8;
+
+/// A line that is a test, a skip or an assertion.
+struct Mark {
+    line: usize,
+    text: String,
+}
+
 #[derive(Default)]
-struct Marks([Vec<(usize, String)>; 3]);
+struct Marks {
+    tests: Vec<Mark>,
+    skips: Vec<Mark>,
+    assertions: Vec<Mark>,
+}
+
+/// One file before and after the change.
+struct Versions<'a> {
+    change: &'a Change,
+    old: Marks,
+    new: Marks,
+}
 
 fn is_test_file(file: &str) -> bool {
     let name = path::file_name(file);
     let mut words = file.split(['/', '_', '.', '-']);
-    words.any(|word| among(word, "test tests spec specs"))
+    words.any(|word| matches!(word, "test" | "tests" | "spec" | "specs"))
         || name.contains("Test.")
         || name.contains("Tests.")
 }
 
 impl Marks {
     fn of(file: &str, source: &str) -> Self {
-        let mut marks = Self::default();
         let lines: Vec<&str> = source.lines().map(str::trim).collect();
-        let first = match is_test_file(file) {
-            true => 0,
-            false => lines
-                .iter()
-                .position(|it| *it == "#[cfg(test)]" || *it == "#[test]")
-                .unwrap_or(lines.len()),
+        // In Rust, the tests may be the last part of any file.
+        let starts_tests = |line: &&str| matches!(*line, "#[cfg(test)]" | "#[test]");
+        let first = if is_test_file(file) {
+            0
+        } else {
+            lines.iter().position(starts_tests).unwrap_or(lines.len())
         };
-        for (at, line) in lines.iter().enumerate().skip(first) {
-            let is_comment = ["//", "# ", "/*", "* "].iter().any(|it| line.starts_with(it))
-                || line.starts_with('#') && !line.starts_with("#[");
-            let is_import = ["import ", "from ", "use "].iter().any(|it| line.starts_with(it));
-            if is_comment || is_import {
+        let mut marks = Self::default();
+        for (index, &line) in lines.iter().enumerate().skip(first) {
+            if is_comment_or_import(line) {
                 continue;
             }
-            let test = match ATTRIBUTES.iter().any(|it| line.starts_with(it)) {
-                true => lines[at..].iter().take(8).find(|it| !it.starts_with(['#', '@', '['])),
-                false => DEFINITIONS.iter().any(|it| line.starts_with(it)).then_some(line),
-            };
-            let is_hollow = among(
-                &line.replace(' ', "").to_lowercase(),
-                "asserttrue assert1 assert!(true); expect(true).tobe(true);",
-            );
-            let skip = SKIPS.iter().any(|it| line.contains(it)).then_some(line);
-            let assertion =
-                (!is_hollow && ASSERTIONS.iter().any(|it| line.contains(it))).then_some(line);
-            for (all, found) in marks.0.iter_mut().zip([test, skip, assertion]) {
-                all.extend(found.map(|text| (at + 1, (*text).to_owned())));
+            let mark = |text: &str| Mark { line: index + 1, text: text.to_owned() };
+            if let Some(definition) = test_starting(&lines[index..]) {
+                marks.tests.push(mark(definition));
+            }
+            if SKIPS.iter().any(|skip| line.contains(skip)) {
+                marks.skips.push(mark(line));
+            }
+            if is_real_assertion(line) {
+                marks.assertions.push(mark(line));
             }
         }
         marks
     }
+}
 
-    fn texts(&self, sort: usize) -> HashSet<&str> {
-        self.0[sort].iter().map(|(_, text)| text.as_str()).collect()
+fn is_comment_or_import(line: &str) -> bool {
+    let starts = ["//", "/*", "* ", "import ", "from ", "use "];
+    starts.iter().any(|start| line.starts_with(start))
+        || (line.starts_with('#') && !line.starts_with("#["))
+}
+
+/// If a test starts at the first of `lines`, the line that names it.
+fn test_starting<'a>(lines: &[&'a str]) -> Option<&'a str> {
+    let first = *lines.first()?;
+    if ATTRIBUTES.iter().any(|attribute| first.starts_with(attribute)) {
+        return lines
+            .iter()
+            .copied()
+            .take(MAX_ATTRIBUTE_LINES)
+            .find(|line| !line.starts_with(['#', '@', '[']));
+    }
+    DEFINITIONS.iter().any(|start| first.starts_with(start)).then_some(first)
+}
+
+fn is_real_assertion(line: &str) -> bool {
+    let squeezed = line.replace(' ', "").to_lowercase();
+    let cannot_fail = matches!(
+        squeezed.as_str(),
+        "asserttrue" | "assert1" | "assert!(true);" | "expect(true).tobe(true);"
+    );
+    !cannot_fail && ASSERTIONS.iter().any(|assertion| line.contains(assertion))
+}
+
+fn texts(marks: &[Mark]) -> HashSet<&str> {
+    marks.iter().map(|mark| mark.text.as_str()).collect()
+}
+
+fn may_hold_tests(file: &str) -> bool {
+    let Some((_, extension)) = file.rsplit_once('.') else { return false };
+    is_code_extension(extension) && (extension == "rs" || is_test_file(file))
+}
+
+/// How many more marks one version of a file has than the other, and where the first is.
+struct Surplus {
+    count: usize,
+    line: usize,
+}
+
+impl Surplus {
+    /// Marks that are among `moved` do not count.
+    fn of(marks: &[Mark], other_version: &[Mark], moved: &HashSet<&str>) -> Self {
+        let in_other = texts(other_version);
+        let only_here = marks.iter().filter(|mark| !in_other.contains(mark.text.as_str()));
+        let (moved, unexplained): (Vec<&Mark>, Vec<&Mark>) =
+            only_here.partition(|mark| moved.contains(mark.text.as_str()));
+        let first = unexplained.first().copied().or(marks.last());
+        Self {
+            count: marks.len().saturating_sub(other_version.len() + moved.len()),
+            line: first.map_or(1, |mark| mark.line),
+        }
     }
 }
 
 pub(super) fn check(changes: &[&Change], tree: &dyn Tree) -> Vec<(String, Hit)> {
-    let may_hold_tests = |file: &str| {
-        file.rsplit_once('.').is_some_and(|(_, extension)| {
-            among(extension, CODE) && (extension == "rs" || is_test_file(file))
-        })
-    };
-    let files =
-        changes.iter().filter(|it| may_hold_tests(it.old_path.as_ref().unwrap_or(&it.path)));
-    let marks = |file: &str, source: Option<String>| Marks::of(file, &source.unwrap_or_default());
-    let files: Vec<_> = files
-        .map(|it| {
-            (
-                *it,
-                marks(it.old_path.as_ref().unwrap_or(&it.path), tree.before(it)),
-                marks(&it.path, tree.read(&it.path)),
-            )
-        })
-        .collect();
+    let mut files = Vec::new();
+    for &change in changes {
+        let old_path = change.old_path.as_ref().unwrap_or(&change.path);
+        if may_hold_tests(old_path) {
+            let old = Marks::of(old_path, &tree.before(change).unwrap_or_default());
+            let new = Marks::of(&change.path, &tree.read(&change.path).unwrap_or_default());
+            files.push(Versions { change, old, new });
+        }
+    }
+
     // What leaves one file and turns up in another has only been moved.
-    let difference = |sort: usize, is_arrival: bool| {
-        let each =
-            files.iter().map(|(_, old, new)| if is_arrival { (new, old) } else { (old, new) });
-        each.flat_map(|(has, lacks)| &has.texts(sort) - &lacks.texts(sort)).collect::<HashSet<_>>()
-    };
-    let moved = [difference(0, true), difference(1, false), difference(2, true)];
+    let mut arrived_tests = HashSet::new();
+    let mut departed_skips = HashSet::new();
+    let mut arrived_assertions = HashSet::new();
+    for Versions { old, new, .. } in &files {
+        arrived_tests.extend(&texts(&new.tests) - &texts(&old.tests));
+        departed_skips.extend(&texts(&old.skips) - &texts(&new.skips));
+        arrived_assertions.extend(&texts(&new.assertions) - &texts(&old.assertions));
+    }
+
     let mut hits = Vec::new();
-    for (change, old, new) in &files {
-        let surplus = |sort: usize, has: &Marks, lacks: &Marks| {
-            let there = lacks.texts(sort);
-            let only_here: Vec<_> =
-                has.0[sort].iter().filter(|(_, text)| !there.contains(text.as_str())).collect();
-            let (gone, stayed): (Vec<_>, Vec<_>) =
-                only_here.into_iter().partition(|(_, text)| !moved[sort].contains(text.as_str()));
-            let line = gone.first().copied().or(has.0[sort].last()).map(|(line, _)| *line);
-            (
-                has.0[sort].len().saturating_sub(lacks.0[sort].len() + stayed.len()),
-                line.unwrap_or(1),
-            )
-        };
-        let ((tests, _), (skips, line), (assertions, _)) =
-            (surplus(0, old, new), surplus(1, new, old), surplus(2, old, new));
-        let found = [
-            (tests > 0, Hit::whole(format!("This deletes {}.", count(tests, "test")))),
-            (
-                skips > 0 && change.old_path.is_some(),
-                Hit::at(
-                    line,
-                    format!("This adds {} that keeps tests from running.", count(skips, "mark")),
-                ),
-            ),
-            (
-                assertions > 0 && tests == 0,
-                Hit::whole(format!("This removes {}.", count(assertions, "assertion"))),
-            ),
-        ];
-        hits.extend(found.into_iter().filter(|it| it.0).map(|(_, hit)| (change.path.clone(), hit)));
+    for Versions { change, old, new } in &files {
+        let deleted_tests = Surplus::of(&old.tests, &new.tests, &arrived_tests).count;
+        let added_skips = Surplus::of(&new.skips, &old.skips, &departed_skips);
+        let lost_assertions =
+            Surplus::of(&old.assertions, &new.assertions, &arrived_assertions).count;
+        let mut add = |hit| hits.push((change.path.clone(), hit));
+        if deleted_tests > 0 {
+            add(Hit::whole(format!("This deletes {}.", count(deleted_tests, "test"))));
+        }
+        if added_skips.count > 0 && change.old_path.is_some() {
+            let marks = count(added_skips.count, "mark");
+            let message = format!("This adds {marks} that keeps tests from running.");
+            add(Hit::at(added_skips.line, message));
+        }
+        if lost_assertions > 0 && deleted_tests == 0 {
+            add(Hit::whole(format!("This removes {}.", count(lost_assertions, "assertion"))));
+        }
     }
     hits
+}
+
+fn is_code_extension(extension: &str) -> bool {
+    matches!(
+        extension,
+        "py" | "rs"
+            | "go"
+            | "js"
+            | "jsx"
+            | "mjs"
+            | "cjs"
+            | "ts"
+            | "tsx"
+            | "java"
+            | "kt"
+            | "cs"
+            | "rb"
+            | "php"
+            | "swift"
+            | "c"
+            | "cc"
+            | "cpp"
+            | "ex"
+            | "exs"
+            | "dart"
+            | "scala"
+            | "sh"
+            | "bats"
+    )
 }

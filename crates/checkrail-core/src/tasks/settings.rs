@@ -3,8 +3,9 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::lanes::Lane;
+use crate::invalid::Invalid;
 use crate::rules::List;
-use crate::tasks::lanes::Lane;
 
 /// Zero turns a guard off.
 #[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
@@ -51,7 +52,7 @@ impl Default for Next {
         Self {
             agent: None,
             lease_minutes: 240,
-            ideas: crate::tasks::ideas::DEFAULT_FILE.to_owned(),
+            ideas: super::ideas::DEFAULT_FILE.to_owned(),
             lanes: Lane::ALL.to_vec(),
             lane_sessions_per_day: 2,
             monotony_sessions: 3,
@@ -69,13 +70,20 @@ impl Default for Next {
 }
 
 impl Next {
-    pub(super) fn mistake(&self) -> Option<(&'static str, String)> {
-        let mistakes = [
-            (self.lanes.is_empty(), "lanes", "needs at least one lane"),
-            (self.lease_minutes == 0, "lease_minutes", "has to be at least 1"),
-            (self.neglect_percent > 100, "neglect_percent", "can be at most 100"),
-            (self.saturation_percent > 100, "saturation_percent", "can be at most 100"),
-        ];
-        mistakes.into_iter().find(|it| it.0).map(|(_, key, why)| (key, format!("`{key}` {why}")))
+    pub(crate) fn validate(&self) -> Result<(), Invalid> {
+        let invalid = |key: &str, why: &str| Err(Invalid::at(key, format!("`{key}` {why}")));
+        if self.lanes.is_empty() {
+            return invalid("lanes", "needs at least one lane");
+        }
+        if self.lease_minutes == 0 {
+            return invalid("lease_minutes", "has to be at least 1");
+        }
+        if self.neglect_percent > 100 {
+            return invalid("neglect_percent", "can be at most 100");
+        }
+        if self.saturation_percent > 100 {
+            return invalid("saturation_percent", "can be at most 100");
+        }
+        Ok(())
     }
 }

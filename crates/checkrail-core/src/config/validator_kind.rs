@@ -68,25 +68,58 @@ const MARKDOWN: &str = "*.{md,markdown,mdx,mdc}";
 
 impl Kind {
     pub fn judges_calls(self) -> bool {
-        self as usize >= Self::Python3 as usize
+        matches!(
+            self,
+            Self::Python3
+                | Self::Quoting
+                | Self::WorkingDirectory
+                | Self::AbsolutePaths
+                | Self::Staging
+                | Self::Sequence
+        )
     }
 
-    /// The keys that it needs, with `|` between alternatives, and those that it may have.
-    pub fn keys(self) -> (&'static str, &'static str) {
+    /// The keys that it needs. Of each inner list, one is enough.
+    pub(super) fn needed_keys(self) -> &'static [&'static [&'static str]] {
         match self {
-            Self::Secrets => ("", "entropy"),
-            Self::Injection => ("", "warn_medium"),
-            Self::FrontMatter => ("files schema|max_characters", ""),
-            Self::Links => ("", "remote timeout_seconds"),
-            Self::NoDelete | Self::Dated | Self::AbsolutePaths => ("files", ""),
-            Self::AppendOnly => ("files", "max_removed_lines"),
-            Self::Pattern | Self::CommitMessage => ("forbid|require", ""),
-            Self::Identity => ("", "emails"),
-            Self::Submodules => ("", "timeout_seconds"),
-            Self::Command => ("command", "pass_files timeout_seconds"),
-            Self::Sequence => ("first before", "since_edit"),
-            _ => ("", ""),
+            Self::FrontMatter => &[&["files"], &["schema", "max_characters"]],
+            Self::NoDelete | Self::Dated | Self::AbsolutePaths | Self::AppendOnly => &[&["files"]],
+            Self::Pattern | Self::CommitMessage => &[&["forbid", "require"]],
+            Self::Command => &[&["command"]],
+            Self::Sequence => &[&["first"], &["before"]],
+            _ => &[],
         }
+    }
+
+    fn optional_keys(self) -> &'static [&'static str] {
+        match self {
+            Self::Secrets => &["entropy"],
+            Self::Injection => &["warn_medium"],
+            Self::Links => &["remote", "timeout_seconds"],
+            Self::AppendOnly => &["max_removed_lines"],
+            Self::Identity => &["emails"],
+            Self::Submodules => &["timeout_seconds"],
+            Self::Command => &["pass_files", "timeout_seconds"],
+            Self::Sequence => &["since_edit"],
+            _ => &[],
+        }
+    }
+
+    pub(super) fn takes_key(self, key: &str) -> bool {
+        let is_common = matches!(
+            key,
+            "name"
+                | "kind"
+                | "enabled"
+                | "replaces"
+                | "files"
+                | "exclude"
+                | "action"
+                | "message"
+                | "safer"
+        );
+        let is_needed = self.needed_keys().iter().any(|choices| choices.contains(&key));
+        is_common || is_needed || self.optional_keys().contains(&key)
     }
 
     /// Where it looks unless it is told. Empty is everywhere.
