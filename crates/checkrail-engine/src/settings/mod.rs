@@ -69,7 +69,7 @@ impl Settings {
                 (project_file, project_source, project.stray_overrides(&policy)),
             ] {
                 for id in ids {
-                    let line = source.lines().position(|line| line.contains(id)).unwrap_or(0) + 1;
+                    let line = Config::line_of_override(&source, id);
                     let name = workspace.show(&file);
                     errors.push(format!("{name}:{line}: there is no rule `{id}` to override"));
                 }

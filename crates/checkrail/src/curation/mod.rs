@@ -7,8 +7,8 @@ use checkrail_core::Facts;
 use checkrail_core::event::EventName;
 use checkrail_core::lessons::Lesson;
 use checkrail_core::lessons::evidence::Belief;
-use checkrail_core::lessons::report::{Graded, Report};
-use checkrail_core::lessons::sessions::{self, Entry};
+use checkrail_core::lessons::report::{Graded, Scorecard};
+use checkrail_core::lessons::sessions::{self, JournalEntry};
 
 use checkrail_engine::files::text;
 use checkrail_engine::files::writing;
@@ -28,8 +28,8 @@ pub struct Curation<'a> {
 /// A lesson's position in the library, and why it has to go.
 pub type Retirement = (usize, String);
 
-pub fn entries(records: &[Record]) -> Vec<Entry<'_>> {
-    let entries = records.iter().map(|record| Entry {
+pub fn entries(records: &[Record]) -> Vec<JournalEntry<'_>> {
+    let entries = records.iter().map(|record| JournalEntry {
         event: record.event(),
         call: record.call(),
         command: (record.is_shell()).then_some(&record.subject),
@@ -47,7 +47,7 @@ pub fn given_grade(records: &[Record]) -> Option<f64> {
 
 impl Curation<'_> {
     /// Also leaves the hook what it needs for its next draws.
-    pub fn report(&self) -> Report {
+    pub fn report(&self) -> Scorecard {
         let (store, project, lessons) =
             (&self.workspace.store, self.workspace.project(), &self.library.lessons);
         let (files, now) =
@@ -71,7 +71,7 @@ impl Curation<'_> {
             finished.filter_map(|(it, file)| Some((it.1.as_ref()?, &file.name))).collect();
         sessions.sort_by_key(|(session, name)| (session.started, *name));
         let sessions: Vec<&Graded> = sessions.into_iter().map(|(session, _)| session).collect();
-        let report = Report::new(lessons, &sessions, &store.restored_lessons(&project));
+        let report = Scorecard::new(lessons, &sessions, &store.restored_lessons(&project));
         let tested = lessons.iter().zip(&report.standings).filter(|(_, it)| it.draws > 0);
         let beliefs: HashMap<String, Belief> =
             tested.map(|(lesson, it)| (belief_key(lesson), it.belief)).collect();
@@ -79,7 +79,7 @@ impl Curation<'_> {
         report
     }
 
-    pub fn retirements(&self, report: &Report) -> Vec<Retirement> {
+    pub fn retirements(&self, report: &Scorecard) -> Vec<Retirement> {
         let standings = report.standings.iter().zip(&self.library.lessons).enumerate();
         standings
             .filter_map(|(at, (it, lesson))| Some((at, it.reason_to_archive(lesson)?)))
@@ -87,7 +87,7 @@ impl Curation<'_> {
     }
 
     /// Archives the lessons that the report condemns, and tells the user of each.
-    pub fn archive_harmful(&self, report: &Report) -> Vec<Finding> {
+    pub fn archive_harmful(&self, report: &Scorecard) -> Vec<Finding> {
         let mut findings = Vec::new();
         for (position, reason) in self.retirements(report) {
             let Lesson { path, name, .. } = &self.library.lessons[position];

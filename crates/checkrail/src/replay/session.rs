@@ -101,7 +101,8 @@ impl<'a> Session<'a> {
                 ("a tool's output", self.result(id.as_ref(), &outcome))
             }
             (Step::Prompt(_), _) => {
-                self.progress.prompted("");
+                let project = self.origin.project.as_deref().unwrap_or_default();
+                self.progress.prompted("", &self.replay.policies.of(project).policy);
                 ("a prompt", String::new())
             }
             (Step::Tokens(count, request), _) => {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use checkrail_core::signs::drafts::{Draft, Failures, Step};
+use checkrail_core::signs::drafts::{Draft, Failures, JournalCall};
 use checkrail_core::{Action, Finding};
 use jiff::Timestamp;
 use serde::Serialize;
@@ -146,7 +146,7 @@ impl Tally {
     pub fn drafts(&self, policies: &Policies) -> Vec<(&str, Draft)> {
         let mut by_project: BTreeMap<&str, Failures> = BTreeMap::new();
         for (project, calls) in self.failures.iter().rev() {
-            let steps = calls.iter().map(|it| Step {
+            let steps = calls.iter().map(|it| JournalCall {
                 command: &it.command,
                 is_shell: it.is_shell,
                 edits: it.edits,

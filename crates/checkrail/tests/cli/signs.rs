@@ -283,7 +283,10 @@ fn the_agent_may_add_signs_but_not_weaken_them() {
     assert!(
         edit("deny command", "note command")
             && edit("Add a migration.", "Maybe add one.")
-            && edit("## SIGN #6", "<!--\n## SIGN #6")
+            && edit(
+                "**Instruction:** Reindex first.",
+                "<!--\n**Instruction:** Reindex first.\n-->"
+            )
             && edit("/node_modules/**, ", "")
     );
     assert!(!agent.propose("Write", json!({"file_path": file, "content": format!("{SIGNS}\n## SIGN #7\n**Instruction:** New.\n")})).stops());

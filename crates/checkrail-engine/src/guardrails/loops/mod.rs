@@ -28,7 +28,7 @@ pub fn count_event(context: &Context, earlier: &Outcome) -> io::Result<Output> {
     match &context.event.kind {
         Kind::Result { call, outcome } => return count_result(context, call, outcome),
         Kind::Prompt { text } if is_main_agent && !earlier.is_stopped() => {
-            context.session.progress().prompted(text);
+            context.session.progress().prompted(text, context.policy());
         }
         Kind::Answer { text } if is_main_agent => context.session.progress().story.answered(text),
         _ => {}

@@ -6,7 +6,7 @@ use std::io;
 use checkrail_core::config::Policy;
 use checkrail_core::event::Kind;
 use checkrail_core::signs::briefing;
-use checkrail_core::signs::drafts::{Draft, Failures, Step};
+use checkrail_core::signs::drafts::{Draft, Failures, JournalCall};
 use checkrail_core::signs::teachable::is_teachable;
 use checkrail_core::{Action, Facts, Finding};
 use checkrail_effects::Input;
@@ -102,7 +102,7 @@ fn append(context: &Context, draft: &Draft) -> Finding {
 }
 
 /// Each result, with the call that it belongs to.
-fn steps(records: &[Record]) -> Vec<Step<'_>> {
+fn steps(records: &[Record]) -> Vec<JournalCall<'_>> {
     let mut calls = HashMap::new();
     let mut steps = Vec::new();
     for record in records {
@@ -112,7 +112,7 @@ fn steps(records: &[Record]) -> Vec<Step<'_>> {
             }
             Body::Result { .. } => {
                 let call = calls.remove(&record.call()).unwrap_or(record);
-                steps.push(Step {
+                steps.push(JournalCall {
                     command: &call.subject,
                     is_shell: call.is_shell(),
                     edits: call.edits(),

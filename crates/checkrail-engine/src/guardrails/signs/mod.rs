@@ -93,7 +93,8 @@ fn reminders(context: &Context, earlier: &Outcome, fits: impl Fn(&Sign) -> bool)
     for sign in signs.filter(|sign| fits(sign)) {
         let quote = briefing::quote(sign);
         let is_quoted = earlier.verdict.findings.iter().any(|found| found.message.contains(&quote));
-        if !is_quoted && context.session.progress().is_due(context.subagent(), &quote) {
+        if !is_quoted && !context.session.progress().was_reminded(context.subagent(), &quote) {
+            context.session.progress().record_reminder(context.subagent(), &quote);
             findings.push(Finding::new("signs.reminder", Action::Note, &quote));
         }
         if findings.len() == MAX_REMINDERS {
