@@ -2,13 +2,17 @@
 
 use std::cell::OnceCell;
 
+use anyhow::{Result, bail};
 use checkrail_core::Finding;
+use checkrail_core::config::Policy;
 use checkrail_core::signs::drafts::Draft;
 use checkrail_effects::{Effect, Input};
 use checkrail_engine::guardrails::{CallContext, signs};
 use checkrail_engine::pipeline;
 use checkrail_engine::settings::{Library, Settings};
 use checkrail_engine::world::Workspace;
+
+use crate::warning::warn;
 
 pub struct Guarded<'a> {
     pub workspace: &'a Workspace,
@@ -44,4 +48,21 @@ impl<'a> Guarded<'a> {
     pub fn drafts(&self) -> Vec<Draft> {
         signs::drafts(self.workspace, &self.settings.policy)
     }
+}
+
+/// Tells the user of broken and untrusted settings.
+pub fn warn_of(settings: &Settings) {
+    for warning in settings.warnings() {
+        warn(&warning.message);
+    }
+}
+
+/// The policy, unless a config is broken.
+pub fn sound_policy(workspace: &Workspace) -> Result<Policy> {
+    let settings = Settings::load(workspace);
+    if let Some(error) = settings.errors.first() {
+        bail!("{error}");
+    }
+    warn_of(&settings);
+    Ok(settings.policy)
 }

@@ -1,18 +1,29 @@
 //! The `checkrail` program: every command, and the parts of the pipeline that the hook leaves to it.
+//!
+//! `cli` parses and prints. Each feature's logic is in the module of its name, which never imports `cli`.
 
+mod approvals;
 pub mod cli;
 mod curation;
+mod describe;
 mod full_program;
 mod guarded;
+mod journal;
 mod json_schema;
-mod otlp;
+mod lint;
+mod process;
 mod replay;
 mod report;
 mod reviewers;
+mod rules;
+mod run;
 mod server;
 mod setup;
+mod signs;
+mod status;
 mod summaries;
-mod supervisor;
 mod tasks;
+mod trust;
 mod validate;
+mod warning;
 mod web;

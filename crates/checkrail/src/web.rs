@@ -1,5 +1,6 @@
 //! The one HTTP client. It follows no redirect unless a request asks it to.
 
+use std::net::IpAddr;
 use std::sync::{Arc, LazyLock};
 
 use ureq::tls::TlsConfig;
@@ -16,3 +17,13 @@ pub static AGENT: LazyLock<ureq::Agent> = LazyLock::new(|| {
         .build()
         .into()
 });
+
+/// Whether `host`, which may have a port, is this machine.
+pub fn is_loopback(host: &str) -> bool {
+    let name = match host.rsplit_once(':') {
+        Some((name, port)) if port.parse::<u16>().is_ok() => name,
+        _ => host,
+    };
+    let address = name.trim_matches(['[', ']']).parse::<IpAddr>();
+    name.eq_ignore_ascii_case("localhost") || address.is_ok_and(|address| address.is_loopback())
+}

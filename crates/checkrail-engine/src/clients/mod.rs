@@ -23,12 +23,12 @@ use std::path::Path;
 use checkrail_core::Action;
 pub use checkrail_core::event::Moment;
 use checkrail_core::event::{Event, Usage};
-pub use copilot::CopilotAsClaude;
-pub use payload::parse;
 use serde_json::Value;
-pub use speaker::{Speaker, TELLING_FIELDS};
 
-use wiring::Wiring;
+pub use self::copilot::CopilotAsClaude;
+pub use self::payload::parse;
+pub use self::speaker::{Speaker, TELLING_FIELDS};
+use self::wiring::Wiring;
 
 pub const ALL: [&dyn Client; 8] = [
     &claude::Claude,

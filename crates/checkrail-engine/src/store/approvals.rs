@@ -1,8 +1,7 @@
 //! Calls that wait for `checkrail approve`, because their client cannot ask.
 
-use std::fs;
-use std::io;
 use std::path::PathBuf;
+use std::{fs, io};
 
 use checkrail_core::Finding;
 use checkrail_core::judge::Exception;
@@ -60,7 +59,10 @@ impl Store {
         for file in entries(&self.root.join("approvals/waiting")) {
             match read_json::<Held>(&file) {
                 Some(held) if held.is_younger_than(WAITS_FOR) => waiting.push(held),
-                Some(_) => drop(fs::remove_file(file)),
+                Some(_) => {
+                    // It has expired, so it does no harm if it cannot be removed.
+                    fs::remove_file(file).ok();
+                }
                 None => {}
             }
         }
@@ -104,7 +106,7 @@ impl Store {
     /// Uses up the approval for `key`. Of several calls at once, only one can remove its file.
     pub fn take_approval(&self, key: &str) -> bool {
         let file = self.held_file("approved", key);
-        read_json::<Held>(&file)
-            .is_some_and(|held| fs::remove_file(file).is_ok() && held.is_younger_than(APPROVED_FOR))
+        let Some(held) = read_json::<Held>(&file) else { return false };
+        fs::remove_file(file).is_ok() && held.is_younger_than(APPROVED_FOR)
     }
 }

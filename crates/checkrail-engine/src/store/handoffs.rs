@@ -1,8 +1,7 @@
 //! Snapshots that wait for the successor of the session that they belong to.
 
-use std::fs;
-use std::io;
 use std::path::PathBuf;
+use std::{fs, io};
 
 use checkrail_effects::text::to_path;
 use jiff::{SignedDuration, Timestamp};

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read, Seek};
-use std::path::PathBuf;
-use std::time::UNIX_EPOCH;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, UNIX_EPOCH};
 
 use jiff::Timestamp;
 
@@ -31,34 +31,9 @@ impl Store {
         read_lines(&self.journal_of(session))
     }
 
-    /// The records added since the last call with the same `read`, in files changed since `start`.
-    pub fn new_records(&self, start: Timestamp, read: &mut HashMap<PathBuf, u64>) -> Vec<Record> {
-        let recent = Timestamp::now().duration_since(start).unsigned_abs()
-            + std::time::Duration::from_secs(1);
-        let mut records = Vec::new();
-        for file in entries(&self.root.join("journal"))
-            .into_iter()
-            .filter(|it| age(it).is_some_and(|age| age < recent))
-        {
-            let (mut bytes, opened) = (Vec::new(), File::open(&file));
-            let offset = read.entry(file).or_default();
-            opened
-                .and_then(|mut it| {
-                    it.seek(io::SeekFrom::Start(*offset)).and_then(|_| it.read_to_end(&mut bytes))
-                })
-                .ok();
-            for line in
-                bytes.split_inclusive(|&byte| byte == b'\n').filter(|line| line.ends_with(b"\n"))
-            {
-                *offset += line.len() as u64;
-                records.extend(
-                    serde_json::from_slice::<Record>(line)
-                        .ok()
-                        .filter(|record| record.time >= start),
-                );
-            }
-        }
-        records
+    /// A cursor that gives each record made at or after `start`, once.
+    pub fn cursor(&self, start: Timestamp) -> Cursor {
+        Cursor { folder: self.root.join("journal"), start, offsets: HashMap::new() }
     }
 
     /// Each session's records, starting with the session that was active last.
@@ -96,6 +71,56 @@ impl Store {
         let mut files = entries(&self.root.join("journal"));
         files.sort_by_cached_key(|file| age(file));
         files.into_iter().filter(|path| path.is_file()).map(|path| Journal { path }).collect()
+    }
+}
+
+/// Follows the journals of all sessions as they grow.
+pub struct Cursor {
+    folder: PathBuf,
+    start: Timestamp,
+    /// How far each file has been read.
+    offsets: HashMap<PathBuf, u64>,
+}
+
+impl Cursor {
+    /// The records added since the last read. A file that cannot be read is tried again next time.
+    pub fn read(&mut self) -> Vec<Record> {
+        // A file's time can be coarser than a record's.
+        let oldest =
+            Timestamp::now().duration_since(self.start).unsigned_abs() + Duration::from_secs(1);
+        let mut records = Vec::new();
+        for file in entries(&self.folder) {
+            if age(&file).is_none_or(|age| age >= oldest) {
+                continue;
+            }
+            match self.read_file(&file) {
+                Ok(added) => records.extend(added),
+                Err(error) => log::debug!("cannot read {}: {error}", file.display()),
+            }
+        }
+        records
+    }
+
+    fn read_file(&mut self, path: &Path) -> io::Result<Vec<Record>> {
+        let offset = self.offsets.entry(path.to_owned()).or_default();
+        let mut file = File::open(path)?;
+        file.seek(io::SeekFrom::Start(*offset))?;
+        let mut bytes = Vec::new();
+        file.read_to_end(&mut bytes)?;
+        let mut records = Vec::new();
+        for line in bytes.split_inclusive(|&byte| byte == b'\n') {
+            // The last line may still be being written.
+            if !line.ends_with(b"\n") {
+                break;
+            }
+            *offset += line.len() as u64;
+            if let Ok(record) = serde_json::from_slice::<Record>(line)
+                && record.time >= self.start
+            {
+                records.push(record);
+            }
+        }
+        Ok(records)
     }
 }
 

@@ -28,7 +28,7 @@ pub use approvals::Held;
 pub use claims::{Claim, Claims, LockedClaims};
 pub use committers::Committer;
 pub use handoffs::Handoff;
-pub use journal::{Journal, JournalFile, Reader};
+pub use journal::{Cursor, Journal, JournalFile, Reader};
 pub use record::{Body, HELD, Record, ToolUse};
 pub use saves::{Content, Save, SavedFile};
 use serde::Serialize;

@@ -1,17 +1,28 @@
 //! `init` and `uninstall`.
 
-use std::path::{Path, PathBuf};
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
-use checkrail_core::{Action, Facts};
-use checkrail_effects::text::from_os;
-use serde_json::json;
-
-use super::{Output, Status, init_git, init_signs};
-use crate::setup::{self, Change, Folders, PROBE, Registration};
+use checkrail_core::Action;
+use checkrail_core::signs::Sign;
 use checkrail_engine::clients::{self, Client};
-use checkrail_engine::files::text;
-use checkrail_engine::world::Workspace;
+use checkrail_engine::world::{CONFIG_NAME, Workspace};
+use serde_json::{Value, json};
+
+use super::{Output, Status};
+use crate::setup::init::{self, Plan};
+use crate::setup::starter_signs::Starter;
+use crate::setup::{Change, Folders, PROBE, Registration, git_hooks, hook_program, ralph};
+
+const ONLY_THIS_FOLDER: &str = "  That holds only when it is started in this folder. \
+    `checkrail init --user` covers every folder.";
+const TRACKED_SETTINGS: &str = "is tracked by git, and the change is for this machine only. \
+    Do not commit it, or use `--user` instead.";
+const HUSKY: &str = "husky rewrites these files on each install. \
+    Put `checkrail validate` in .husky/pre-commit too.";
+const SHARED_HOOKS_PATH: &str = "  Your `core.hooksPath` is not this repository's own, \
+    so that holds for all of your repositories.";
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -38,85 +49,43 @@ pub struct Setup {
     ralph: Option<PathBuf>,
 }
 
-type Plan<'a> = Vec<(Registration<'a>, Vec<Change>)>;
-
-/// Works out every change before making any, and names the clients whose files are in the way.
-fn plan<'a>(
-    clients: &[&'static dyn Client],
-    folders: Option<&'a Folders>,
-    program: Option<&str>,
-) -> (Plan<'a>, Vec<String>) {
-    let (mut plan, mut errors) = (Vec::new(), Vec::new());
-    for &client in clients {
-        let registration = Registration::new(client, folders.map(|it| it.of(client)));
-        match registration.changes(program) {
-            Ok(changes) => plan.push((registration, changes)),
-            Err(error) => errors.push(format!("{}: {error:#}", client.profile().title)),
-        }
-    }
-    (plan, errors)
-}
-
 pub fn init(setup: &Setup, workspace: &Workspace, out: &mut Output) -> Result<Status> {
-    let (arguments, project) = (&setup.place, workspace.project());
-    setup.ralph.iter().try_for_each(|file| init_signs::import_ralph(file, workspace, out))?;
+    let arguments = &setup.place;
+    let project = workspace.project();
+    if let Some(file) = &setup.ralph {
+        let imported = ralph::import(file, workspace)?;
+        out.line(format!("Imported into [signs] of {CONFIG_NAME}: {}", imported.join(", ")))?;
+    }
     let mut clients = arguments.clients.clone();
     if clients.is_empty() {
-        clients.extend(
-            clients::ALL.into_iter().filter(|client| setup::is_installed(*client, &project)),
-        );
+        clients = init::installed_clients(&project);
     }
     if clients.is_empty() {
         out.line("No agent client was found, so this sets up Claude Code. `--client NAME` picks another.")?;
         clients.extend(clients::named("claude"));
     }
-    let program = std::env::current_exe()?;
-    let program = program
-        .to_str()
-        .filter(|it| it.contains("checkrail"))
-        .context("the path of this program must be UTF-8 and contain `checkrail`")?;
+    let program = init::own_program()?;
     let git_hooks =
-        setup.git_hooks.then(|| init_git::install(program, workspace, out)).transpose()?;
+        if setup.git_hooks { install_git_hooks(&program, workspace, out)? } else { Vec::new() };
     let folders = Folders::new(workspace);
-    let (plan, mut errors) = plan(
-        &clients,
-        (!arguments.user).then_some(&folders),
-        Some(&crate::setup::hook_program(program)),
-    );
-    note_choice(arguments, &clients, workspace);
+    let mut plan = Plan::to_register(&clients, arguments.scope(&folders), &hook_program(&program));
+    arguments.note_choice(&clients, workspace);
     let mut results = Vec::new();
-    for (registration, changes) in &plan {
+    for (registration, changes) in &plan.steps {
         registration.apply(workspace, changes)?;
-        let (title, file) =
-            (registration.client.profile().title, workspace.show(&registration.file));
-        out.line(format!(
-            "{title}: {} in {file}",
-            if changes.is_empty() { "already registered" } else { "registered" }
-        ))?;
-        let steps =
-            registration.client.obstacles(folders.of(registration.client), &registration.file);
-        steps.iter().try_for_each(|step| out.labelled("  ", Action::Ask, "To do: ", step))?;
-        if !arguments.user && registration.client.ignores_parent_folders() {
-            out.line("  That holds only when it is started in this folder. `checkrail init --user` covers every folder.")?;
-        }
-        for file in changes.iter().map(|(file, _)| file).filter(|file| is_tracked(file, workspace))
-        {
-            out.line(format!("  {} is tracked by git, and the change is for this machine only. Do not commit it, or use `--user` instead.", workspace.show(file)))?;
-        }
-        results.push(json!({"client": registration.client.profile().name, "file": registration.file, "changed": !changes.is_empty(), "to_do": steps}));
+        results.push(print_registered(registration, changes, arguments, workspace, out)?);
     }
     if setup.signs || !arguments.user {
-        let uses_gemini = clients.iter().all(|client| client.profile().name == "gemini");
-        init_signs::offer(setup.signs, uses_gemini, workspace, out)?;
+        let only_gemini = clients.iter().all(|client| client.profile().name == "gemini");
+        offer_signs(setup.signs, only_gemini, workspace, out)?;
     }
-    if !plan.is_empty() {
-        out.line(format!(
-            "To remove: checkrail uninstall{}",
-            if arguments.user { " --user" } else { "" }
-        ))?;
+    if !plan.steps.is_empty() {
+        let scope = if arguments.user { " --user" } else { "" };
+        out.line(format!("To remove: checkrail uninstall{scope}"))?;
     }
-    for ((registration, _), result) in plan.iter().zip(&mut results) {
-        let (title, proof) = (registration.client.profile().title, registration.prove(&project));
+    for ((registration, _), result) in plan.steps.iter().zip(&mut results) {
+        let title = registration.client.profile().title;
+        let proof = registration.prove(&project);
         result["proved"] = proof.is_ok().into();
         match proof {
             Ok(()) => out.labelled(
@@ -125,84 +94,182 @@ pub fn init(setup: &Setup, workspace: &Workspace, out: &mut Output) -> Result<St
                 "Checked: ",
                 format!("the hook for {title} stops `{PROBE}`."),
             )?,
-            Err(error) => errors.push(format!("{title}: {error:#}")),
+            Err(error) => plan.errors.push(format!("{title}: {error:#}")),
         }
     }
-    results.extend(git_hooks.into_iter().flatten());
+    results.extend(git_hooks);
     out.data(&results)?;
-    finish(errors)
+    finish(plan.errors)
 }
 
-pub(super) fn is_tracked(file: &Path, workspace: &Workspace) -> bool {
-    let listed = workspace.git(&workspace.places().project, &["ls-files", "--", &from_os(file)]);
-    listed.is_ok_and(|it| !it.is_empty())
+impl Arguments {
+    /// `None` stands for the user's own settings.
+    fn scope<'a>(&self, folders: &'a Folders) -> Option<&'a Folders> {
+        if self.user { None } else { Some(folders) }
+    }
+
+    /// Remembers the installed clients that were passed over by name, so that `doctor` does not nag.
+    fn note_choice(&self, wired: &[&'static dyn Client], workspace: &Workspace) {
+        let names =
+            if self.clients.is_empty() { Vec::new() } else { init::passed_over(wired, workspace) };
+        let project = workspace.project();
+        let scope = if self.user { None } else { Some(project.as_path()) };
+        // Without the note, `doctor` only says more than it needs to.
+        workspace.store.leave_out(scope, &names).ok();
+    }
 }
 
-/// Remembers the installed clients that were passed over by name, so that `doctor` does not nag.
-fn note_choice(arguments: &Arguments, wired: &[&'static dyn Client], workspace: &Workspace) {
-    let (project, folders) = (workspace.project(), Folders::new(workspace));
-    let is_left_out = |client: &&'static dyn Client| {
-        !arguments.clients.is_empty()
-            && !wired.iter().any(|it| it.profile().name == client.profile().name)
-            && setup::is_installed(*client, &project)
-            && !setup::is_registered(*client, &folders)
-    };
-    let names: Vec<_> =
-        clients::ALL.into_iter().filter(is_left_out).map(|it| it.profile().name).collect();
-    workspace.store.leave_out((!arguments.user).then_some(&project), &names).ok();
+fn print_registered(
+    registration: &Registration,
+    changes: &[Change],
+    arguments: &Arguments,
+    workspace: &Workspace,
+    out: &mut Output,
+) -> Result<Value> {
+    let client = registration.client;
+    let changed = !changes.is_empty();
+    let state = if changed { "registered" } else { "already registered" };
+    out.line(format!(
+        "{}: {state} in {}",
+        client.profile().title,
+        workspace.show(&registration.file)
+    ))?;
+    let steps = client.obstacles(Folders::new(workspace).of(client), &registration.file);
+    for step in &steps {
+        out.labelled("  ", Action::Ask, "To do: ", step)?;
+    }
+    if !arguments.user && client.ignores_parent_folders() {
+        out.line(ONLY_THIS_FOLDER)?;
+    }
+    for (file, _) in changes {
+        if init::is_tracked(file, workspace) {
+            out.line(format!("  {} {TRACKED_SETTINGS}", workspace.show(file)))?;
+        }
+    }
+    Ok(
+        json!({"client": client.profile().name, "file": registration.file, "changed": changed, "to_do": steps}),
+    )
+}
+
+fn install_git_hooks(program: &str, workspace: &Workspace, out: &mut Output) -> Result<Vec<Value>> {
+    let folder = git_hooks::folder(workspace)?;
+    let mut results = Vec::new();
+    for name in git_hooks::NAMES {
+        let hook = init::install_git_hook(&folder, name, program, workspace)?;
+        let state = if hook.changed { "validates" } else { "already validates" };
+        out.line(format!("git: {state} in {}", workspace.show(&hook.file)))?;
+        if let Some(earlier) = &hook.earlier {
+            out.line(format!(
+                "  The hook that was there runs after it, from {}.",
+                workspace.show(earlier)
+            ))?;
+        }
+        if hook.is_shared {
+            out.line(
+                "  That file is tracked. Whoever gets the change needs `checkrail` on their PATH.",
+            )?;
+        }
+        results.push(json!({"git_hook": name, "file": hook.file, "changed": hook.changed}));
+    }
+    if folder.ends_with(".husky/_") {
+        out.labelled("  ", Action::Ask, "To do: ", HUSKY)?;
+    }
+    if init::has_shared_hooks_path(workspace) {
+        out.line(SHARED_HOOKS_PATH)?;
+    }
+    Ok(results)
+}
+
+/// Writes the starter file if `wanted`, or if the person says yes. Without a terminal it only says how.
+fn offer_signs(
+    wanted: bool,
+    only_gemini: bool,
+    workspace: &Workspace,
+    out: &mut Output,
+) -> Result<()> {
+    let starter = Starter::new(workspace, only_gemini);
+    if wanted || (starter.is_worth_offering() && agrees(&starter, out)?) {
+        starter.write(&mut |file, text| out.line(format!("Added to {file}: {text}")))?;
+    }
+    Ok(())
+}
+
+fn agrees(starter: &Starter, out: &mut Output) -> Result<bool> {
+    let offer = format!(
+        "a GUARDRAILS.md with {} starter Signs, and a line about it in {}",
+        starter.signs.len(),
+        starter.guides.join(" and ")
+    );
+    if out.is_json() || !io::stdin().is_terminal() || !io::stdout().is_terminal() {
+        out.line(format!("For {offer}: checkrail init --signs"))?;
+        return Ok(false);
+    }
+    out.lines("  ", starter.signs.iter().map(Sign::name))?;
+    out.line(format!("Add {offer}? [y/N]"))?;
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer)?;
+    Ok(answer.trim().to_lowercase().starts_with('y'))
 }
 
 pub fn uninstall(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Result<Status> {
     let folders = Folders::new(workspace);
-    let scope = (!arguments.user).then_some(&folders);
-    let mentions_us = |client: &&'static dyn Client| {
-        match std::fs::read(Registration::new(*client, scope.map(|it| it.of(*client))).file) {
-            Ok(bytes) => text::decode(&bytes).contains("checkrail"),
-            // The plan says what is wrong with a file that cannot be read.
-            Err(error) => !text::is_absent(&error),
-        }
-    };
     let clients = if arguments.clients.is_empty() { &clients::ALL } else { &arguments.clients[..] };
-    let (mut plan, errors) =
-        plan(&clients.iter().copied().filter(mentions_us).collect::<Vec<_>>(), scope, None);
-    plan.retain(|(_, changes)| !changes.is_empty());
-    for (registration, changes) in &plan {
+    let plan = Plan::to_remove(clients, arguments.scope(&folders));
+    let mut removed = Vec::new();
+    for (registration, changes) in &plan.steps {
         registration.apply(workspace, changes)?;
+        let profile = registration.client.profile();
         out.line(format!(
             "{}: removed from {}",
-            registration.client.profile().title,
+            profile.title,
             workspace.show(&registration.file)
         ))?;
+        removed.push(json!({"client": profile.name, "file": registration.file}));
     }
-    note_choice(arguments, &[], workspace);
-    let is_whole = !arguments.user && arguments.clients.is_empty();
-    let git_hooks = if is_whole { init_git::remove(workspace, out)? } else { Vec::new() };
-    if plan.is_empty() && errors.is_empty() && git_hooks.is_empty() {
+    arguments.note_choice(&[], workspace);
+    if !arguments.user && arguments.clients.is_empty() {
+        removed.extend(remove_git_hooks(workspace, out)?);
+    }
+    if removed.is_empty() && plan.errors.is_empty() {
         out.line(if arguments.user {
             "The hook is not in your own settings."
         } else {
             "The hook is not registered in this project."
         })?;
     }
-    let is_registered_for_user = |client: &&'static dyn Client| {
-        Registration::new(*client, None).program().is_ok_and(|it| it.is_some())
-    };
-    if !arguments.user && clients.iter().any(is_registered_for_user) {
+    if !arguments.user && clients.iter().any(|client| Registration::new(*client, None).exists()) {
         out.line("It is still in your own settings: checkrail uninstall --user")?;
-    } else if !plan.is_empty() {
+    } else if !plan.steps.is_empty() {
         out.line(format!(
             "The journal and saved copies stay in {}.",
             workspace.show(&workspace.store.root)
         ))?;
     }
-    let removed =
-        plan.iter().map(|(it, _)| json!({"client": it.client.profile().name, "file": it.file}));
-    out.data(&removed.chain(git_hooks).collect::<Vec<_>>())?;
-    finish(errors)
+    out.data(&removed)?;
+    finish(plan.errors)
 }
 
+fn remove_git_hooks(workspace: &Workspace, out: &mut Output) -> Result<Vec<Value>> {
+    let mut removed = Vec::new();
+    // Outside a repository there are none.
+    let Ok(folder) = git_hooks::folder(workspace) else { return Ok(removed) };
+    for name in git_hooks::NAMES {
+        let file = folder.join(name);
+        let was_there = git_hooks::remove(&workspace.project(), &file)
+            .with_context(|| format!("cannot change {}", file.display()))?;
+        if was_there {
+            out.line(format!("git: removed from {}", workspace.show(&file)))?;
+            removed.push(json!({"git_hook": name, "file": file}));
+        }
+    }
+    Ok(removed)
+}
+
+/// Tells of every error, and fails with the last.
 fn finish(mut errors: Vec<String>) -> Result<Status> {
     let Some(last) = errors.pop() else { return Ok(Status::Clean) };
-    errors.iter().for_each(|error| Output::warn(error));
+    for error in &errors {
+        Output::warn(error);
+    }
     bail!(last)
 }

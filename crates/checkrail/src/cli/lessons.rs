@@ -1,23 +1,21 @@
 //! `lessons`: list, write, check and try lessons.
 
-use std::fs::{self, OpenOptions};
 use std::io::Write;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, bail};
 use checkrail_core::Action;
 use checkrail_core::lessons::matching::Cue;
-use checkrail_core::lessons::{Lesson, MAX_TOKENS, STARTERS};
+use checkrail_effects::text::count;
+use checkrail_engine::settings::Library;
+use checkrail_engine::world::Workspace;
 use clap::Subcommand;
 use serde_json::json;
 
-use super::{Output, Status, lessons_curate, lessons_promote};
-use crate::curation::Curation;
+use super::{Output, Status, lessons_curate, sign};
+use crate::curation::authoring::{self, NewLesson, choose};
+use crate::curation::{Curation, promotion};
 use crate::guarded::Guarded;
-use checkrail_effects::text::count;
-use checkrail_engine::files::writing;
-use checkrail_engine::settings::Library;
-use checkrail_engine::settings::lesson_files::{DEFAULT_FOLDER, is_lesson_file};
-use checkrail_engine::world::Workspace;
+use crate::signs::Trial;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -81,35 +79,32 @@ pub fn run(command: &Command, workspace: &Workspace, out: &mut Output) -> Result
     let guarded = Guarded::new(workspace);
     let library = guarded.library();
     let curation = Curation { workspace, library };
-    let warnings = guarded.settings.warnings().into_iter();
-    let warnings =
-        warnings.filter(|it| !matches!(command, Command::Lint) || it.rule != "lesson.broken");
-    warnings.for_each(|warning| Output::warn(&warning.message));
+    for warning in guarded.settings.warnings() {
+        let is_in_lint = matches!(command, Command::Lint) && warning.rule == "lesson.broken";
+        if !is_in_lint {
+            Output::warn(&warning.message);
+        }
+    }
     match command {
         Command::List => list(library, out)?,
         Command::New(new) => create(new, workspace, out)?,
-        Command::Lint => return lint(library, out),
+        Command::Lint => {
+            let status = out.lint(&authoring::lint(library))?;
+            out.line(format!("Read {}.", count(library.lessons.len(), "lesson")))?;
+            return Ok(status);
+        }
         Command::Match { text } => try_text(text, library, out)?,
         Command::Stats => lessons_curate::stats(&curation, &guarded.settings.policy, out)?,
         Command::Curate { dry_run } => lessons_curate::curate(&curation, *dry_run, out)?,
         Command::Restore { lesson } => {
-            lessons_curate::restore(&curation, choose(library, lesson)?, out)?
+            lessons_curate::restore(&curation, choose(library, lesson)?, out)?;
         }
-        Command::Promote { lesson } => {
-            let chosen = lesson.as_ref().map(|it| choose(library, it)).transpose()?;
-            lessons_promote::run(chosen, &guarded, workspace, out)?;
+        Command::Promote { lesson: Some(name) } => {
+            promote(Some(choose(library, name)?), &guarded, out)?
         }
+        Command::Promote { lesson: None } => promote(None, &guarded, out)?,
     }
     Ok(Status::Clean)
-}
-
-fn choose(library: &Library, name: &str) -> Result<usize> {
-    let mut found = (0..library.lessons.len()).filter(|&at| library.lessons[at].is_called(name));
-    let first = found.next().with_context(|| {
-        format!("there is no lesson `{name}`; `checkrail lessons list` shows them")
-    })?;
-    ensure!(found.next().is_none(), "several lessons are called `{name}`; give its path");
-    Ok(first)
 }
 
 fn list(library: &Library, out: &mut Output) -> Result<()> {
@@ -125,15 +120,23 @@ fn list(library: &Library, out: &mut Output) -> Result<()> {
     if library.lessons.is_empty() {
         out.line("There are no lessons. `checkrail lessons new --starters` writes six.")?;
     }
-    let described = library.lessons.iter().map(|it| {
-        json!({"name": it.name, "path": it.path, "title": it.title, "status": it.status, "keywords": it.keywords, "tokens": it.tokens})
-    });
-    Ok(out.data(&described.collect::<Vec<_>>())?)
+    let mut described = Vec::new();
+    for lesson in &library.lessons {
+        described.push(json!({
+            "name": lesson.name,
+            "path": lesson.path,
+            "title": lesson.title,
+            "status": lesson.status,
+            "keywords": lesson.keywords,
+            "tokens": lesson.tokens,
+        }));
+    }
+    Ok(out.data(&described)?)
 }
 
 fn try_text(text: &str, library: &Library, out: &mut Output) -> Result<()> {
     let (cue, mut found) = (Cue::of_prompt(text), Vec::new());
-    for lesson in library.lessons.iter().filter(|it| it.is_active()) {
+    for lesson in library.lessons.iter().filter(|lesson| lesson.is_active()) {
         let fired = lesson.fired_by(&cue);
         if !fired.is_empty() {
             out.line(format!("{}  by `{}`", lesson.path, fired.join("`, `")))?;
@@ -146,69 +149,61 @@ fn try_text(text: &str, library: &Library, out: &mut Output) -> Result<()> {
     Ok(out.data(&found)?)
 }
 
-fn lint(library: &Library, out: &mut Output) -> Result<Status> {
-    let mut rows: Vec<(&str, String)> =
-        library.errors.iter().map(|it| ("error", it.clone())).collect();
-    for lesson in library.lessons.iter().filter(|it| it.is_active()) {
-        let about = |text: &str| format!("{}: {text}", lesson.path);
-        rows.extend(lesson.failed_examples().iter().map(|it| ("error", about(it))));
-        let is_cut = (lesson.tokens >= MAX_TOKENS)
-            .then_some("it is so long that the agent is given only its start");
-        rows.extend(lesson.shortcomings().chain(is_cut).map(|text| ("warning", about(text))));
-    }
-    let status = out.lint(&rows)?;
-    out.line(format!("Read {}.", count(library.lessons.len(), "lesson")))?;
-    Ok(status)
-}
-
-impl New {
-    /// Its file's name and text.
-    fn written(&self, title: &str) -> Result<(String, String)> {
-        let words = title.to_lowercase();
-        let words = words.split(|it: char| !it.is_alphanumeric()).filter(|it| !it.is_empty());
-        let name = words.take(8).collect::<Vec<_>>().join("-");
-        ensure!(!name.is_empty(), "the title needs a letter or a digit");
-        let name =
-            if is_lesson_file(&format!("{name}.md")) { name } else { format!("about-{name}") };
-        let source = format!(
-            "---\nmatch:\n  keywords: {}\n{}status: active\n---\n# {}\n{}",
-            json!(self.keywords),
-            if self.hold { "hold: true\n" } else { "" },
-            title.split_whitespace().collect::<Vec<_>>().join(" "),
-            self.text.as_ref().map(|text| format!("\n{}\n", text.trim())).unwrap_or_default()
-        );
-        ensure!(
-            Lesson::parse(&name, "", &source).is_ok_and(|it| it.has_trigger()),
-            "a keyword needs some text"
-        );
-        ensure!(
-            checkrail_core::secrets::find(&source).is_empty(),
-            "the lesson holds what looks like a live secret"
-        );
-        Ok((name, source))
-    }
-}
-
 fn create(new: &New, workspace: &Workspace, out: &mut Output) -> Result<()> {
-    let files = match &new.title {
-        Some(title) => vec![new.written(title)?],
-        None => STARTERS.map(|(name, source)| (name.to_owned(), source.to_owned())).to_vec(),
+    let lessons = match &new.title {
+        Some(title) => vec![NewLesson::new(title, &new.keywords, new.text.as_deref(), new.hold)?],
+        None => NewLesson::starters(),
     };
-    let (folder, mut written) = (workspace.project().join(DEFAULT_FOLDER), Vec::new());
-    fs::create_dir_all(writing::destination(&workspace.project(), &folder)?)?;
-    for (name, source) in files {
-        let file = folder.join(name + ".md");
+    let mut written = Vec::new();
+    for lesson in lessons {
+        let file = lesson.file(workspace);
         let path = workspace.show(&file);
         if new.starters && file.exists() {
             out.line(format!("Kept {path}"))?;
             continue;
         }
-        let created = OpenOptions::new().write(true).create_new(true).open(&file);
-        created
-            .and_then(|mut it| it.write_all(source.as_bytes()))
-            .with_context(|| format!("cannot create {path}"))?;
+        lesson.write(workspace)?;
         out.line(format!("Wrote {path}"))?;
         written.push(json!({"path": path}));
     }
     Ok(out.data(&written)?)
+}
+
+/// Applies the proposal for the `chosen` lesson or, without one, lists them all.
+fn promote(chosen: Option<usize>, guarded: &Guarded, out: &mut Output) -> Result<()> {
+    let applies = chosen.is_some();
+    let proposals = promotion::proposals(chosen, guarded)?;
+    if proposals.is_empty() {
+        if applies {
+            bail!(
+                "there is nothing to propose: that takes a `mistake`, made twice after the lesson \
+                 was shown, by calls that have something in common and that no Sign stops yet"
+            );
+        }
+        out.line("No lesson calls for a Sign.")?;
+    }
+    let mut described = Vec::new();
+    for proposal in proposals {
+        let lesson = proposal.lesson;
+        out.line(format!(
+            "{}: its mistake was made {} times although it was shown.",
+            lesson.path, proposal.ignored
+        ))?;
+        out.line(format!("Enforce: {}", proposal.rule))?;
+        let trial = Trial::of(&proposal.order, guarded);
+        sign::print_trial(&trial, out)?;
+        if applies {
+            sign::add(&proposal.sign()?, std::slice::from_ref(&proposal.rule), guarded, out)?;
+        } else {
+            out.line(format!("Apply it with `checkrail lessons promote {}`.", lesson.name))?;
+        }
+        described.push(json!({
+            "path": lesson.path,
+            "enforce": proposal.rule,
+            "ignored": proposal.ignored,
+            "stopped": trial.stopped,
+            "added": applies,
+        }));
+    }
+    Ok(out.data(&described)?)
 }

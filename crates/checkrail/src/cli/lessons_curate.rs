@@ -2,79 +2,94 @@
 
 use anyhow::{Context, Result, ensure};
 use checkrail_core::config::Policy;
+use checkrail_core::lessons::Lesson;
 use checkrail_core::lessons::evidence::Direction;
 use checkrail_core::lessons::report::Standing;
+use checkrail_effects::text::count;
 use serde_json::json;
 
 use super::Output;
-use super::lessons_promote::IGNORED_TOO_OFTEN;
 use crate::curation::Curation;
-use checkrail_effects::text::count;
+use crate::curation::promotion::IGNORED_TOO_OFTEN;
 
 fn word(direction: Direction) -> &'static str {
     if direction == Direction::Helpful { "helpful" } else { "harmful" }
 }
 
 fn effect(standing: &Standing, is_pinned: bool) -> String {
-    let measured = standing.effect.zip(standing.interval);
-    let measured =
-        measured.map(|(it, [low, high])| format!("{it:+.2} (95%: {low:+.2} to {high:+.2}), "));
-    let leaning = standing.leaning.map(|it| format!("leaning {}, ", word(it)));
-    let verdict = match (standing.verdict, standing.more_matches) {
-        (Some(verdict), _) => word(verdict).to_owned(),
-        _ if is_pinned => "pinned, so not tested".to_owned(),
-        (_, Some(more)) => {
-            format!("not enough data, about {more} more matches with withholding on")
-        }
-        _ => "no clear effect".to_owned(),
-    };
-    format!("{}{}{verdict}", measured.unwrap_or_default(), leaning.unwrap_or_default())
+    let mut parts = Vec::new();
+    if let Some(effect) = standing.effect
+        && let Some([low, high]) = standing.interval
+    {
+        parts.push(format!("{effect:+.2} (95%: {low:+.2} to {high:+.2})"));
+    }
+    if let Some(leaning) = standing.leaning {
+        parts.push(format!("leaning {}", word(leaning)));
+    }
+    parts.push(if let Some(verdict) = standing.verdict {
+        word(verdict).to_owned()
+    } else if is_pinned {
+        "pinned, so not tested".to_owned()
+    } else if let Some(more) = standing.more_matches {
+        format!("not enough data, about {more} more matches with withholding on")
+    } else {
+        "no clear effect".to_owned()
+    });
+    parts.join(", ")
+}
+
+fn print_standing(standing: &Standing, lesson: &Lesson, out: &mut Output) -> Result<()> {
+    if lesson.is_active() {
+        out.line(&lesson.path)?;
+    } else {
+        out.line(format!("{} ({})", lesson.path, lesson.status))?;
+    }
+    let sessions = count(standing.matches as usize, "session");
+    out.line(format!(
+        "  Matched in {sessions}, shown in {}, about {} tokens in all",
+        standing.shown, standing.tokens
+    ))?;
+    let measure =
+        if lesson.extras.mistake.is_named() { "avoiding its mistake" } else { "the grade" };
+    out.line(format!("  Effect on {measure}: {}", effect(standing, lesson.extras.pinned)))?;
+    let mut trigger = Vec::new();
+    if let Some(accuracy) = standing.trigger_accuracy {
+        trigger.push(format!("{:.0}% accurate", accuracy * 100.0));
+    }
+    if let Some(flaw) = standing.flaw {
+        trigger.push(flaw.describe().to_owned());
+    }
+    if !trigger.is_empty() {
+        out.line(format!("  Trigger: {}", trigger.join(", ")))?;
+    }
+    if let Some(difference) = standing.correlation {
+        out.line(format!("  Leave-one-out: {difference:+.2} (correlation, not cause)"))?;
+    }
+    if standing.ignored >= IGNORED_TOO_OFTEN {
+        out.line(format!("  Its mistake was made {} times although it was shown: see `checkrail lessons promote`", standing.ignored))?;
+    }
+    Ok(())
 }
 
 pub(super) fn stats(curation: &Curation, policy: &Policy, out: &mut Output) -> Result<()> {
     let report = curation.report();
-    let standings = report.standings.iter().zip(&curation.library.lessons);
-    for (standing, lesson) in standings.filter(|(it, lesson)| lesson.is_active() || it.matches > 0)
-    {
-        out.line(format!(
-            "{}{}",
-            lesson.path,
-            if lesson.is_active() { String::new() } else { format!(" ({})", lesson.status) }
-        ))?;
-        out.line(format!(
-            "  Matched in {}, shown in {}, about {} tokens in all",
-            count(standing.matches as usize, "session"),
-            standing.shown,
-            standing.tokens
-        ))?;
-        let on =
-            if lesson.extras.mistake.is_named() { "avoiding its mistake" } else { "the grade" };
-        out.line(format!("  Effect on {on}: {}", effect(standing, lesson.extras.pinned)))?;
-        let accuracy = standing.trigger_accuracy.map(|it| format!("{:.0}% accurate", it * 100.0));
-        let trigger: Vec<&str> = accuracy
-            .as_deref()
-            .into_iter()
-            .chain(standing.flaw.map(checkrail_core::lessons::report::Flaw::describe))
-            .collect();
-        if !trigger.is_empty() {
-            out.line(format!("  Trigger: {}", trigger.join(", ")))?;
-        }
-        if let Some(difference) = standing.correlation {
-            out.line(format!("  Leave-one-out: {difference:+.2} (correlation, not cause)"))?;
-        }
-        if standing.ignored >= IGNORED_TOO_OFTEN {
-            out.line(format!("  Its mistake was made {} times although it was shown: see `checkrail lessons promote`", standing.ignored))?;
+    for (standing, lesson) in report.standings.iter().zip(&curation.library.lessons) {
+        if lesson.is_active() || standing.matches > 0 {
+            print_standing(standing, lesson, out)?;
         }
     }
     out.line(format!("From {}.", count(report.sessions as usize, "finished session")))?;
-    report
-        .whole_set
-        .iter()
-        .try_for_each(|it| out.line(format!("As a whole, the lessons are {}.", word(*it))))?;
+    if let Some(direction) = report.whole_set {
+        out.line(format!("As a whole, the lessons are {}.", word(direction)))?;
+    }
     if policy.lessons.withhold != Some(true) {
         out.line("Effects are only measured while `withhold = true` is set under [lessons].")?;
     }
-    Ok(out.data(&json!({"sessions": report.sessions, "whole_set": report.whole_set, "lessons": report.standings}))?)
+    Ok(out.data(&json!({
+        "sessions": report.sessions,
+        "whole_set": report.whole_set,
+        "lessons": report.standings,
+    }))?)
 }
 
 pub(super) fn curate(curation: &Curation, dry_run: bool, out: &mut Output) -> Result<()> {

@@ -1,21 +1,22 @@
 //! `log`: the journal, filtered.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::io;
 use std::time::Duration;
 
 use anyhow::Result;
 use checkrail_core::signs::drafts::telling_line;
 use checkrail_core::{Action, Facts};
-use checkrail_effects::text::{clip, wildcard};
-use clap::builder::{PossibleValuesParser, TypedValueParser};
-use jiff::Timestamp;
-
-use super::log_stream::{Selection, Streamed};
-use super::output::{local_time, since};
-use super::{Output, Status, log_otlp};
+use checkrail_effects::text::{clip, count};
 use checkrail_engine::store::Record;
 use checkrail_engine::world::Workspace;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use jiff::Timestamp;
+use serde_json::json;
+
+use super::output::{local_time, since};
+use super::{Output, Status};
+use crate::journal::{Filter, Selection, Streamed, export};
 
 const POLL: Duration = Duration::from_millis(200);
 
@@ -25,7 +26,7 @@ pub struct Arguments {
     #[arg(long)]
     stops: bool,
     /// Only records with this verdict; a held call counts as `ask`
-    #[arg(long, ignore_case = true, value_parser = PossibleValuesParser::new(["pass", "note", "warn", "ask", "deny"]).try_map(|it| it.parse::<Action>()))]
+    #[arg(long, ignore_case = true, value_parser = PossibleValuesParser::new(["pass", "note", "warn", "ask", "deny"]).try_map(|name| name.parse::<Action>()))]
     action: Option<Action>,
     /// Only records with a finding of this rule; `*` stands for any part of its id
     #[arg(long, value_name = "ID")]
@@ -64,32 +65,34 @@ pub struct Arguments {
 }
 
 impl Arguments {
-    fn selects(&self, record: &Record, project: &str) -> bool {
-        let is = |wanted: Option<&str>, actual: &str| {
-            wanted.is_none_or(|it| it.eq_ignore_ascii_case(actual))
-        };
-        (self.all || self.session.is_some() || record.project == project)
-            && (self.events || record.is_call() || !record.findings.is_empty())
-            && (!self.stops || record.action.stops())
-            && self.action.is_none_or(|action| {
-                action == if record.is_held() { Action::Ask } else { record.action }
-            })
-            && self
-                .rule
-                .as_ref()
-                .is_none_or(|id| record.findings.iter().any(|it| wildcard(id, &it.rule)))
-            && self.session.as_ref().is_none_or(|id| record.session.contains(id))
-            && is(self.client.as_deref(), &record.client)
-            && is(self.tool.as_deref(), record.tool().unwrap_or_default())
-            && self.since.is_none_or(|since| record.time >= since)
+    fn filter<'a>(&'a self, project: &'a str) -> Filter<'a> {
+        let is_everywhere = self.all || self.session.is_some();
+        Filter {
+            project: if is_everywhere { None } else { Some(project) },
+            all_events: self.events,
+            only_stops: self.stops,
+            action: self.action,
+            rule: self.rule.as_deref(),
+            session: self.session.as_deref(),
+            client: self.client.as_deref(),
+            tool: self.tool.as_deref(),
+            since: self.since,
+        }
     }
 }
 
 pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Result<Status> {
-    let selects = |record: &Record| arguments.selects(record, &workspace.places().project);
+    let filter = arguments.filter(&workspace.places().project);
+    let selects = |record: &Record| filter.selects(record);
     let journals = workspace.store.journals();
     if let Some(receiver) = &arguments.otlp {
-        log_otlp::export(&journals, &selects, receiver.as_deref(), out)?;
+        if let Some(url) = receiver {
+            let sent = export::send_to(url, &journals, &selects)?;
+            out.line(format!("Sent {}.", count(sent, "span")))?;
+            out.data(&json!({"spans": sent}))?;
+        } else {
+            out.json_lines([export::as_request(&journals, &selects)].into_iter())?;
+        }
         return Ok(Status::Clean);
     }
     // A record is stamped when its hook starts, which can be well before it is written.
@@ -99,7 +102,7 @@ pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Re
     let selection = Selection::of(&journals, &selects, arguments.since, limit)?;
     if arguments.follow {
         let started = selection.cut_off(limit).map_or(started, |time| time.max(started));
-        return follow(arguments, selection.records(), started, workspace, out);
+        return follow(&filter, selection.records(), started, workspace, out);
     }
     if out.is_json() {
         out.data(&Streamed::new(selection.records()))?;
@@ -118,7 +121,7 @@ pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Re
 }
 
 fn follow(
-    arguments: &Arguments,
+    filter: &Filter,
     earlier: impl Iterator<Item = io::Result<Record>>,
     started: Timestamp,
     workspace: &Workspace,
@@ -135,14 +138,14 @@ fn follow(
             shown.insert(record.id);
         }
     }
-    let mut read = HashMap::new();
+    let mut cursor = workspace.store.cursor(started);
     loop {
-        let mut records = workspace.store.new_records(started, &mut read);
-        records.retain(|it| {
-            arguments.selects(it, &workspace.places().project) && !shown.contains(&it.id)
-        });
+        let mut records = cursor.read();
+        records.retain(|record| filter.selects(record) && !shown.contains(&record.id));
         records.sort_by_key(|record| record.time);
-        records.iter().try_for_each(&mut show)?;
+        for record in &records {
+            show(record)?;
+        }
         std::thread::sleep(POLL);
     }
 }
@@ -161,10 +164,10 @@ fn print(record: &Record, out: &mut Output) -> Result<()> {
         &format!("{:<4}", if record.is_held() { "held" } else { record.action.name() }),
         format!("  {what}  {}", clip(&record.subject, 120)),
     )?;
-    record.findings.iter().try_for_each(|finding| {
+    for finding in &record.findings {
         let place = finding.place().map(|place| place + ": ").unwrap_or_default();
-        out.line(format!("    {}  {place}{}", finding.rule, finding.message))
-    })?;
+        out.line(format!("    {}  {place}{}", finding.rule, finding.message))?;
+    }
     if let Some(error) = record.error() {
         let code = record.exit_code().map(|code| format!(" with {code}")).unwrap_or_default();
         out.line(
@@ -172,9 +175,10 @@ fn print(record: &Record, out: &mut Output) -> Result<()> {
                 .trim_end(),
         )?;
     }
-    Ok(record
-        .saved()
-        .iter()
-        .filter(|_| record.action == Action::Ask)
-        .try_for_each(|id| out.line(format!("    if it ran: checkrail undo {id}")))?)
+    if let Some(id) = record.saved()
+        && record.action == Action::Ask
+    {
+        out.line(format!("    if it ran: checkrail undo {id}"))?;
+    }
+    Ok(())
 }

@@ -4,11 +4,11 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::Result;
+use checkrail_engine::files::writing;
+use checkrail_engine::world::Workspace;
 use clap_complete::Shell;
 
 use super::{Output, Status, definition};
-use checkrail_engine::files::writing;
-use checkrail_engine::world::Workspace;
 
 #[derive(clap::Args)]
 pub struct Completions {

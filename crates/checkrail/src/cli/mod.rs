@@ -1,18 +1,14 @@
-//! The command line. Each command's work is in a module of its own.
+//! The command line. Each command's module parses its arguments and prints its result.
 
 mod approve;
 mod check;
 mod doctor;
 mod grade;
+mod help;
 mod init;
-mod init_git;
-mod init_signs;
 mod lessons;
 mod lessons_curate;
-mod lessons_promote;
 mod log;
-mod log_otlp;
-mod log_stream;
 mod manual;
 mod next;
 mod output;
@@ -22,30 +18,28 @@ mod review;
 mod reviewer;
 mod rules;
 mod run;
-mod run_next;
-mod sarif;
 mod serve;
 mod sign;
-mod sign_enforce;
-mod sign_plan;
-mod task_json;
+mod status;
 mod tasks;
 mod trust;
 mod undo;
 mod validate;
 
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Parser, Subcommand};
-pub(crate) use output::Output;
-
-use crate::full_program::ThisProgram;
+use checkrail_core::config::Config;
 use checkrail_engine::clients::{self, Client};
 use checkrail_engine::hook::Hook;
 use checkrail_engine::world::Workspace;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+
+use self::output::Output;
+use crate::full_program::ThisProgram;
+use crate::warning::warn;
 
 /// Guardrails for AI agents: stops what would destroy or leak something, and nothing else.
 #[derive(Parser)]
@@ -66,6 +60,8 @@ struct Arguments {
 enum Command {
     /// Register the hook with the agent clients that are installed, and prove that it works
     Init(init::Setup),
+    /// Show whether this project is guarded, what waits for you, and what to do next
+    Status,
     /// Show what checkrail would have said of your past sessions; needs no setup
     Replay(replay::Arguments),
     /// Show what a shell command would do and what checkrail says of it, without running it
@@ -155,32 +151,29 @@ fn client() -> impl TypedValueParser<Value = &'static dyn Client> {
 
 /// Every command and option, for whatever describes them.
 pub fn definition() -> clap::Command {
-    <Arguments as clap::CommandFactory>::command()
+    help::grouped(Arguments::command())
 }
 
 pub fn run() -> ExitCode {
-    let arguments = Arguments::parse();
+    let arguments = match Arguments::from_arg_matches(&definition().get_matches()) {
+        Ok(arguments) => arguments,
+        Err(error) => error.exit(),
+    };
     match dispatch(arguments.command, &mut Output::new(arguments.json)) {
         Ok(Status::Clean) => ExitCode::SUCCESS,
         Ok(Status::Flagged) => ExitCode::from(1),
         Ok(Status::Other(code)) => ExitCode::from(code),
-        Err(error)
-            if error
-                .downcast_ref::<io::Error>()
-                .is_some_and(|it| it.kind() == ErrorKind::BrokenPipe) =>
-        {
-            ExitCode::SUCCESS
-        }
+        Err(error) if is_broken_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
-            writeln!(
-                io::stderr(),
-                "checkrail: {}",
-                checkrail_effects::text::printable(&format!("{error:#}"))
-            )
-            .ok();
+            warn(&format!("{error:#}"));
             ExitCode::from(2)
         }
     }
+}
+
+/// Whether the reader has gone, as `head` does when it has read enough.
+fn is_broken_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe)
 }
 
 fn dispatch(command: Command, out: &mut Output) -> Result<Status> {
@@ -192,6 +185,7 @@ fn dispatch(command: Command, out: &mut Output) -> Result<Status> {
     let workspace = &Workspace::here()?;
     match command {
         Command::Init(arguments) => init::init(&arguments, workspace, out),
+        Command::Status => status::run(workspace, out),
         Command::Uninstall(arguments) => init::uninstall(&arguments, workspace, out),
         Command::Doctor(arguments) => doctor::run(&arguments, workspace, out),
         Command::Check(arguments) => check::run(&arguments, workspace, out),
@@ -218,7 +212,7 @@ fn dispatch(command: Command, out: &mut Output) -> Result<Status> {
         Command::Man(arguments) => manual::man(&arguments, out),
         Command::Trust(arguments) => trust::run(&arguments, workspace, out),
         Command::Schema => {
-            Output::new(true).data(&schemars::schema_for!(checkrail_core::config::Config))?;
+            Output::new(true).data(&schemars::schema_for!(Config))?;
             Ok(Status::Clean)
         }
         Command::Hook { .. } => unreachable!("it is answered above"),

@@ -1,19 +1,23 @@
 //! `next`: picks the work, and says why, and why not the rest.
 
+use std::io;
+
 use anyhow::Result;
 use checkrail_core::Action;
 use checkrail_core::tasks::select::{Candidate, Selection, tier_of};
 use checkrail_effects::text::count;
+use checkrail_engine::world::Workspace;
 use serde_json::{Value, json};
 
 use super::tasks::{Claiming, Filter};
-use super::{Output, Status, task_json};
-use crate::tasks::Desk;
-use checkrail_engine::world::Workspace;
+use super::{Output, Status};
+use crate::tasks::{self, Desk};
 
 const ALTERNATIVES: usize = 3;
 /// Beside the active ones, whose blockers are always all given.
 const BLOCKED_SHOWN: usize = 10;
+
+const NOTHING: &str = "No task in that state is ready.";
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -30,22 +34,24 @@ pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Re
     let mut desk = arguments.filter.open(workspace, arguments.claim)?;
     let selection = desk.select(arguments.filter.states());
     let chosen = selection.ranked.first();
-    let claim = chosen
-        .filter(|_| arguments.claim)
-        .map(|it| desk.claim(it, &selection, arguments.claiming.lease, None));
-    let claim = claim.transpose()?.map(|it| json!({"session": it.id, "until": it.until}));
-    let mut described = selection.ranked.iter().map(|it| task_json::candidate(&desk, it));
+    let claim = match chosen {
+        Some(chosen) if arguments.claim => {
+            Some(desk.claim(chosen, &selection, arguments.claiming.lease, None)?)
+        }
+        _ => None,
+    };
+    let mut described = selection.ranked.iter().map(|work| tasks::json::candidate(&desk, work));
     if arguments.filter.jsonl {
         out.json_lines(described.take(1))?;
     } else if out.is_json() {
         let mut answer = json!({
             "next_task": described.next(),
             "alternatives": described.take(ALTERNATIVES).collect::<Vec<_>>(),
-            "tier": chosen.map(|it| it.tier),
-            "category": chosen.map(|it| &it.category),
-            "reasons": chosen.map_or(&[][..], |it| &it.reasons),
+            "tier": chosen.map(|work| work.tier),
+            "category": chosen.map(|work| &work.category),
+            "reasons": chosen.map_or(&[][..], |work| &work.reasons),
             "guards": selection.signals,
-            "claim": claim,
+            "claim": claim.map(|claim| json!({"session": claim.id, "until": claim.until})),
             "passed_over": passed_over(&desk, &selection),
         });
         if chosen.is_none() {
@@ -54,33 +60,38 @@ pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Re
         out.data(&answer)?;
     } else {
         print(&desk, &selection, out)?;
-        if let Some((chosen, until)) =
-            chosen.zip(claim.and_then(|it| it["until"].as_str()?.parse().ok()))
+        if let Some(chosen) = chosen
+            && let Some(claim) = claim
         {
             let id = shlex::try_quote(&chosen.id)?;
             out.line(format!(
                 "Claimed until {}. When it is finished: checkrail tasks done {id}",
-                desk.local(until)
+                desk.local(claim.until)
             ))?;
         }
     }
     Ok(Status::Clean)
 }
 
-const NOTHING: &str = "No task in that state is ready.";
-
 fn passed_over(desk: &Desk, selection: &Selection) -> Vec<Value> {
-    let outranked = selection.ranked.iter().skip(1).map(|it| {
-        json!({"id": it.id, "tier": it.tier, "blocked": false, "reasons": [it.lost_to(&selection.ranked[0])]})
-    });
-    let blocked = selection.blocked.iter().map(|it| {
-        let task = &desk.board.tasks[it.task];
-        json!({"id": task.id, "tier": tier_of(task), "blocked": true, "reasons": it.reasons})
-    });
-    outranked.chain(blocked).collect()
+    let mut described = Vec::new();
+    for other in selection.ranked.iter().skip(1) {
+        let reason = other.lost_to(&selection.ranked[0]);
+        described.push(
+            json!({"id": other.id, "tier": other.tier, "blocked": false, "reasons": [reason]}),
+        );
+    }
+    for blocked in &selection.blocked {
+        let task = &desk.board.tasks[blocked.task];
+        let reasons = &blocked.reasons;
+        described.push(
+            json!({"id": task.id, "tier": tier_of(task), "blocked": true, "reasons": reasons}),
+        );
+    }
+    described
 }
 
-pub(super) fn print_choice(chosen: &Candidate, out: &mut Output) -> Result<()> {
+pub(super) fn print_choice(chosen: &Candidate, out: &mut Output) -> io::Result<()> {
     let title =
         if chosen.title == chosen.id { String::new() } else { format!("  {}", chosen.title) };
     out.labelled("", Action::Pass, &chosen.id, title)?;
@@ -90,7 +101,7 @@ pub(super) fn print_choice(chosen: &Candidate, out: &mut Output) -> Result<()> {
         chosen.category,
         chosen.reasons.join("; ")
     ))?;
-    Ok(chosen.leads.iter().try_for_each(|lead| out.line(format!("  - {lead}")))?)
+    out.lines("  - ", &chosen.leads)
 }
 
 fn print(desk: &Desk, selection: &Selection, out: &mut Output) -> Result<()> {
@@ -110,7 +121,8 @@ fn print(desk: &Desk, selection: &Selection, out: &mut Output) -> Result<()> {
         }
     }
     let (tasks, blocked) = (&desk.board.tasks, &selection.blocked);
-    let shown = blocked.partition_point(|it| tier_of(&tasks[it.task]) == Some(1)) + BLOCKED_SHOWN;
+    let shown =
+        blocked.partition_point(|blocked| tier_of(&tasks[blocked.task]) == Some(1)) + BLOCKED_SHOWN;
     if !blocked.is_empty() {
         out.line("Blocked:")?;
     }

@@ -4,13 +4,16 @@ use std::io::{self, BufWriter, Stdout, Write};
 
 use anstream::AutoStream;
 use anstyle::{AnsiColor, Style};
-use checkrail_core::{Action, Finding};
+use checkrail_core::{Action, Finding, dates};
 use checkrail_effects::text::printable;
-use jiff::Timestamp;
 use jiff::tz::TimeZone;
+use jiff::{Span, Timestamp, ZonedDateTime};
 use serde::Serialize;
+use serde_json::json;
 
 use super::Status;
+use crate::lint::LintStatus;
+use crate::warning;
 
 pub struct Output {
     stream: AutoStream<Stdout>,
@@ -50,6 +53,9 @@ impl Output {
         label: &str,
         after: impl AsRef<str>,
     ) -> io::Result<()> {
+        if self.json {
+            return Ok(());
+        }
         let style = match action {
             Action::Pass => AnsiColor::Green.on_default(),
             Action::Note => Style::new(),
@@ -57,17 +63,16 @@ impl Output {
             Action::Deny => AnsiColor::Red.on_default(),
         };
         let [before, label, after] = [before, label, after.as_ref()].map(printable);
-        if self.json {
-            Ok(())
-        } else {
-            writeln!(self.stream, "{before}{style}{label}{style:#}{after}")
-        }
+        writeln!(self.stream, "{before}{style}{label}{style:#}{after}")
     }
 
     pub fn finding(&mut self, finding: &Finding) -> io::Result<()> {
         let before = finding.place().map_or("  ".to_owned(), |place| place + ": ");
         self.labelled(&before, finding.action, &finding.rule, format!("  {}", finding.message))?;
-        finding.safer.iter().try_for_each(|safer| self.line(format!("    {safer}")))
+        if let Some(safer) = &finding.safer {
+            self.line(format!("    {safer}"))?;
+        }
+        Ok(())
     }
 
     /// One value to a line, with or without `--json`.
@@ -81,27 +86,39 @@ impl Output {
         Ok(())
     }
 
-    /// What a lint found, as a status and a text for each row. A status of `error` fails it.
-    pub fn lint(&mut self, rows: &[(&str, String)]) -> io::Result<Status> {
-        let width = rows.iter().map(|(status, _)| status.len()).max().unwrap_or(0);
+    /// Prints what a lint found. An error fails it.
+    pub fn lint(&mut self, rows: &[(LintStatus, String)]) -> io::Result<Status> {
+        let width = rows.iter().map(|(status, _)| status.name().len()).max().unwrap_or(0);
+        let mut described = Vec::new();
         for (status, text) in rows {
-            let colour = match *status {
-                "error" => Action::Deny,
-                "warning" => Action::Warn,
-                "enforced" => Action::Pass,
-                _ => Action::Note,
+            let colour = match status {
+                LintStatus::Error => Action::Deny,
+                LintStatus::Warning => Action::Warn,
+                LintStatus::Enforced => Action::Pass,
+                LintStatus::Ignored | LintStatus::Read => Action::Note,
             };
-            self.labelled("", colour, &format!("{status:<width$}"), format!("  {text}"))?;
+            self.labelled("", colour, &format!("{:<width$}", status.name()), format!("  {text}"))?;
+            described.push(json!({"status": status.name(), "text": text}));
         }
-        let described =
-            rows.iter().map(|(status, text)| serde_json::json!({"status": status, "text": text}));
-        self.data(&described.collect::<Vec<_>>())?;
-        Ok(Status::flagged_if(rows.iter().any(|(status, _)| *status == "error")))
+        self.data(&described)?;
+        Ok(Status::flagged_if(rows.iter().any(|(status, _)| *status == LintStatus::Error)))
+    }
+
+    /// Prints each line with `indent` before it.
+    pub fn lines(
+        &mut self,
+        indent: &str,
+        lines: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> io::Result<()> {
+        for line in lines {
+            self.line(format!("{indent}{}", line.as_ref()))?;
+        }
+        Ok(())
     }
 
     /// Tells of something beside the result, so it goes to standard error.
     pub fn warn(text: &str) {
-        writeln!(io::stderr(), "checkrail: {}", printable(text)).ok();
+        warning::warn(text);
     }
 }
 
@@ -111,10 +128,12 @@ pub fn local_time(time: Timestamp) -> String {
 
 /// Reads the value of a `--since` option.
 pub fn since(text: &str) -> Result<Timestamp, String> {
-    let now = jiff::ZonedDateTime::now();
-    let back = || now.checked_sub(text.parse::<jiff::Span>().ok()?.abs()).ok();
-    let written = || checkrail_core::dates::moment(text, now.time_zone());
-    back()
-        .map_or_else(written, |time| Ok(time.timestamp()))
+    let now = ZonedDateTime::now();
+    if let Ok(span) = text.parse::<Span>()
+        && let Ok(time) = now.checked_sub(span.abs())
+    {
+        return Ok(time.timestamp());
+    }
+    dates::moment(text, now.time_zone())
         .map_err(|why| format!("{why}, or a time back such as 90m, 2h or 3d"))
 }

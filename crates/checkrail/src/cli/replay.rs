@@ -1,12 +1,14 @@
 //! `replay`: what checkrail would have said of the sessions that have already happened.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, anyhow};
-use checkrail_core::config::Config;
+use anyhow::Result;
 use checkrail_core::signs::drafts::Draft;
 use checkrail_core::{Action, Facts};
-use checkrail_effects::text::{among, count, to_path};
+use checkrail_effects::text::{count, to_path};
+use checkrail_engine::clients;
+use checkrail_engine::settings::Settings;
+use checkrail_engine::world::Workspace;
 use indicatif::{ProgressBar, ProgressStyle};
 use jiff::Timestamp;
 use serde_json::json;
@@ -14,10 +16,6 @@ use serde_json::json;
 use super::output::{local_time, since};
 use super::{Output, Status};
 use crate::replay::{self, Case, Cases, Policies, Replay, Tally};
-use checkrail_engine::clients;
-use checkrail_engine::settings::Settings;
-use checkrail_engine::world::CONFIG_NAME;
-use checkrail_engine::world::Workspace;
 
 #[derive(clap::Args)]
 #[command(
@@ -40,117 +38,110 @@ pub struct Arguments {
     limit: usize,
 }
 
-/// The config that stands in for the project's, if any, and the one to try.
-fn configs(file: &Path, workspace: &Workspace) -> Result<(Option<Config>, Option<Config>)> {
-    let source = checkrail_engine::files::text::read(file)
-        .with_context(|| format!("cannot read {}", file.display()))?;
-    let candidate =
-        Config::parse(&source).map_err(|error| anyhow!("{}:{error}", file.display()))?;
-    // An edit in place is compared with the last commit.
-    let is_own = file.canonicalize()? == workspace.project().join(CONFIG_NAME);
-    let committed = || {
-        workspace.git(
-            &workspace.places().project,
-            &["cat-file", "blob", &format!("HEAD:./{CONFIG_NAME}")],
-        )
-    };
-    Ok((
-        is_own.then(|| Config::parse(&committed().unwrap_or_default()).unwrap_or_default()),
-        Some(candidate),
-    ))
-}
-
 pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Result<Status> {
-    let (current, candidate) =
-        arguments.config.as_ref().map(|it| configs(it, workspace)).transpose()?.unwrap_or_default();
-    let policies = Policies { here: Workspace::here()?.site().frozen(), current, candidate };
-    Settings::load(&policies.here.project_at(&workspace.cwd))
-        .errors
-        .iter()
-        .for_each(|error| Output::warn(error));
-    let usual = || replay::usual_folders().into_iter().filter(|it| it.is_dir()).collect();
-    let transcripts = replay::find(
-        &if arguments.paths.is_empty() { usual() } else { arguments.paths.clone() },
-        arguments.since,
-    )?;
+    let policies = Policies::new(workspace, arguments.config.as_deref())?;
+    for error in Settings::load(&policies.here.project_at(&workspace.cwd)).errors {
+        Output::warn(&error);
+    }
+    let mut paths = arguments.paths.clone();
+    if paths.is_empty() {
+        paths.extend(replay::usual_folders().into_iter().filter(|folder| folder.is_dir()));
+    }
+    let transcripts = replay::find(&paths, arguments.since)?;
     let style = ProgressStyle::with_template("Replaying {wide_bar} {bytes} of {total_bytes}")?;
-    let progress = ProgressBar::new(transcripts.iter().map(|it| it.size).sum()).with_style(style);
-    let project = arguments.here.then_some(workspace.places().project.as_str());
-    let tally =
-        Replay { policies: &policies, since: arguments.since, project, progress: &progress }
-            .run(&transcripts)?;
+    let bytes = transcripts.iter().map(|transcript| transcript.size).sum();
+    let progress = ProgressBar::new(bytes).with_style(style);
+    let project = if arguments.here { Some(workspace.places().project.as_str()) } else { None };
+    let replay =
+        Replay { policies: &policies, since: arguments.since, project, progress: &progress };
+    let tally = replay.run(&transcripts)?;
     let drafts = tally.drafts(&policies);
     progress.finish_and_clear();
-    let mut data = json!({"sessions": tally.sessions, "calls": tally.calls, "torn_lines": tally.torn_lines, "unread": tally.unread});
-    let mut printer = Printer {
-        workspace,
-        out,
-        limit: if arguments.limit == 0 { usize::MAX } else { arguments.limit },
-    };
+
+    let compares = arguments.config.is_some();
+    let mut data = json!({
+        "sessions": tally.sessions,
+        "calls": tally.calls,
+        "torn_lines": tally.torn_lines,
+        "unread": tally.unread,
+    });
+    let limit = if arguments.limit == 0 { usize::MAX } else { arguments.limit };
+    let mut printer = Printer { workspace, out, limit };
     printer.heading(&tally, arguments)?;
-    let sections = match arguments.config {
-        Some(_) => vec![
-            ("newly_stopped", "Newly stopped, or more firmly", &tally.newly_stopped),
-            ("newly_passed", "Newly passed, or stopped less firmly", &tally.newly_passed),
-        ],
-        None => vec![
-            ("stops", "Would have been stopped", &tally.stops),
-            ("undecided", "Depends on what was on disk then, which is gone", &tally.undecided),
-            (
-                "secrets",
-                "Secrets that reached the model, and are in the transcripts",
-                &tally.secrets,
-            ),
-            ("loops", "Loops", &tally.loops),
-        ],
-    };
-    let mut is_clean = drafts.is_empty() || arguments.config.is_some();
-    for (key, title, cases) in sections {
-        data[key] = json!(cases.sorted());
-        data["omitted"][key] = cases.dropped.into();
-        let cost = if key == "loops" && tally.loop_tokens > 0 {
-            format!(", whose repeats burned {}", tokens(tally.loop_tokens))
-        } else {
-            String::new()
-        };
-        let calls: usize = cases.sorted().iter().map(|it| it.times).sum();
-        let cost = if calls > cases.sorted().len() && !among(key, "loops secrets") {
-            format!(", in {calls} calls")
-        } else {
-            cost
-        };
-        if !cases.is_empty() {
+    let mut is_clean = compares || drafts.is_empty();
+    for section in sections(&tally, compares) {
+        data[section.key] = json!(section.cases.sorted());
+        data["omitted"][section.key] = section.cases.dropped.into();
+        if !section.cases.is_empty() {
             is_clean = false;
-            printer.section(title, &cost, cases)?;
+            printer.section(section.title, &section.cost, section.cases)?;
         }
     }
-    if arguments.config.is_none() {
+    if !compares {
         printer.drafts(&drafts)?;
-        let described = drafts
-            .iter()
-            .map(|(project, it)| json!({"project": project, "times": it.times, "sign": it.sign}));
-        (data["loop_tokens"], data["drafts"]) = (tally.loop_tokens.into(), described.collect());
+        let described = drafts.iter().map(|(project, draft)| json!({"project": project, "times": draft.times, "sign": draft.sign}));
+        data["loop_tokens"] = tally.loop_tokens.into();
+        data["drafts"] = described.collect();
     }
-    match (tally.calls > 0, arguments.config.is_some()) {
-        (true, true) if is_clean => out.line("That config changes nothing for these calls.")?,
-        (true, false) if is_clean => {
-            out.labelled("", Action::Pass, "Nothing would have been stopped.", "")?
+    if tally.calls > 0 {
+        if is_clean && compares {
+            out.line("That config changes nothing for these calls.")?;
+        } else if is_clean {
+            out.labelled("", Action::Pass, "Nothing would have been stopped.", "")?;
+        } else if !compares {
+            out.line("")?;
+            out.line("`checkrail init` in a project has it guard your next session.")?;
         }
-        (true, false) => ["", "`checkrail init` in a project has it guard your next session."]
-            .iter()
-            .try_for_each(|it| out.line(it))?,
-        _ => {}
     }
     out.data(&data)?;
-    tally.unread.iter().for_each(|why| Output::warn(why));
-    let is_flagged = !tally.stops.is_empty()
-        || !tally.newly_stopped.is_empty()
-        || !tally.secrets.is_empty() && arguments.config.is_none();
-    Ok(if is_flagged || tally.unread.is_empty() {
-        Status::flagged_if(is_flagged)
-    } else {
-        Status::Other(2)
-    })
+    for why in &tally.unread {
+        Output::warn(why);
+    }
+    let has_stops = !tally.stops.is_empty() || !tally.newly_stopped.is_empty();
+    if has_stops || (!compares && !tally.secrets.is_empty()) {
+        return Ok(Status::Flagged);
+    }
+    Ok(if tally.unread.is_empty() { Status::Clean } else { Status::Other(2) })
+}
+
+struct Section<'a> {
+    /// Its name in the JSON.
+    key: &'static str,
+    title: &'static str,
+    cases: &'a Cases,
+    /// What follows the number of cases.
+    cost: String,
+}
+
+fn sections<'a>(tally: &'a Tally, compares: bool) -> Vec<Section<'a>> {
+    let of_calls = |key, title, cases: &'a Cases| {
+        let distinct = cases.sorted();
+        let calls: usize = distinct.iter().map(|case| case.times).sum();
+        let cost =
+            if calls > distinct.len() { format!(", in {calls} calls") } else { String::new() };
+        Section { key, title, cases, cost }
+    };
+    if compares {
+        return vec![
+            of_calls("newly_stopped", "Newly stopped, or more firmly", &tally.newly_stopped),
+            of_calls("newly_passed", "Newly passed, or stopped less firmly", &tally.newly_passed),
+        ];
+    }
+    let burned = match tally.loop_tokens {
+        0 => String::new(),
+        number => format!(", whose repeats burned {}", tokens(number)),
+    };
+    vec![
+        of_calls("stops", "Would have been stopped", &tally.stops),
+        of_calls("undecided", "Depends on what was on disk then, which is gone", &tally.undecided),
+        Section {
+            key: "secrets",
+            title: "Secrets that reached the model, and are in the transcripts",
+            cases: &tally.secrets,
+            cost: String::new(),
+        },
+        Section { key: "loops", title: "Loops", cases: &tally.loops, cost: burned },
+    ]
 }
 
 fn tokens(number: u64) -> String {
@@ -165,7 +156,7 @@ struct Printer<'a> {
 
 impl Printer<'_> {
     fn heading(&mut self, tally: &Tally, arguments: &Arguments) -> Result<()> {
-        let title = |name| clients::named(name).map_or(name, |it| it.profile().title);
+        let title = |name| clients::named(name).map_or(name, |client| client.profile().title);
         let each: Vec<String> = tally
             .sessions
             .iter()
@@ -184,7 +175,7 @@ impl Printer<'_> {
                 if arguments.here { "--here" } else { "--since" }
             ))?;
         } else if arguments.paths.is_empty() {
-            let folders = replay::usual_folders().map(|it| self.workspace.show(&it));
+            let folders = replay::usual_folders().map(|folder| self.workspace.show(&folder));
             self.out.line(format!("No session was found in {}.", folders.join(", ")))?;
         } else {
             self.out.line("No session was found.")?;
@@ -204,24 +195,38 @@ impl Printer<'_> {
             title,
             format!(": {}{cost}", all.len() + cases.dropped),
         )?;
-        all.iter().take(self.limit).try_for_each(|case| self.case(case))?;
+        for case in all.iter().take(self.limit) {
+            self.case(case)?;
+        }
         self.rest(all.len())
     }
 
     fn case(&mut self, case: &Case) -> Result<()> {
         let mut facts = Vec::from_iter(case.time.map(local_time));
         facts.extend([case.client.to_owned(), self.workspace.show(&to_path(&case.project))]);
-        facts.extend((case.times > 1).then(|| count(case.times, "time")));
-        facts.extend((case.tokens > 0).then(|| tokens(case.tokens)));
-        let proviso = if case.depends_on_disk { ", depending on the disk" } else { "" };
-        facts.extend(case.change.map(|[old, new]| format!("{old} -> {new}{proviso}")));
+        if case.times > 1 {
+            facts.push(count(case.times, "time"));
+        }
+        if case.tokens > 0 {
+            facts.push(tokens(case.tokens));
+        }
+        if let Some([old, new]) = case.change {
+            let proviso = if case.depends_on_disk { ", depending on the disk" } else { "" };
+            facts.push(format!("{old} -> {new}{proviso}"));
+        }
         self.out.line(format!("  {}", facts.join("  ")))?;
         if !case.subject.is_empty() {
             self.out.line(format!("    > {}", case.subject))?;
         }
-        Ok(case.findings.iter().try_for_each(|it| {
-            self.out.labelled("    ", it.action, &it.rule, format!("  {}", it.message))
-        })?)
+        for finding in &case.findings {
+            self.out.labelled(
+                "    ",
+                finding.action,
+                &finding.rule,
+                format!("  {}", finding.message),
+            )?;
+        }
+        Ok(())
     }
 
     fn drafts(&mut self, drafts: &[(&str, Draft)]) -> Result<()> {
@@ -242,9 +247,9 @@ impl Printer<'_> {
                 ("Instruction", Some(&sign.instruction)),
                 ("Reason", sign.reason.as_ref()),
             ];
-            fields.iter().try_for_each(|(label, text)| {
-                self.out.line(format!("    **{label}:** {}", text.map_or("", |it| it)))
-            })?;
+            for (label, text) in fields {
+                self.out.line(format!("    **{label}:** {}", text.map_or("", String::as_str)))?;
+            }
         }
         self.rest(drafts.len())
     }

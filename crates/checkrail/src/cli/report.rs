@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use checkrail_core::Action;
 use checkrail_effects::text::count;
+use checkrail_engine::world::Workspace;
 use jiff::Timestamp;
 
 use super::output::since;
 use super::{Output, Status};
 use crate::report::{self, Measures, Report};
-use checkrail_engine::world::Workspace;
 
 const LESSONS_SHOWN: usize = 10;
 
@@ -63,60 +63,70 @@ fn measures(report: &Report, out: &mut Output) -> Result<()> {
         count(total.calls, "call"),
         count(total.sessions, "session")
     ))?;
-    let columns: [std::ops::Range<i32>; 3] = [i32::MIN..i32::MAX, 7..14, 0..7];
+    // The days of each column, by their age.
+    let columns = [i32::MIN..i32::MAX, 7..14, 0..7];
     let sums = |pick: fn(&Measures) -> usize| {
-        columns.clone().map(|ages| {
-            report
-                .days
-                .iter()
-                .filter(|(day, _)| ages.contains(&(today - **day).get_days()))
-                .map(|(_, it)| pick(it))
-                .sum::<usize>()
-        })
+        let mut sums = [0; 3];
+        for (day, measures) in &report.days {
+            let age = (today - *day).get_days();
+            for (sum, ages) in sums.iter_mut().zip(&columns) {
+                if ages.contains(&age) {
+                    *sum += pick(measures);
+                }
+            }
+        }
+        sums
     };
-    let (errors, repeated) = (sums(|it| it.errors), sums(|it| it.repeated_errors));
+    let written = |pick| sums(pick).map(|sum| sum.to_string());
+    let errors = sums(|day| day.errors);
+    let repeated = sums(|day| day.repeated_errors);
     let rows = [
         ("", ["in all", "week before", "last 7 days"].map(str::to_owned)),
         ("Errors that repeat", [0, 1, 2].map(|at| share(repeated[at], errors[at]))),
-        ("Context rotations", sums(|it| it.rotations).map(|it| it.to_string())),
-        ("Asked, known situation", sums(|it| it.known_interventions).map(|it| it.to_string())),
-        ("Asked, new situation", sums(|it| it.new_interventions).map(|it| it.to_string())),
+        ("Context rotations", written(|day| day.rotations)),
+        ("Asked, known situation", written(|day| day.known_interventions)),
+        ("Asked, new situation", written(|day| day.new_interventions)),
     ];
     out.line("")?;
-    Ok(rows.iter().try_for_each(|(title, [all, before, last])| {
-        out.line(format!("{title:<22}  {all:>7}  {before:>11}  {last:>11}"))
-    })?)
+    for (title, [all, before, last]) in rows {
+        out.line(format!("{title:<22}  {all:>7}  {before:>11}  {last:>11}"))?;
+    }
+    Ok(())
 }
 
 fn rules(report: &Report, out: &mut Output) -> Result<()> {
-    let width = report.rules.iter().map(|it| it.rule.len()).max().unwrap_or(0).max(22);
+    let width = report.rules.iter().map(|stops| stops.rule.len()).max().unwrap_or(0).max(22);
     out.line("")?;
-    out.line(match report.rules.is_empty() {
-        true => "Nothing was stopped.".to_owned(),
-        false => format!("{:<width$}  refused  asked  approved anyway", "Stops by rule"),
-    })?;
-    for it in &report.rules {
-        let approved = if it.asked > 0 {
-            format!("{} ({})", it.approved, share(it.approved, it.asked))
+    if report.rules.is_empty() {
+        out.line("Nothing was stopped.")?;
+    } else {
+        out.line(format!("{:<width$}  refused  asked  approved anyway", "Stops by rule"))?;
+    }
+    for stops in &report.rules {
+        let approved = if stops.asked > 0 {
+            format!("{} ({})", stops.approved, share(stops.approved, stops.asked))
         } else {
             "-".to_owned()
         };
         out.line(format!(
             "{:<width$}  {:>7}  {:>5}  {approved:>15}",
-            it.rule, it.refused, it.asked
+            stops.rule, stops.refused, stops.asked
         ))?;
-        if let Some(exception) = &it.exception {
+        if let Some(exception) = &stops.exception {
             out.labelled("  ", Action::Ask, "A nag", ": you approve it every time. Put this in checkrail.toml, and run `checkrail trust`:")?;
-            exception.lines().try_for_each(|line| out.line(format!("    {line}")))?;
+            out.lines("    ", exception.lines())?;
         }
     }
     Ok(())
 }
 
 fn lessons_and_work(report: &Report, out: &mut Output) -> Result<()> {
-    let mut measured: Vec<_> =
-        report.lessons.iter().filter_map(|it| Some((it, it.effect?, it.interval?))).collect();
-    measured.sort_by(|left, right| right.1.abs().total_cmp(&left.1.abs()));
+    let mut measured: Vec<_> = report
+        .lessons
+        .iter()
+        .filter_map(|lesson| Some((lesson, lesson.effect?, lesson.interval?)))
+        .collect();
+    measured.sort_by(|(_, left, _), (_, right, _)| right.abs().total_cmp(&left.abs()));
     if !report.lessons.is_empty() {
         out.line("")?;
         out.line(format!(

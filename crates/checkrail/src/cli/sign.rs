@@ -1,15 +1,21 @@
 //! `sign`: list, add, remove, lint and suggest Signs.
 
-use anyhow::{Context, Result, anyhow, ensure};
-use checkrail_core::rules::content_pattern;
-use checkrail_core::signs::{Document, Order, Sign, briefing, parse_enforcement};
-use clap::Subcommand;
-
-use super::{Output, Status, sign_enforce, sign_plan};
-use crate::guarded::Guarded;
-use checkrail_effects::text::count;
+use anyhow::{Result, ensure};
+use checkrail_core::signs::{Document, Sign, briefing};
+use checkrail_effects::text::{clip, count};
+use checkrail_engine::environment;
 use checkrail_engine::settings::sign_files;
 use checkrail_engine::world::Workspace;
+use clap::Subcommand;
+use serde_json::json;
+
+use super::output::local_time;
+use super::{Output, Status};
+use crate::guarded::{Guarded, warn_of};
+use crate::signs::plan::Plan;
+use crate::signs::{self, Trial};
+
+const CALLS_SHOWN: usize = 20;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -25,9 +31,9 @@ pub enum Command {
     /// Show which lines are enforced, and which are not understood
     Lint,
     /// Make a Sign a hard rule, after showing which past calls that would have stopped
-    Enforce(sign_enforce::Arguments),
+    Enforce(Enforce),
     /// File a plan for commands that a Sign allows only under one
-    Plan(sign_plan::Arguments),
+    Plan(NewPlan),
     /// Show Signs drafted from failures that keep coming back
     Suggest {
         /// Append the drafts with these numbers
@@ -58,162 +64,188 @@ pub struct New {
     enforce: Vec<String>,
 }
 
+#[derive(clap::Args)]
+pub struct Enforce {
+    /// The Sign's number in `sign list`, or its title
+    sign: String,
+    /// The rule, such as: deny command `npm install`
+    rule: String,
+    /// Only show what it would have stopped
+    #[arg(long)]
+    dry_run: bool,
+}
+
+#[derive(clap::Args)]
+pub struct NewPlan {
+    /// What will change
+    #[arg(long)]
+    what: String,
+    /// Why
+    #[arg(long)]
+    why: String,
+    /// How to take it back
+    #[arg(long)]
+    rollback: String,
+    /// A shell call that the plan covers, exactly as it will run; give one for each
+    #[arg(long = "command", value_name = "COMMAND", required = true)]
+    commands: Vec<String>,
+}
+
 pub fn run(command: &Command, workspace: &Workspace, out: &mut Output) -> Result<Status> {
     let guarded = Guarded::new(workspace);
-    let documents = &guarded.settings.policy.documents;
     if !matches!(command, Command::Lint) {
-        guarded.settings.warnings().iter().for_each(|warning| Output::warn(&warning.message));
+        warn_of(&guarded.settings);
     }
     match command {
-        Command::List => list(documents, out)?,
+        Command::List => list(&guarded.settings.policy.documents, out)?,
         Command::Add(new) => {
-            new.enforce.iter().try_for_each(|rule| order_of(rule).map(drop))?;
-            let provenance = format!(
-                "{} {}",
-                new.provenance.as_ref().map_or("Added".to_owned(), |it| format!("{it},")),
-                checkrail_engine::environment::today()
-            );
-            let given = |text: &Option<String>| text.clone().filter(|it| !it.trim().is_empty());
-            let (title, trigger, reason) =
-                (given(&new.title), given(&new.trigger), given(&new.reason));
-            let sign = Sign {
-                title,
-                trigger,
-                instruction: new.instruction.clone(),
-                reason,
-                provenance: Some(provenance),
-                ..Sign::default()
-            };
-            add(&sign, &new.enforce, &guarded, workspace, out)?;
+            let sign = new.sign()?;
+            add(&sign, &new.enforce, &guarded, out)?;
             out.data(&sign)?;
         }
-        Command::Remove { sign } => {
-            let (document, sign) = choose(documents, sign)?;
-            sign_files::change(
-                workspace,
-                &guarded.settings.policy,
-                document,
-                sign,
-                Document::without,
-            )?;
-            out.line(format!("Removed from {}:", document.name))?;
-            document.source[sign.span.clone()]
-                .lines()
-                .try_for_each(|line| out.line(format!("  {line}")))?;
-            out.data(sign)?;
+        Command::Remove { sign } => remove(sign, &guarded, out)?,
+        Command::Lint => {
+            let rows = signs::lint(&guarded.settings);
+            if rows.is_empty() {
+                out.line("There is no Signs file.")?;
+            }
+            return Ok(out.lint(&rows)?);
         }
-        Command::Lint => return lint(&guarded, out),
-        Command::Enforce(arguments) => sign_enforce::run(arguments, &guarded, workspace, out)?,
-        Command::Plan(arguments) => sign_plan::run(arguments, &guarded, workspace, out)?,
-        Command::Suggest { add: chosen } => suggest(chosen, &guarded, workspace, out)?,
+        Command::Enforce(arguments) => enforce(arguments, &guarded, out)?,
+        Command::Plan(arguments) => plan(arguments, &guarded, out)?,
+        Command::Suggest { add: chosen } => suggest(chosen, &guarded, out)?,
     }
     Ok(Status::Clean)
 }
 
-pub(super) fn order_of(rule: &str) -> Result<Order> {
-    let order =
-        parse_enforcement(rule).and_then(|order| invalid_pattern(&order).map_or(Ok(order), Err));
-    order.map_err(|why| {
-        anyhow!("`{rule}` is not understood: {why}. In a shell, put it in single quotes")
-    })
-}
-
-fn invalid_pattern(order: &Order) -> Option<String> {
-    let Order::Rule(rule) = order else { return None };
-    rule.content.iter().find_map(|pattern| content_pattern(pattern).err())
-}
-
-fn numbered(documents: &[Document]) -> impl Iterator<Item = (usize, (&Document, &Sign))> {
-    (1..).zip(
-        documents
-            .iter()
-            .flat_map(|document| document.signs.iter().map(move |sign| (document, sign))),
-    )
-}
-
-pub(super) fn choose<'a>(
-    documents: &'a [Document],
-    which: &str,
-) -> Result<(&'a Document, &'a Sign)> {
-    let number = which.trim_start_matches('#').parse::<usize>().ok();
-    let is_named = |sign: &Sign| {
-        [&sign.title, &sign.trigger]
-            .into_iter()
-            .flatten()
-            .any(|it| it.eq_ignore_ascii_case(which.trim()))
-    };
-    let mut found = numbered(documents)
-        .filter(|(at, (_, sign))| number.map_or_else(|| is_named(sign), |it| it == *at));
-    let (_, first) = found
-        .next()
-        .with_context(|| format!("there is no Sign `{which}`; `checkrail sign list` shows them"))?;
-    ensure!(
-        found.next().is_none(),
-        "several Signs are called `{which}`; give its number from `checkrail sign list`"
-    );
-    Ok(first)
+impl New {
+    /// Fails if one of its hard rules is not understood.
+    fn sign(&self) -> Result<Sign> {
+        for rule in &self.enforce {
+            signs::order_of(rule)?;
+        }
+        let provenance = match &self.provenance {
+            Some(source) => format!("{source}, {}", environment::today()),
+            None => format!("Added {}", environment::today()),
+        };
+        let given = |text: &Option<String>| text.clone().filter(|text| !text.trim().is_empty());
+        Ok(Sign {
+            title: given(&self.title),
+            trigger: given(&self.trigger),
+            instruction: self.instruction.clone(),
+            reason: given(&self.reason),
+            provenance: Some(provenance),
+            ..Sign::default()
+        })
+    }
 }
 
 fn print(number: usize, sign: &Sign, place: &str, out: &mut Output) -> Result<()> {
     out.line(format!("{number}. {}{place}", sign.title.as_deref().unwrap_or("(no title)")))?;
-    Ok(briefing::render(sign)
-        .lines()
-        .skip(1)
-        .try_for_each(|line| out.line(format!("   {line}")))?)
+    Ok(out.lines("   ", briefing::render(sign).lines().skip(1))?)
 }
 
 fn list(documents: &[Document], out: &mut Output) -> Result<()> {
-    for (number, (document, sign)) in numbered(documents) {
-        print(
-            number,
-            sign,
-            &format!("  ({}:{})", document.name, document.line_of(sign.span.start)),
-            out,
-        )?;
-        let own = document
-            .directives
-            .iter()
-            .filter(|it| it.sign.is_some_and(|at| document.signs[at] == *sign));
-        own.flat_map(|it| it.orders.iter().flatten())
-            .try_for_each(|order| out.line(format!("   Enforced: {order}")))?;
+    let mut listed = Vec::new();
+    for (document, sign) in signs::all(documents) {
+        listed.push(sign);
+        let place = format!("  ({}:{})", document.name, document.line_of(sign.span.start));
+        print(listed.len(), sign, &place, out)?;
+        for directive in &document.directives {
+            if directive.sign.is_some_and(|at| document.signs[at] == *sign)
+                && let Ok(orders) = &directive.orders
+            {
+                out.lines("   Enforced: ", orders.iter().map(ToString::to_string))?;
+            }
+        }
     }
-    for document in documents.iter().filter(|it| it.signs.is_empty() && !it.is_empty()) {
-        out.line(format!(
-            "{} has plain rules, which the agent is given as they are.",
-            document.name
-        ))?;
+    for document in documents {
+        if document.signs.is_empty() && !document.is_empty() {
+            out.line(format!(
+                "{} has plain rules, which the agent is given as they are.",
+                document.name
+            ))?;
+        }
     }
     if documents.iter().all(Document::is_empty) {
-        out.line("There are no Signs. Add one with `checkrail sign add`, or a starter set with `checkrail init --signs`.")?;
+        out.line(
+            "There are no Signs. Add one with `checkrail sign add`, \
+             or a starter set with `checkrail init --signs`.",
+        )?;
     }
-    Ok(out.data(&numbered(documents).map(|(_, (_, sign))| sign).collect::<Vec<_>>())?)
+    Ok(out.data(&listed)?)
 }
 
 pub(super) fn add(
     sign: &Sign,
     enforce: &[String],
     guarded: &Guarded,
-    workspace: &Workspace,
     out: &mut Output,
 ) -> Result<()> {
-    sign_files::vet(sign)?;
-    let file = sign_files::destination(workspace, &guarded.settings.policy)?;
-    let added = sign_files::add(&file, sign, enforce)
-        .with_context(|| format!("cannot add to {}", workspace.show(&file)))?;
-    Ok(out.line(format!(
-        "{} {}: {}",
-        if added { "Added to" } else { "Already in" },
-        workspace.show(&file),
-        sign.name()
-    ))?)
+    let added = signs::add(sign, enforce, guarded)?;
+    let outcome = if added.is_new { "Added to" } else { "Already in" };
+    Ok(out.line(format!("{outcome} {}: {}", added.file, sign.name()))?)
 }
 
-fn suggest(
-    chosen: &[usize],
-    guarded: &Guarded,
-    workspace: &Workspace,
-    out: &mut Output,
-) -> Result<()> {
+fn remove(which: &str, guarded: &Guarded, out: &mut Output) -> Result<()> {
+    let policy = &guarded.settings.policy;
+    let (document, sign) = signs::choose(&policy.documents, which)?;
+    sign_files::change(guarded.workspace, policy, document, sign, Document::without)?;
+    out.line(format!("Removed from {}:", document.name))?;
+    out.lines("  ", document.source[sign.span.clone()].lines())?;
+    Ok(out.data(sign)?)
+}
+
+fn enforce(arguments: &Enforce, guarded: &Guarded, out: &mut Output) -> Result<()> {
+    let policy = &guarded.settings.policy;
+    let (document, sign) = signs::choose(&policy.documents, &arguments.sign)?;
+    let order = signs::order_of(&arguments.rule)?;
+    let trial = Trial::of(&order, guarded);
+    print_trial(&trial, out)?;
+    let is_new = !document.enforces(&order);
+    let adds = is_new && !arguments.dry_run;
+    if adds {
+        let enforced =
+            |document: &Document, sign: &Sign| document.with_enforcement(sign, &arguments.rule);
+        sign_files::change(guarded.workspace, policy, document, sign, enforced)?;
+        out.line(format!("Added to \"{}\" in {}: {order}", sign.name(), document.name))?;
+    } else if !is_new {
+        out.line(format!("{} enforces this already.", document.name))?;
+    }
+    Ok(out.data(&json!({"calls": trial.calls, "stopped": trial.stopped, "added": adds}))?)
+}
+
+pub(super) fn print_trial(trial: &Trial, out: &mut Output) -> Result<()> {
+    let stopped = trial.stopped.len();
+    out.line(format!(
+        "It would have stopped {stopped} of the {} in the journal.",
+        count(trial.calls, "call")
+    ))?;
+    for record in &trial.stopped[stopped.saturating_sub(CALLS_SHOWN)..] {
+        let tool = record.tool().unwrap_or_default();
+        out.line(format!("  {}  {tool}  {}", local_time(record.time), clip(&record.subject, 100)))?;
+    }
+    if trial.is_partial {
+        out.line(
+            "The journal does not keep what file tools write, so only shell calls were checked.",
+        )?;
+    }
+    Ok(())
+}
+
+fn plan(arguments: &NewPlan, guarded: &Guarded, out: &mut Output) -> Result<()> {
+    let NewPlan { what, why, rollback, commands } = arguments;
+    let held = Plan { what, why, rollback, commands }.file(guarded)?;
+    let code = held.code();
+    out.lines("", held.subject.lines())?;
+    out.line(format!(
+        "Filed. The user approves it with `checkrail approve {code}`, \
+         or when asked about each command."
+    ))?;
+    Ok(out.data(&json!({"code": code, "plan": held.subject}))?)
+}
+
+fn suggest(chosen: &[usize], guarded: &Guarded, out: &mut Output) -> Result<()> {
     let drafts = guarded.drafts();
     ensure!(
         chosen.iter().all(|number| (1..=drafts.len()).contains(number)),
@@ -222,7 +254,7 @@ fn suggest(
     );
     for (number, draft) in (1..).zip(&drafts) {
         if chosen.contains(&number) {
-            add(&draft.sign, &[], guarded, workspace, out)?;
+            add(&draft.sign, &[], guarded, out)?;
         } else if chosen.is_empty() {
             print(number, &draft.sign, "", out)?;
         }
@@ -235,70 +267,4 @@ fn suggest(
         })?;
     }
     Ok(out.data(&drafts.iter().map(|draft| &draft.sign).collect::<Vec<_>>())?)
-}
-
-fn lint(guarded: &Guarded, out: &mut Output) -> Result<Status> {
-    let mut rows: Vec<(&str, String)> = Vec::new();
-    for document in &guarded.settings.policy.documents {
-        rows.push(("read", format!("{}: {}", document.name, count(document.signs.len(), "Sign"))));
-        let at = |line: usize, text: &str| format!("{}:{line}: {text}", document.name);
-        rows.extend(
-            document
-                .incomplete
-                .iter()
-                .map(|line| ("error", at(*line, "this Sign has no instruction"))),
-        );
-        for (index, sign) in document.signs.iter().enumerate() {
-            let repeats = document.signs[..index].iter().any(|earlier| earlier.says(sign));
-            rows.extend(repeats.then(|| {
-                (
-                    "ignored",
-                    at(document.line_of(sign.span.start), "this Sign repeats an earlier one"),
-                )
-            }));
-        }
-        for directive in &document.directives {
-            let row =
-                |outcome: &str| at(directive.line, &format!("{} => {outcome}", directive.text));
-            match directive.orders.as_deref() {
-                Err(why) => rows.push((
-                    if directive.is_explicit { "error" } else { "ignored" },
-                    row(&format!("not understood: {why}")),
-                )),
-                Ok([]) => rows.push((
-                    "ignored",
-                    row("allowing changes nothing, because these lines only tighten"),
-                )),
-                Ok(orders) => {
-                    rows.extend(orders.iter().map(|order| match invalid_pattern(order) {
-                        Some(why) => ("error", row(&why)),
-                        None => ("enforced", row(&order.to_string())),
-                    }))
-                }
-            }
-        }
-    }
-    let is_listed = |error: &String| {
-        rows.iter().any(|(_, row)| {
-            error.split_once(": ").is_some_and(|(place, _)| row.starts_with(&format!("{place}: ")))
-        })
-    };
-    let others: Vec<String> =
-        guarded.settings.errors.iter().filter(|error| !is_listed(error)).cloned().collect();
-    let untrusted = guarded
-        .settings
-        .policy
-        .untrusted
-        .iter()
-        .filter(|it| it.to_lowercase().starts_with("signs"));
-    rows.extend(
-        others
-            .into_iter()
-            .chain(untrusted.map(|it| format!("{it}: needs `checkrail trust`")))
-            .map(|error| ("error", error)),
-    );
-    if rows.is_empty() {
-        out.line("There is no Signs file.")?;
-    }
-    Ok(out.lint(&rows)?)
 }

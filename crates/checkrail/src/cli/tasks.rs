@@ -1,19 +1,17 @@
 //! `tasks`: list, check, claim and finish the tasks in `tasks/`.
 
-use std::cmp::Reverse;
-
-use anyhow::{Result, bail};
+use anyhow::Result;
 use checkrail_core::Action;
 use checkrail_core::tasks::State;
-use checkrail_core::tasks::lanes::Lane;
-use checkrail_core::tasks::select::{Candidate, Selection, misfit};
+use checkrail_core::tasks::select::{Candidate, misfit};
 use checkrail_effects::text::count;
+use checkrail_engine::world::Workspace;
 use clap::{Subcommand, ValueEnum};
+use jiff::{Span, SpanRelativeTo};
 use serde_json::json;
 
-use super::{Output, Status, task_json};
-use crate::tasks::Desk;
-use checkrail_engine::world::Workspace;
+use super::{Output, Status};
+use crate::tasks::{self, Desk, WORKABLE};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -95,14 +93,15 @@ enum States {
 }
 
 const ACTIONABLE: [State; 4] = [State::Backlog, State::Todo, State::Active, State::ReadyForReview];
-pub const WORKABLE: &[State] = ACTIONABLE.split_at(3).0;
 
 fn minutes(text: &str) -> Result<u32, String> {
-    let span = text.parse::<jiff::Span>().ok();
-    let minutes =
-        span.and_then(|it| it.to_duration(jiff::SpanRelativeTo::days_are_24_hours()).ok());
-    let minutes = minutes.and_then(|it| u32::try_from(it.as_mins()).ok()).filter(|it| *it > 0);
-    minutes.ok_or_else(|| "write a time of at least a minute, such as 30m, 8h or 2d".to_owned())
+    if let Ok(span) = text.parse::<Span>()
+        && let Ok(duration) = span.to_duration(SpanRelativeTo::days_are_24_hours())
+        && let Ok(minutes @ 1..) = u32::try_from(duration.as_mins())
+    {
+        return Ok(minutes);
+    }
+    Err("write a time of at least a minute, such as 30m, 8h or 2d".to_owned())
 }
 
 impl Filter {
@@ -124,12 +123,8 @@ impl Filter {
 }
 
 impl Agent {
-    /// With the probes run, and whatever is wrong with the config told.
     pub fn open<'a>(&self, workspace: &'a Workspace, locks: bool) -> Result<Desk<'a>> {
-        let mut desk = Desk::open(workspace, self.name.as_deref(), locks)?;
-        desk.guarded.settings.errors.iter().for_each(|error| Output::warn(error));
-        desk.run_probes();
-        Ok(desk)
+        Desk::probed(workspace, self.name.as_deref(), locks)
     }
 }
 
@@ -143,7 +138,7 @@ pub fn run(command: &Command, workspace: &Workspace, out: &mut Output) -> Result
         }
         Command::Release { task } => {
             let mut desk = Desk::open(workspace, None, true)?;
-            let id = work_named(&desk, task)?;
+            let id = desk.work_named(task)?;
             let was_held = desk.release(&id)?;
             out.line(if was_held {
                 format!("Released {id}.")
@@ -154,26 +149,17 @@ pub fn run(command: &Command, workspace: &Workspace, out: &mut Output) -> Result
         }
         Command::Done { task } => {
             let mut desk = Desk::open(workspace, None, true)?;
-            let id = work_named(&desk, task)?;
+            let id = desk.work_named(task)?;
             let due = desk.finish(&id)?;
-            out.line(format!(
-                "Done: {id}.{}",
-                due.as_ref().map(|it| format!(" It recurs on {it}.")).unwrap_or_default()
-            ))?;
-            out.data(&json!({"id": id, "state": if due.is_some() { "todo" } else { "done" }, "wait": due}))?;
+            let (state, line) = match &due {
+                Some(day) => ("todo", format!("Done: {id}. It recurs on {day}.")),
+                None => ("done", format!("Done: {id}.")),
+            };
+            out.line(line)?;
+            out.data(&json!({"id": id, "state": state, "wait": due}))?;
         }
     }
     Ok(Status::Clean)
-}
-
-/// The id of a task, an idea or a lane.
-fn work_named(desk: &Desk, name: &str) -> Result<String> {
-    if name.starts_with("idea:") && desk.file_of(name).is_some()
-        || Lane::ALL.iter().any(|lane| lane.id() == name)
-    {
-        return Ok(name.to_owned());
-    }
-    Ok(desk.board.tasks[desk.task_named(name)?].id.clone())
 }
 
 fn row(desk: &Desk, at: usize, remarks: &[String], out: &mut Output) -> Result<()> {
@@ -182,35 +168,35 @@ fn row(desk: &Desk, at: usize, remarks: &[String], out: &mut Output) -> Result<(
     let title = if task.title == task.id { "" } else { &task.title };
     let rest = format!("  {:<6}  {}  {title}", task.priority_name().unwrap_or("-"), task.id);
     out.labelled("", colour, &format!("{:<9}", task.state.name()), rest.trim_end())?;
-    Ok(remarks.iter().try_for_each(|remark| out.line(format!("    {remark}")))?)
-}
-
-fn by_importance(desk: &Desk, tasks: &mut [usize]) {
-    tasks.sort_by_key(|&at| (Reverse(desk.board.tasks[at].priority), desk.board.tasks[at].created));
+    Ok(out.lines("    ", remarks)?)
 }
 
 fn ready(desk: &Desk, filter: &Filter, out: &mut Output) -> Result<()> {
-    let (board, states, situation) =
-        (&desk.board, filter.states().unwrap_or(WORKABLE), desk.situation());
-    let in_state = (0..board.tasks.len()).filter(|&at| states.contains(&board.tasks[at].state));
-    let (mut ready, blocked): (Vec<_>, Vec<_>) =
-        in_state.partition(|&at| board.blockers(at, &situation).is_empty());
-    by_importance(desk, &mut ready);
+    let board = &desk.board;
+    let (ready, blocked) = desk.ready_and_blocked(filter.states().unwrap_or(WORKABLE));
     let described = ready.iter().map(|&at| {
         let mut reasons = Candidate::of_task(board, at, 0).reasons;
         reasons.extend(misfit(&board.tasks[at]));
-        task_json::task(desk, &board.tasks[at], &reasons)
+        tasks::json::task(desk, &board.tasks[at], &reasons)
     });
     if filter.jsonl {
         return Ok(out.json_lines(described)?);
-    } else if out.is_json() {
-        let why = |&at: &usize| json!({"id": board.tasks[at].id, "reasons": board.blockers(at, &situation)});
-        let blocked: Vec<_> = blocked.iter().map(why).collect();
-        return Ok(out.data(&json!({"ready_tasks": described.collect::<Vec<_>>(), "count": ready.len(), "blocked": blocked}))?);
     }
-    ready
-        .iter()
-        .try_for_each(|&at| row(desk, at, &Vec::from_iter(misfit(&board.tasks[at])), out))?;
+    if out.is_json() {
+        let situation = desk.situation();
+        let mut reasons = Vec::new();
+        for &at in &blocked {
+            reasons
+                .push(json!({"id": board.tasks[at].id, "reasons": board.blockers(at, &situation)}));
+        }
+        let described: Vec<_> = described.collect();
+        return Ok(
+            out.data(&json!({"ready_tasks": described, "count": ready.len(), "blocked": reasons}))?
+        );
+    }
+    for &at in &ready {
+        row(desk, at, misfit(&board.tasks[at]).as_slice(), out)?;
+    }
     let hint = if blocked.is_empty() { "" } else { " `checkrail tasks list` says by what." };
     Ok(out.line(format!(
         "{} ready, {} blocked.{hint}",
@@ -221,19 +207,19 @@ fn ready(desk: &Desk, filter: &Filter, out: &mut Output) -> Result<()> {
 
 fn list(desk: &Desk, all: bool, out: &mut Output) -> Result<()> {
     let (board, situation) = (&desk.board, desk.situation());
-    let mut shown: Vec<usize> =
-        (0..board.tasks.len()).filter(|&at| all || board.tasks[at].state.is_open()).collect();
-    by_importance(desk, &mut shown);
-    shown.sort_by_key(|&at| {
-        (board.tasks[at].state != State::Active, !board.tasks[at].state.is_workable())
-    });
+    let shown = desk.listed(all);
     let mut described = Vec::new();
     for &at in &shown {
         let task = &board.tasks[at];
-        let mut reasons =
-            if task.state.is_open() { board.obstacles(at, &situation) } else { Vec::new() };
-        reasons.extend(misfit(task).filter(|_| task.state.is_open()));
-        described.extend(out.is_json().then(|| task_json::task(desk, task, &reasons)));
+        let mut reasons = Vec::new();
+        if task.state.is_open() {
+            reasons = board.obstacles(at, &situation);
+            reasons.extend(misfit(task));
+        }
+        if out.is_json() {
+            described.push(tasks::json::task(desk, task, &reasons));
+        }
+        // The row shows the state already.
         reasons.retain(|reason| !reason.starts_with("its state is"));
         row(desk, at, &reasons, out)?;
     }
@@ -247,18 +233,7 @@ fn list(desk: &Desk, all: bool, out: &mut Output) -> Result<()> {
 }
 
 fn lint(desk: &Desk, out: &mut Output) -> Result<Status> {
-    let mut rows = Vec::new();
-    for task in &desk.board.tasks {
-        let file = desk.workspace.show(&desk.files[&task.id].path);
-        let problems = task.problems.iter();
-        rows.extend(problems.map(|it| {
-            (
-                if it.is_error { "error" } else { "warning" },
-                format!("{file}:{}: {}", it.line, it.message),
-            )
-        }));
-    }
-    let status = out.lint(&rows)?;
+    let status = out.lint(&desk.lint())?;
     out.line(format!("Read {}.", count(desk.board.tasks.len(), "task")))?;
     Ok(status)
 }
@@ -270,24 +245,8 @@ fn claim(
     claiming: &Claiming,
     out: &mut Output,
 ) -> Result<Status> {
-    let id = work_named(desk, name)?;
-    // An agent that `run --next` has started has the claim already.
-    let is_own = desk
-        .claim_of(&id)
-        .is_some_and(|it| it.run.is_some() && it.run == checkrail_engine::environment::run_id());
-    let outcome = match desk.board.find(&id) {
-        _ if renews || is_own => desk
-            .renew(&id, claiming.lease)?
-            .ok_or_else(|| vec!["nobody has it, so there is nothing to renew".to_owned()]),
-        None => bail!("ideas and lanes are taken with `checkrail next --claim`"),
-        Some(at) => match desk.board.obstacles(at, &desk.situation()) {
-            obstacles if obstacles.is_empty() => {
-                let chosen = Candidate::of_task(&desk.board, at, 0);
-                Ok(desk.claim(&chosen, &Selection::default(), claiming.lease, None)?)
-            }
-            obstacles => Err(obstacles),
-        },
-    };
+    let id = desk.work_named(name)?;
+    let outcome = desk.claim_named(&id, renews, claiming.lease)?;
     match &outcome {
         Ok(claim) => {
             out.line(format!("Claimed {id} until {}.", desk.local(claim.until)))?;

@@ -3,17 +3,17 @@
 use std::io;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use checkrail_core::Action;
 use checkrail_core::config::all_validators;
 use checkrail_effects::text::{count, from_os};
+use checkrail_engine::settings::Settings;
+use checkrail_engine::world::Workspace;
 use clap::ValueEnum;
 use serde_json::json;
 
-use super::{Output, Status, sarif};
-use crate::validate::{self, Job, Options, Report, Scope};
-use checkrail_engine::settings::Settings;
-use checkrail_engine::world::Workspace;
+use super::{Output, Status};
+use crate::validate::{self, Job, Options, Report, Scope, Stage, sarif};
 
 /// More of one validator's findings than this would bury the others'.
 const SHOWN_OF_RULE: usize = 50;
@@ -73,26 +73,9 @@ enum Hook {
     Manager,
 }
 
-/// The branches and tags in what git gives a pre-push hook.
-fn pushed(input: &str) -> Result<Vec<Scope>> {
-    let mut scopes = Vec::new();
-    for line in input.lines().filter(|line| !line.trim().is_empty()) {
-        // The first field is what the user typed, and may hold spaces.
-        let [known, _, tip, _] = line.rsplitn(4, ' ').collect::<Vec<_>>()[..] else {
-            bail!("`{line}` is not what git gives a pre-push hook");
-        };
-        // A deleted branch has zeros for its commit.
-        if tip.contains(|digit| digit != '0') {
-            let (tip, known) = (tip.to_owned(), vec![known.to_owned()]);
-            scopes.push(Scope::Commits { tip, known, remotes: Some("*".to_owned()) });
-        }
-    }
-    Ok(scopes)
-}
-
 impl Arguments {
     fn job(&self, workspace: &Workspace) -> Result<Job> {
-        let message = |file: &PathBuf| Job::new("message", vec![Scope::Message(file.clone())]);
+        let message = |file: &PathBuf| Job::new(Stage::Message, vec![Scope::Message(file.clone())]);
         let is_message = |file: &PathBuf| {
             file.file_name().is_some_and(|name| name == "COMMIT_EDITMSG" || name == "MERGE_MSG")
         };
@@ -100,8 +83,8 @@ impl Arguments {
         Ok(match self.hook {
             Some(Hook::CommitMsg) => message(first.context("git gives this hook a file")?),
             Some(Hook::PrePush) => {
-                let scopes = pushed(&io::read_to_string(io::stdin())?)?;
-                Job { remote: first.map(from_os), ..Job::new("push", scopes) }
+                let scopes = validate::pushed(&io::read_to_string(io::stdin())?)?;
+                Job { remote: first.map(from_os), ..Job::new(Stage::Push, scopes) }
             }
             Some(Hook::Manager) => match &self.paths[..] {
                 [file] if is_message(file) => message(file),
@@ -110,12 +93,12 @@ impl Arguments {
             None if let Some(file) = &self.message => message(file),
             None if let Some(known) = &self.from => {
                 let (tip, known) = ("HEAD".to_owned(), vec![known.clone()]);
-                Job::new("range", vec![Scope::Commits { tip, known, remotes: None }])
+                Job::new(Stage::Range, vec![Scope::Commits { tip, known, remotes: None }])
             }
             None if self.all || self.update_baseline || first.is_some() => {
-                Job::new("files", vec![Scope::Files(self.paths.clone())])
+                Job::new(Stage::Files, vec![Scope::Files(self.paths.clone())])
             }
-            Some(Hook::PreCommit) | None => Job::new("commit", vec![Scope::Staged]),
+            Some(Hook::PreCommit) | None => Job::new(Stage::Commit, vec![Scope::Staged]),
         })
     }
 }
@@ -128,15 +111,28 @@ pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Re
     let job = arguments.job(workspace)?;
     let options = Options { only: &arguments.only, trusts: arguments.trust };
     let (stage, report) = (job.stage, job.run(workspace, options, arguments.update_baseline)?);
-    if stage != "message" || !report.remarks.is_empty() {
+    if stage != Stage::Message || !report.remarks.is_empty() {
         report.journal(workspace, stage);
     }
-    let code = if report.failures() > 0 { 1 } else { 2 * u8::from(!report.unchecked.is_empty()) };
+    let code = if report.failures() > 0 {
+        1
+    } else if report.unchecked.is_empty() {
+        0
+    } else {
+        2
+    };
     if arguments.format == Format::Sarif {
         out.data(&sarif::of(&report))?;
     } else {
         let findings: Vec<_> = report.findings().collect();
-        out.data(&json!({"passed": code == 0, "findings": findings, "unchecked": report.unchecked, "files": report.files, "waived": report.waived, "validators": report.validators}))?;
+        out.data(&json!({
+            "passed": code == 0,
+            "findings": findings,
+            "unchecked": report.unchecked,
+            "files": report.files,
+            "waived": report.waived,
+            "validators": report.validators,
+        }))?;
     }
     // A hook that has nothing to say says nothing. A reader that has gone must not turn a failure into a pass.
     if arguments.hook.is_none() || code > 0 || !report.remarks.is_empty() {
@@ -144,14 +140,14 @@ pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Re
     }
     report.unchecked.iter().for_each(|why| Output::warn(why));
     if let Some(warning) = Settings::untrusted_warning(&report.untrusted)
-        && stage != "message"
+        && stage != Stage::Message
     {
         Output::warn(&warning.message);
     }
     Ok(Status::Other(code))
 }
 
-fn print(report: &Report, arguments: &Arguments, stage: &str, out: &mut Output) -> io::Result<()> {
+fn print(report: &Report, arguments: &Arguments, stage: Stage, out: &mut Output) -> io::Result<()> {
     let mut counts = std::collections::BTreeMap::<&str, usize>::new();
     for finding in report.findings() {
         let seen = counts.entry(&finding.rule).or_default();
@@ -165,27 +161,32 @@ fn print(report: &Report, arguments: &Arguments, stage: &str, out: &mut Output) 
     }
     let (failures, warnings) = (report.failures(), report.remarks.len() - report.failures());
     let what = match stage {
-        "message" => "the message".to_owned(),
-        "commit" => count(report.files, "staged file"),
+        Stage::Message => "the message".to_owned(),
+        Stage::Commit => count(report.files, "staged file"),
         _ => count(report.files, "file"),
     };
     let waived = if arguments.update_baseline { "now in the baseline or waived" } else { "waived" };
-    let tally = [
-        (failures, count(failures, "failure")),
-        (warnings, count(warnings, "warning")),
-        (report.waived, format!("{} {waived}", report.waived)),
-    ];
-    let tally: String =
-        tally.iter().filter(|it| it.0 > 0).flat_map(|(_, text)| [", ", text]).collect();
+    let mut tally = vec![what];
+    if failures > 0 {
+        tally.push(count(failures, "failure"));
+    }
+    if warnings > 0 {
+        tally.push(count(warnings, "warning"));
+    }
+    if report.waived > 0 {
+        tally.push(format!("{} {waived}", report.waived));
+    }
     let (colour, verdict) = match (failures, report.unchecked.len()) {
         (0, 0) => (Action::Pass, "passed"),
         (0, _) => (Action::Ask, "incomplete"),
         _ => (Action::Deny, "failed"),
     };
-    out.labelled("checkrail validate ", colour, verdict, format!(": {what}{tally}."))?;
+    out.labelled("checkrail validate ", colour, verdict, format!(": {}.", tally.join(", ")))?;
     let waivable =
-        report.findings().find(|it| it.action.stops() && it.line.is_some() && stage != "message");
-    if let Some(name) = waivable.and_then(|finding| finding.rule.strip_prefix("validate.")) {
+        report.findings().find(|finding| finding.action.stops() && finding.line.is_some());
+    if stage != Stage::Message
+        && let Some(name) = waivable.and_then(|finding| finding.rule.strip_prefix("validate."))
+    {
         out.line(format!("If a finding is wrong, put `checkrail-allow {name}: REASON` on its line or the one above."))?;
     }
     Ok(())
@@ -198,14 +199,16 @@ fn list(workspace: &Workspace, out: &mut Output) -> Result<Status> {
         Output::warn(&warning.message);
     }
     let mut validators = all_validators(&policy.validation);
-    validators.sort_by_key(|it| !it.is_on());
+    validators.sort_by_key(|validator| !validator.is_on());
     let untrusted = validate::admit_reach(workspace, &mut policy, &validators);
     let mut described = Vec::new();
     for validator in &validators {
-        let (colour, status) = match validator.is_on() {
-            true if untrusted.contains(&validator.name) => (Action::Ask, "untrusted"),
-            true => (Action::Pass, "on"),
-            false => (Action::Note, "off"),
+        let (colour, status) = if !validator.is_on() {
+            (Action::Note, "off")
+        } else if untrusted.contains(&validator.name) {
+            (Action::Ask, "untrusted")
+        } else {
+            (Action::Pass, "on")
         };
         let (kind, on_calls) = (
             json!(validator.kind),

@@ -1,24 +1,25 @@
 //! Reads the lessons' record from the journal, and acts on it.
 
+pub mod authoring;
+pub mod grading;
+pub mod promotion;
+
 use std::collections::HashMap;
 use std::io;
 
-use checkrail_core::Facts;
 use checkrail_core::event::EventName;
 use checkrail_core::lessons::Lesson;
 use checkrail_core::lessons::evidence::Belief;
-use checkrail_core::lessons::report::{Graded, Scorecard};
-use checkrail_core::lessons::sessions::{self, JournalEntry};
-
-use checkrail_engine::files::text;
-use checkrail_engine::files::writing;
+use checkrail_core::lessons::report::{Graded, Report};
+use checkrail_core::lessons::sessions::{self, Entry};
+use checkrail_core::{Action, Facts, Finding};
+use checkrail_engine::files::{text, writing};
+use checkrail_engine::guardrails::lessons::{BELIEFS, belief_key};
 use checkrail_engine::settings::Library;
 use checkrail_engine::store::{Record, digest};
 use checkrail_engine::world::Workspace;
 
 use crate::summaries::{IDLE, Summaries};
-use checkrail_core::{Action, Finding};
-use checkrail_engine::guardrails::lessons::{BELIEFS, belief_key};
 
 pub struct Curation<'a> {
     pub workspace: &'a Workspace,

@@ -7,12 +7,12 @@ use checkrail_core::event::Outcome;
 use checkrail_core::loops::signature::hash;
 use checkrail_core::secrets;
 use checkrail_effects::path;
+use checkrail_engine::clients::transcripts::{Entry, Step};
 use jiff::Timestamp;
 use rayon::prelude::*;
 
 use super::Replay;
 use super::judging::{Judged, Loaded};
-use checkrail_engine::clients::transcripts::{Entry, Step};
 
 /// What the transcript has told of its session so far.
 #[derive(Clone, Default)]

@@ -2,8 +2,10 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
+use std::path::Path;
 use std::rc::Rc;
 
+use anyhow::{Context, Result, anyhow};
 use checkrail_core::config::{Config, Policy};
 use checkrail_core::event::Call;
 use checkrail_core::judge::possible_losses;
@@ -14,11 +16,11 @@ use checkrail_core::{Facts, Finding, Places, Times};
 use checkrail_effects::repo::{BlankRepo, Repo};
 use checkrail_effects::text::{is_exact, to_path};
 use checkrail_effects::{Change, Disk, FileKind, Input, Op, Unchecked, path};
-
+use checkrail_engine::files::text;
 use checkrail_engine::guardrails::CallContext;
 use checkrail_engine::pipeline;
 use checkrail_engine::settings::Settings;
-use checkrail_engine::world::Site;
+use checkrail_engine::world::{CONFIG_NAME, Site, Workspace};
 
 /// How many projects' policies each thread keeps loaded.
 const KEPT: usize = 32;
@@ -192,5 +194,27 @@ impl Facts for Past {
 
     fn history(&self) -> &History {
         &self.history
+    }
+}
+
+impl Policies {
+    /// `candidate` is a file to try in place of the project's config.
+    pub fn new(workspace: &Workspace, candidate: Option<&Path>) -> Result<Self> {
+        let mut policies =
+            Self { here: Workspace::here()?.site().frozen(), current: None, candidate: None };
+        let Some(file) = candidate else { return Ok(policies) };
+        let source = text::read(file).with_context(|| format!("cannot read {}", file.display()))?;
+        let config =
+            Config::parse(&source).map_err(|error| anyhow!("{}:{error}", file.display()))?;
+        policies.candidate = Some(config);
+        // An edit in place is compared with the last commit, which may have no sound config.
+        if file.canonicalize()? == workspace.project().join(CONFIG_NAME) {
+            let object = format!("HEAD:./{CONFIG_NAME}");
+            let committed =
+                workspace.git(&workspace.places().project, &["cat-file", "blob", &object]);
+            policies.current =
+                Some(Config::parse(&committed.unwrap_or_default()).unwrap_or_default());
+        }
+        Ok(policies)
     }
 }

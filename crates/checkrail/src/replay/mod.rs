@@ -11,15 +11,15 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use checkrail_effects::LARGE_STACK;
 use checkrail_effects::text::from_os;
-use examining::Examiner;
+use checkrail_engine::environment;
 use indicatif::ProgressBar;
 use jiff::Timestamp;
-pub use judging::Policies;
 use rayon::prelude::*;
-use session::Session;
-pub use tally::{Case, Cases, Tally};
 
-use checkrail_engine::environment;
+use self::examining::Examiner;
+pub use self::judging::Policies;
+use self::session::Session;
+pub use self::tally::{Case, Cases, Tally};
 
 /// A few, because each is itself read on every core, and holds a batch of its lines.
 const READ_TOGETHER: usize = 8;

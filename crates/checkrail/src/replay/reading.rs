@@ -3,11 +3,11 @@
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 
+use checkrail_engine::clients::transcripts::{self, Entry};
 use indicatif::ProgressBar;
 use rayon::prelude::*;
 
 use super::Transcript;
-use checkrail_engine::clients::transcripts::{self, Entry};
 
 const BATCH: u64 = 2 << 20;
 /// The longest line, and the largest transcript that is one JSON document.

@@ -11,13 +11,13 @@ use checkrail_core::signs::drafts::{FIX_WITHIN, telling_line};
 use checkrail_core::{Action, Finding};
 use checkrail_effects::text::{among, clip, from_os};
 use checkrail_effects::{Input, path};
+use checkrail_engine::clients::transcripts::{Step, was_declined};
 use jiff::Timestamp;
 
 use super::Replay;
 use super::examining::{Examined, Origin};
 use super::judging::Judged;
 use super::tally::{Case, PastCall, Tally};
-use checkrail_engine::clients::transcripts::{Step, was_declined};
 
 /// How many calls may wait for a result, and how many finished ones are remembered.
 const WINDOW: usize = 64;

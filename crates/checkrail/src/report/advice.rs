@@ -4,11 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use checkrail_core::Facts;
 use checkrail_effects::text::from_os;
+use checkrail_engine::world::{CONFIG_NAME, Workspace};
 
 use super::outline::Stop;
 use crate::guarded::Guarded;
-use checkrail_engine::world::CONFIG_NAME;
-use checkrail_engine::world::Workspace;
 
 /// Approvals that need more exceptions than this are no habit that a list would end.
 const MAX_PATTERNS: usize = 3;

@@ -8,19 +8,19 @@ use std::collections::{BTreeMap, HashSet};
 
 use checkrail_core::Facts;
 use checkrail_core::lessons::report::Standing;
+use checkrail_engine::store::{JournalFile, Store};
+use checkrail_engine::world::Workspace;
 use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
-use outline::{Outline, Stop};
-pub use page::write_page;
 use rayon::prelude::*;
 use serde::{Serialize, Serializer};
 
+use self::outline::{Outline, Stop};
+pub use self::page::write_page;
 use crate::curation::Curation;
 use crate::guarded::Guarded;
 use crate::tasks::history;
-use checkrail_engine::store::{JournalFile, Store};
-use checkrail_engine::world::Workspace;
 
 /// A rule is called a nag once it has been asked about this often, and approved every time.
 const NAG: usize = 3;

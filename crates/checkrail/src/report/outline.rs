@@ -9,11 +9,11 @@ use checkrail_core::loops::signature::{hash, without_numbers};
 use checkrail_core::signs::drafts::{program_of, telling_line};
 use checkrail_effects::Input;
 use checkrail_effects::text::{clip, printable};
+use checkrail_engine::store::Record;
 use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::curation::{entries, given_grade};
-use checkrail_engine::store::Record;
 
 const SHOWN_OF_TEXT: usize = 200;
 

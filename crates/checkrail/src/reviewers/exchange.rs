@@ -3,14 +3,13 @@
 use std::time::{Duration, Instant, SystemTime};
 
 use checkrail_core::reviewers::{Api, Server};
+use checkrail_engine::environment;
+use checkrail_engine::store::Store;
 use serde_json::Value;
 use ureq::http::HeaderMap;
 
 use super::dialect::{Request, complaint, host_of};
-use crate::server::is_loopback;
-use crate::web::AGENT;
-use checkrail_engine::environment;
-use checkrail_engine::store::Store;
+use crate::web::{AGENT, is_loopback};
 
 const MAX_ATTEMPTS: u32 = 5;
 const MAX_RESPONSE: u64 = 4 << 20;

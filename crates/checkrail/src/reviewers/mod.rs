@@ -1,19 +1,19 @@
 //! Asks reviewers' models, all at once, and remembers their answers.
 
 mod dialect;
+pub mod editing;
+pub mod evaluation;
 mod exchange;
 
 use std::thread;
 use std::time::{Duration, Instant};
 
 use checkrail_core::config::Policy;
-use checkrail_core::reviewers::Panel;
-use checkrail_core::reviewers::{Material, Prompt, Review, Reviewer};
-use checkrail_core::screens::Screen;
-use checkrail_core::screens::without_personal_data;
-use dialect::Request;
-
+use checkrail_core::reviewers::{Material, Panel, Prompt, Review, Reviewer};
+use checkrail_core::screens::{Screen, without_personal_data};
 use checkrail_engine::store::{Store, digest};
+
+use self::dialect::Request;
 
 const DEFAULT_SECONDS: u32 = 15;
 const DEFAULT_INPUT_BYTES: usize = 100_000;

@@ -1,23 +1,16 @@
 //! Who may call the HTTP service.
 
-use std::net::{IpAddr, SocketAddr};
+use std::net::SocketAddr;
 
 use anyhow::{Context, Result, ensure};
 use axum::http::{HeaderMap, StatusCode};
-use subtle::ConstantTimeEq;
-
 use checkrail_engine::environment::{self, TOKEN_VARIABLE};
 use checkrail_engine::store::{Store, digest};
+use subtle::ConstantTimeEq;
+
+use crate::web::is_loopback;
 
 const SHORTEST_TOKEN: usize = 16;
-
-/// Whether `host`, which may have a port, is this machine.
-pub fn is_loopback(host: &str) -> bool {
-    let port = host.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok());
-    let name = port.map_or(host, |(name, _)| name);
-    name.eq_ignore_ascii_case("localhost")
-        || name.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|it| it.is_loopback())
-}
 
 /// Why a request is turned away, if it is.
 pub(super) fn refusal(headers: &HeaderMap, token: &str) -> Option<(StatusCode, &'static str)> {

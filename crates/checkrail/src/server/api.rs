@@ -4,11 +4,10 @@ use checkrail_core::event::{Call, Event, Kind, Outcome};
 use checkrail_core::reviewers::Message;
 use checkrail_core::{Action, Finding};
 use checkrail_effects::{Input, path};
+use checkrail_engine::clients::framework;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-
-use checkrail_engine::clients::framework;
 
 pub const MAX_BODY: usize = 4 << 20;
 

@@ -4,21 +4,19 @@ use std::cell::RefCell;
 use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
+use checkrail_core::event::Kind;
 use checkrail_core::reviewers::{FAILED, Material, Review};
 use checkrail_core::subject::Subject;
 use checkrail_core::{Action, Verdict};
+use checkrail_engine::guardrails::reviewers::Conversation;
+use checkrail_engine::guardrails::{Context, Door, Outcome};
+use checkrail_engine::pipeline;
+use checkrail_engine::settings::{Settings, Stamp};
+use checkrail_engine::world::{Site, Workspace};
 
 use super::api::{Check, Checked};
 use crate::full_program::ThisProgram;
 use crate::reviewers::Reviewing;
-use checkrail_core::event::Kind;
-use checkrail_engine::guardrails::reviewers::Conversation;
-use checkrail_engine::guardrails::{Context, Door, Outcome};
-use checkrail_engine::pipeline;
-use checkrail_engine::settings::Settings;
-use checkrail_engine::settings::Stamp;
-use checkrail_engine::world::Site;
-use checkrail_engine::world::Workspace;
 
 #[derive(Debug, Clone)]
 pub struct Checker {

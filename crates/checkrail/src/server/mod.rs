@@ -11,11 +11,11 @@ mod tools;
 
 use std::io;
 
-pub use access::{Token, is_loopback};
-pub use api::{Check, MAX_BODY};
-pub use checker::Checker;
-pub use http::serve;
-pub use mcp::serve_stdio;
+pub use self::access::Token;
+pub use self::api::{Check, MAX_BODY};
+pub use self::checker::Checker;
+pub use self::http::serve;
+pub use self::mcp::serve_stdio;
 
 /// Checks block on git and on reviewers, so each runs on a thread of its own.
 const MAX_CONCURRENT_CHECKS: usize = 64;

@@ -2,13 +2,11 @@
 
 use checkrail_core::secrets::redact;
 use checkrail_core::signs::{Sign, briefing};
+use checkrail_engine::settings::{Settings, sign_files};
+use checkrail_engine::world::Workspace;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
-
-use checkrail_engine::settings::Settings;
-use checkrail_engine::settings::sign_files;
-use checkrail_engine::world::Workspace;
 
 const BRIEFING_BYTES: usize = 50_000;
 

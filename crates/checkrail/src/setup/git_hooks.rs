@@ -7,9 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use checkrail_core::Facts;
 use checkrail_effects::text::{among, to_path};
-
-use checkrail_engine::files::text;
-use checkrail_engine::files::writing;
+use checkrail_engine::files::{text, writing};
 use checkrail_engine::world::Workspace;
 
 pub const NAMES: [&str; 3] = ["pre-commit", "commit-msg", "pre-push"];

@@ -3,11 +3,8 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use checkrail_engine::clients::wiring::{GPTME_PLUGIN, read_settings};
 use toml_edit::{Array, DocumentMut, Item, Table};
-
-use checkrail_engine::clients::wiring::read_settings;
-
-use checkrail_engine::clients::wiring::GPTME_PLUGIN;
 
 pub(super) fn rewrite(
     current: Option<String>,

@@ -1,11 +1,11 @@
 //! Edits the hooks in a JSON settings file, leaving every other byte as it was.
 
 use anyhow::{Result, bail, ensure};
+use checkrail_engine::clients::Client;
+use checkrail_engine::clients::wiring::{Hooks, is_ours};
 use serde_json::{Value, json};
 
 use super::json_text::JsonText;
-use checkrail_engine::clients::Client;
-use checkrail_engine::clients::wiring::{Hooks, is_ours};
 
 /// The command registered for tool calls.
 pub(super) fn command(hooks: &Hooks, text: &str, client: &dyn Client) -> Result<Option<String>> {

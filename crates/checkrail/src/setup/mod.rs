@@ -1,32 +1,37 @@
 //! Registers the hook with a client, finds it again, and takes it out.
 
+pub mod doctor;
 pub mod git_hooks;
 pub mod gptme_config;
 mod hooks_file;
+pub mod init;
 mod json_text;
+pub mod ralph;
 mod slash_command;
+pub mod starter_signs;
 
 use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use checkrail_effects::text::to_path;
+use checkrail_effects::text::{from_bytes, to_path};
+use checkrail_engine::clients::Client;
 use checkrail_engine::clients::wiring::{
     Form, GPTME_PLUGIN, gptme_config_in, hook_words, program_of,
 };
-use checkrail_engine::world::excludes;
-use serde_json::Value;
-
-use checkrail_engine::clients::Client;
-use checkrail_engine::environment;
 use checkrail_engine::files::writing;
-use checkrail_engine::world::Workspace;
+use checkrail_engine::world::{Workspace, excludes};
+use checkrail_engine::{environment, process};
+use serde_json::Value;
 
 const OPENCODE_PLUGIN: &str = include_str!("../../plugins/opencode.js");
 const GPTME_PLUGIN_SOURCE: &str = include_str!("../../plugins/gptme.py");
 const PLACEHOLDER: &str = "\"@CHECKRAIL@\"";
+pub const PROBE: &str = "rm -rf ~";
+const PROBE_TIME: Duration = Duration::from_secs(10);
 const PLUGIN_MARK: &str = "Written by `checkrail init`";
 
 /// One place where a client looks for hooks.
@@ -60,7 +65,8 @@ impl Folders {
 
 pub fn is_installed(client: &dyn Client, project: &Path) -> bool {
     let has_folder = |name| {
-        [project, &environment::home()].iter().any(|it| it.join(format!(".{name}")).is_dir())
+        let folder = format!(".{name}");
+        project.join(&folder).is_dir() || environment::home().join(&folder).is_dir()
     };
     // Claude Code also comes as an app and an editor extension, with nothing on the path.
     client
@@ -70,8 +76,8 @@ pub fn is_installed(client: &dyn Client, project: &Path) -> bool {
 }
 
 pub fn is_registered(client: &'static dyn Client, folders: &Folders) -> bool {
-    let holds = |scope| Registration::new(client, scope).program().is_ok_and(|it| it.is_some());
-    holds(Some(folders.of(client))) || holds(None)
+    Registration::new(client, Some(folders.of(client))).exists()
+        || Registration::new(client, None).exists()
 }
 
 /// Strictly UTF-8, because the client itself reads nothing else.
@@ -92,6 +98,10 @@ impl<'a> Registration<'a> {
     /// The program that is registered here, if the hook is.
     pub fn program(&self) -> Result<Option<String>> {
         Ok(self.command()?.and_then(|command| program_of(&command, self.client.profile().name)))
+    }
+
+    pub fn exists(&self) -> bool {
+        matches!(self.program(), Ok(Some(_)))
     }
 
     /// The shell command that a tool call is put through.
@@ -185,7 +195,9 @@ impl<'a> Registration<'a> {
             };
             result.with_context(|| format!("cannot change {}", file.display()))?;
             // It names a path on this machine, so it must not be committed, stashed or cleaned.
-            if let Some(project) = self.project.filter(|_| is_new || text.is_none()) {
+            if let Some(project) = self.project
+                && (is_new || text.is_none())
+            {
                 // Python adds compiled files beside a plugin's own.
                 let package = file.ancestors().find(|folder| folder.ends_with(GPTME_PLUGIN));
                 excludes::set(workspace, project, package.unwrap_or(file), text.is_some())?;
@@ -198,33 +210,25 @@ impl<'a> Registration<'a> {
     pub fn prove(&self, project: &Path) -> Result<()> {
         let command = self.command()?.context("the hook is not registered")?;
         let scratch = tempfile::tempdir()?;
-        let payload = scratch.path().join("payload");
-        fs::write(&payload, self.client.shell_call(&project.to_string_lossy(), PROBE).to_string())?;
+        let payload = self.client.shell_call(&project.to_string_lossy(), PROBE).to_string();
         let mut shell = Command::new("/bin/sh");
         shell.args(["-c", &command]).current_dir(project).env("XDG_STATE_HOME", scratch.path());
-        let reply = scratch.path().join("reply");
-        let mut child = shell
-            .stdin(fs::File::open(payload)?)
-            .stdout(fs::File::create(&reply)?)
-            .stderr(Stdio::null())
-            .spawn()?;
-        let started = std::time::Instant::now();
-        while child.try_wait()?.is_none() {
-            if started.elapsed().as_secs() >= 10 {
-                child.kill()?;
-                bail!("`{command}` does not answer");
+        let reply = match process::answer_within(&mut shell, payload.as_bytes(), PROBE_TIME) {
+            Ok(output) => from_bytes(&output.stdout),
+            Err(error) if error.kind() == ErrorKind::TimedOut => {
+                bail!("`{command}` does not answer")
             }
-            std::thread::sleep(std::time::Duration::from_millis(2));
-        }
-        let reply = fs::read_to_string(reply)?;
-        if !reply.contains("[files.wipe]") || !reply.contains("deny") && !reply.contains("ask") {
+            // It ended without reading the call.
+            Err(error) if error.kind() == ErrorKind::BrokenPipe => String::new(),
+            Err(error) => return Err(error.into()),
+        };
+        let is_stopped = reply.contains("deny") || reply.contains("ask");
+        if !is_stopped || !reply.contains("[files.wipe]") {
             bail!("`{command}` did not stop `{PROBE}`");
         }
         Ok(())
     }
 }
-
-pub const PROBE: &str = "rm -rf ~";
 
 fn write(file: &Path, project: Option<&Path>, text: &str) -> std::io::Result<()> {
     match project {
@@ -240,12 +244,17 @@ fn remove(file: &Path, project: Option<&Path>) -> std::io::Result<()> {
         return write(file, project, if is_json { "{}\n" } else { "" });
     }
     fs::remove_file(file)?;
-    if file.extension().is_some_and(|it| it == "py") {
+    if file.extension().is_some_and(|extension| extension == "py") {
         fs::remove_dir_all(file.with_file_name("__pycache__")).ok();
     }
     let top = project.map_or_else(environment::home, Path::to_owned);
-    let mut folders = file.ancestors().skip(1).take_while(|folder| *folder != top);
-    folders.try_for_each(fs::remove_dir).or(Ok(()))
+    for folder in file.ancestors().skip(1) {
+        // Removing fails at the first folder that holds something else.
+        if folder == top || fs::remove_dir(folder).is_err() {
+            break;
+        }
+    }
+    Ok(())
 }
 
 /// Gives rewritten TOML the line ends and byte order mark that the editor library drops.

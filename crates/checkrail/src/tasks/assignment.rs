@@ -7,14 +7,13 @@ use anyhow::{Result, ensure};
 use checkrail_core::tasks::Task;
 use checkrail_core::tasks::select::{Candidate, Selection};
 use checkrail_core::validators::Baseline;
+use checkrail_engine::files::{text, writing};
+use checkrail_engine::store::digest;
+use checkrail_engine::world::Workspace;
 use serde::{Deserialize, Serialize};
 
 use super::Desk;
-use crate::validate::{Plan, Report, Scope};
-use checkrail_engine::files::text;
-use checkrail_engine::files::writing;
-use checkrail_engine::store::digest;
-use checkrail_engine::world::Workspace;
+use crate::validate::{Plan, Report, Scope, Stage};
 
 /// Short, and renewed while the agent works, so that a run that is killed soon frees its task.
 const LEASE_MINUTES: u32 = 10;
@@ -120,7 +119,7 @@ impl<'a> Assignment<'a> {
             report.absorb(self.plan.check(&Scope::Commits { tip, known, remotes: None })?);
         }
         self.start.known.subtract_from(&mut report.remarks);
-        report.journal(self.workspace, "run");
+        report.journal(self.workspace, Stage::Run);
         ensure!(
             report.unchecked.is_empty() || report.failures() > 0,
             "{}",

@@ -7,14 +7,40 @@ use checkrail_core::Facts;
 use checkrail_core::tasks::balance::Turn;
 use checkrail_core::tasks::select::{Candidate, Selection, tier_of};
 use checkrail_effects::text::from_os;
+use checkrail_engine::files::{text, writing};
+use checkrail_engine::store::{Body, Claim, LockedClaims, Record};
 use jiff::Timestamp;
 
 use super::Desk;
-use checkrail_engine::files::text;
-use checkrail_engine::files::writing;
-use checkrail_engine::store::{Body, Claim, LockedClaims, Record};
 
 impl Desk<'_> {
+    /// Claims a task or renews a claim, or says why that cannot be done.
+    pub fn claim_named(
+        &mut self,
+        id: &str,
+        renews: bool,
+        lease: Option<u32>,
+    ) -> Result<Result<Claim, Vec<String>>> {
+        // An agent that `run --next` has started has the claim already.
+        let is_own = self.claim_of(id).is_some_and(|claim| {
+            claim.run.is_some() && claim.run == checkrail_engine::environment::run_id()
+        });
+        if renews || is_own {
+            let renewed = self.renew(id, lease)?;
+            return Ok(renewed
+                .ok_or_else(|| vec!["nobody has it, so there is nothing to renew".to_owned()]));
+        }
+        let Some(at) = self.board.find(id) else {
+            anyhow::bail!("ideas and lanes are taken with `checkrail next --claim`");
+        };
+        let obstacles = self.board.obstacles(at, &self.situation());
+        if !obstacles.is_empty() {
+            return Ok(Err(obstacles));
+        }
+        let chosen = Candidate::of_task(&self.board, at, 0);
+        Ok(Ok(self.claim(&chosen, &Selection::default(), lease, None)?))
+    }
+
     fn claims(&mut self) -> &mut LockedClaims {
         self.lock.as_mut().expect("whatever changes a claim opens the desk with its lock")
     }

@@ -7,10 +7,11 @@ use checkrail_core::config::Policy;
 use checkrail_core::tasks::ideas::{Backlog, DEFAULT_FILE};
 use checkrail_core::tasks::lanes::Lane;
 use checkrail_core::tasks::select::{Feed, misfit};
+use checkrail_engine::files::text;
 
 use super::Desk;
 use crate::curation::Curation;
-use checkrail_engine::files::text;
+use crate::warning::warn;
 
 const MAX_LEADS: usize = 5;
 
@@ -42,7 +43,7 @@ impl Desk<'_> {
         let mut leads: HashMap<Lane, Vec<String>> = HashMap::new();
         let mut lead = |lane, text: String| leads.entry(lane).or_default().push(text);
         let source = self.ideas_source().unwrap_or_else(|why| {
-            crate::cli::Output::warn(&why);
+            warn(&why);
             lead(Lane::Maintenance, format!("{why}."));
             None
         });

@@ -11,14 +11,13 @@ use checkrail_core::config::Policy;
 use checkrail_core::tasks::Task;
 use checkrail_core::tasks::board::Board;
 use checkrail_effects::text::{from_os, to_path};
-use jiff::Timestamp;
-use jiff::tz::TimeZone;
-use rayon::prelude::*;
-
 use checkrail_engine::clients::wiring::read_settings;
 use checkrail_engine::environment;
 use checkrail_engine::files::text;
 use checkrail_engine::world::Workspace;
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use rayon::prelude::*;
 
 pub struct TaskFolder {
     pub path: PathBuf,

@@ -6,11 +6,11 @@ use checkrail_core::config::Next;
 use checkrail_core::lessons::sessions;
 use checkrail_core::tasks::balance::Turn;
 use checkrail_core::tasks::category;
+use checkrail_engine::store::Record;
+use checkrail_engine::world::Workspace;
 use serde::{Deserialize, Serialize};
 
 use crate::curation::{entries, given_grade};
-use checkrail_engine::store::Record;
-use checkrail_engine::world::Workspace;
 
 #[derive(Serialize, Deserialize)]
 struct Outline {

@@ -5,30 +5,34 @@ mod claiming;
 mod feed;
 mod files;
 mod history;
+pub mod json;
+mod listing;
 
 use std::collections::HashMap;
 use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-pub use assignment::Assignment;
 use checkrail_core::tasks::balance::Balance;
 use checkrail_core::tasks::board::{Board, Situation};
 use checkrail_core::tasks::select::{Selection, Selector};
 use checkrail_core::tasks::{State, Task};
 use checkrail_core::{Facts, dates};
 use checkrail_effects::text::to_path;
-pub use files::{TaskFile, TaskFolder};
-pub use history::history;
-use jiff::{Timestamp, ZonedDateTime};
-use rayon::prelude::*;
-
-use crate::guarded::Guarded;
-use crate::supervisor;
 use checkrail_engine::clients::wiring::read_settings;
 use checkrail_engine::store::{Claims, LockedClaims};
 use checkrail_engine::world::Workspace;
+use jiff::{Timestamp, ZonedDateTime};
+use rayon::prelude::*;
 
+pub use self::assignment::Assignment;
+pub use self::files::{TaskFile, TaskFolder};
+pub use self::history::history;
+use crate::guarded::Guarded;
+use crate::process;
+use crate::warning::warn;
+
+pub const WORKABLE: &[State] = &[State::Backlog, State::Todo, State::Active];
 const DAYS_READ: u32 = 90;
 const PROBE_TIME: Duration = Duration::from_secs(10);
 
@@ -74,6 +78,16 @@ impl<'a> Desk<'a> {
         Ok(desk)
     }
 
+    /// The same with the probes run, and whatever is wrong with the config told.
+    pub fn probed(workspace: &'a Workspace, agent: Option<&str>, locks: bool) -> Result<Self> {
+        let mut desk = Self::open(workspace, agent, locks)?;
+        for error in &desk.guarded.settings.errors {
+            warn(error);
+        }
+        desk.run_probes();
+        Ok(desk)
+    }
+
     fn note_claims(&mut self, claims: &Claims) {
         for (id, claim) in claims {
             let by =
@@ -113,7 +127,7 @@ impl<'a> Desk<'a> {
             let command = task.probe().filter(|_| board.wants_probe(at))?;
             let outcome = match trusted.binary_search(&at) {
                 Err(_) => Err("its probe is not run until `checkrail trust`".to_owned()),
-                Ok(_) => match supervisor::bounded(
+                Ok(_) => match process::bounded(
                     Command::new("sh").args(["-c", command]).current_dir(root),
                     PROBE_TIME,
                 ) {

@@ -11,14 +11,12 @@ use checkrail_core::signs::Document;
 use checkrail_core::validators::{Baseline, Tree};
 use checkrail_effects::text::{from_os, to_path};
 use checkrail_effects::{Disk, path};
+use checkrail_engine::files::text;
+use checkrail_engine::settings::{Settings, sign_files};
+use checkrail_engine::world::{CONFIG_NAME, Workspace};
 
 use super::git::Git;
 use super::snapshot::{Side, Snapshot};
-use checkrail_engine::files::text;
-use checkrail_engine::settings::Settings;
-use checkrail_engine::settings::sign_files;
-use checkrail_engine::world::CONFIG_NAME;
-use checkrail_engine::world::Workspace;
 
 const BASELINE: &str = ".checkrail-baseline.json";
 

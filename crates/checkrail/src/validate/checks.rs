@@ -7,12 +7,12 @@ use anyhow::{Context as _, Result, anyhow, bail};
 use checkrail_core::config::Validator;
 use checkrail_core::validators::{Change, Context, Kind, Remark, Status, Text, Tree, remarks_in};
 use checkrail_effects::text::to_path;
+use checkrail_engine::files::text;
 use rayon::prelude::*;
 
 use super::commands::{self, Stage};
 use super::scope::Subject;
 use super::{Plan, Scope, remote};
-use checkrail_engine::files::text;
 
 impl Plan {
     fn changes_for<'a>(&self, validator: &Validator, subject: &'a Subject) -> Vec<&'a Change> {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 use checkrail_core::config::Validator;
 use checkrail_core::validators::{Hit, Tree};
 use checkrail_effects::text::{to_os, to_path};
@@ -12,7 +12,7 @@ use tempfile::TempDir;
 
 use super::git::LOCAL_VARIABLES;
 use super::snapshot::{Side, Snapshot};
-use crate::supervisor;
+use crate::process;
 
 /// How many bytes of file names one run is given.
 const ARGUMENT_BYTES: usize = 100_000;
@@ -42,24 +42,7 @@ impl Stage {
         }
         let copy = tempfile::tempdir()?;
         let folder = copy.path().join(git.top.file_name().unwrap_or("project".as_ref()));
-        let (mut prefix, mut checkout) = (std::ffi::OsString::from("--prefix="), git.command());
-        prefix.extend([folder.as_os_str(), "/".as_ref()]);
-        if let Some(id) = commit {
-            let index = copy.path().join(".index");
-            ensure!(
-                git.command()
-                    .env("GIT_INDEX_FILE", &index)
-                    .args(["read-tree", id])
-                    .status()?
-                    .success(),
-                "git cannot read {id}"
-            );
-            checkout.env("GIT_INDEX_FILE", index);
-        }
-        ensure!(
-            checkout.args(["checkout-index", "--all"]).arg(prefix).status()?.success(),
-            "git cannot copy the files"
-        );
+        git.copy_files(commit, &folder, copy.path())?;
         // Installed packages and build output are what the tools run on.
         for ignored in git.list(&[
             "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory",
@@ -104,7 +87,7 @@ pub fn run(
         shell.args(batch.iter().filter(|_| passes_files).map(plain));
         // A test that makes a repository of its own would otherwise change this one.
         LOCAL_VARIABLES.iter().for_each(|name| _ = shell.env_remove(name));
-        match supervisor::bounded(&mut shell, timeout(validator))? {
+        match process::bounded(&mut shell, timeout(validator))? {
             (Some(status), _) if status.success() => {}
             (Some(status), output) if status.code() == Some(NOT_FOUND) => {
                 bail!(

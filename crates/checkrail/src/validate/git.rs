@@ -1,15 +1,23 @@
 //! Git as a hook has to ask it: with the index and repository that git's own variables name.
 
+use std::ffi::OsString;
 use std::io::{BufRead, BufReader, Read, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Output, Stdio};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use checkrail_core::validators::{Change, Status};
 use checkrail_effects::text::{from_bytes, to_os};
-
+use checkrail_engine::process::output_within;
 use checkrail_engine::world::quiet_git;
 
+use crate::process::bounded;
+
+/// Enough to list every change in a long history.
+const TIME_LIMIT: Duration = Duration::from_mins(10);
+const SYMLINK_MODE: &str = "120000";
+const SUBMODULE_MODE: &str = "160000";
 const RAW: [&str; 7] = [
     "--raw", "-z", "--no-abbrev", "-M", "--no-relative", "--no-ext-diff",
     "--ignore-submodules=none",
@@ -32,7 +40,7 @@ pub struct Commit {
 }
 
 impl Git {
-    pub fn command(&self) -> Command {
+    fn command(&self) -> Command {
         let mut git = quiet_git();
         git.current_dir(&self.top);
         // These change what the paths in a query mean.
@@ -48,7 +56,39 @@ impl Git {
     }
 
     fn run(&self, args: &[&str]) -> Result<Output> {
-        self.command().args(args.iter().map(|it| to_os(it))).output().context("git cannot be run")
+        run_in_time(self.command().args(args.iter().map(|arg| to_os(arg))))
+    }
+
+    /// Writes the files of `commit` or, without one, of the index into `folder`. `scratch` takes
+    /// the index that a commit needs.
+    pub fn copy_files(&self, commit: Option<&str>, folder: &Path, scratch: &Path) -> Result<()> {
+        let mut checkout = self.command();
+        if let Some(id) = commit {
+            let index = scratch.join(".index");
+            let read =
+                run_in_time(self.command().env("GIT_INDEX_FILE", &index).args(["read-tree", id]))?;
+            answer(&["read-tree"], &read).with_context(|| format!("git cannot read {id}"))?;
+            checkout.env("GIT_INDEX_FILE", index);
+        }
+        let mut prefix = OsString::from("--prefix=");
+        prefix.push(folder);
+        prefix.push("/");
+        let copied = run_in_time(checkout.args(["checkout-index", "--all"]).arg(prefix))?;
+        answer(&["checkout-index"], &copied).context("git cannot copy the files")?;
+        Ok(())
+    }
+
+    /// Runs git in another repository than the one being validated, perhaps over the network.
+    /// `None` if it fails or takes longer than `limit`.
+    pub fn ask_elsewhere(folder: &Path, args: &[&str], limit: Duration) -> Option<String> {
+        let mut git = Self { top: folder.to_owned() }.command();
+        for name in LOCAL_VARIABLES {
+            git.env_remove(name);
+        }
+        // The address is the repository's, so it may not name a program to run.
+        git.env("GIT_ALLOW_PROTOCOL", "file:git:http:https:ssh");
+        let (status, output) = bounded(git.args(args), limit).ok()?;
+        if status?.success() { Some(output) } else { None }
     }
 
     pub fn ask(&self, args: &[&str]) -> Result<String> {
@@ -125,6 +165,10 @@ impl Git {
     }
 }
 
+fn run_in_time(git: &mut Command) -> Result<Output> {
+    output_within(git, TIME_LIMIT).context("git cannot be run")
+}
+
 fn answer(args: &[&str], output: &Output) -> Result<String> {
     let complaint = from_bytes(&output.stderr);
     let complaint = complaint.lines().next().unwrap_or("it failed");
@@ -136,33 +180,41 @@ fn entries(list: &str) -> Vec<String> {
     list.split_terminator('\0').map(str::to_owned).collect()
 }
 
+/// Reads `--raw -z` output, in which a commit's id may come before its changes.
 fn changes_in(raw: &str) -> Vec<(String, Change)> {
-    let (mut pieces, mut changes, mut commit) = (raw.split('\0'), Vec::new(), "");
+    let mut pieces = raw.split('\0');
+    let mut changes = Vec::new();
+    let mut commit = "";
     while let Some(piece) = pieces.next().map(str::trim) {
-        let fields: Vec<&str> = piece.trim_start_matches(':').split(' ').collect();
-        let parents = piece.len() - piece.trim_start_matches(':').len();
-        let Some(status) = fields.get(2 * parents + 2).filter(|_| parents > 0) else {
-            commit = if piece.is_empty() { commit } else { &piece[..piece.len().min(12)] };
+        // A change has a colon for each parent, then every side's mode, every side's id, and a status.
+        let described = piece.trim_start_matches(':');
+        let parents = piece.len() - described.len();
+        let fields: Vec<&str> = described.split(' ').collect();
+        let sides = parents + 1;
+        if parents == 0 || fields.len() <= 2 * sides {
+            if !piece.is_empty() {
+                commit = &piece[..piece.len().min(12)];
+            }
             continue;
-        };
+        }
+        let modes = &fields[..sides];
+        let ids = &fields[sides..2 * sides];
+        let status = fields[2 * sides];
         // Only a regular file has text, and a submodule a commit. Zeros stand for the disk.
-        let id = |side: usize| {
-            let (mode, id) = (fields[side], fields[parents + 1 + side]);
-            (mode != "120000" && id.contains(|it| it != '0')).then(|| id.to_owned())
+        let id_of = |side: usize| {
+            let is_zeros = ids[side].chars().all(|digit| digit == '0');
+            if is_zeros || modes[side] == SYMLINK_MODE { None } else { Some(ids[side].to_owned()) }
         };
-        let first = pieces.next().unwrap_or_default().to_owned();
+        let old_path = pieces.next().unwrap_or_default();
         let is_moved = parents == 1 && status.starts_with(['R', 'C']);
+        let path = if is_moved { pieces.next().unwrap_or_default() } else { old_path };
         let change = Change {
-            path: if is_moved {
-                pieces.next().unwrap_or_default().to_owned()
-            } else {
-                first.clone()
-            },
+            path: path.to_owned(),
             status: if status.starts_with('D') { Status::Deleted } else { Status::Changed },
-            old_path: (!status.starts_with('A')).then_some(first),
-            old_id: id(0).filter(|_| fields[0] != "160000"),
-            id: id(parents),
-            is_submodule: fields[parents] == "160000",
+            old_path: if status.starts_with('A') { None } else { Some(old_path.to_owned()) },
+            old_id: if modes[0] == SUBMODULE_MODE { None } else { id_of(0) },
+            id: id_of(parents),
+            is_submodule: modes[parents] == SUBMODULE_MODE,
         };
         changes.push((commit.to_owned(), change));
     }
@@ -200,11 +252,12 @@ impl Objects {
             .write_all(format!("{id}\n").as_bytes())?;
         let mut header = String::new();
         self.output.read_line(&mut header)?;
-        let Some(size) = header.trim().rsplit(' ').next().and_then(|it| it.parse().ok()) else {
+        let Some(size) = header.trim().rsplit(' ').next().and_then(|size| size.parse().ok()) else {
             bail!("git does not have the object {id}");
         };
         let mut content = self.output.by_ref().take(size);
         let result = read(&mut content, size);
+        // A line end follows the content.
         content.set_limit(content.limit() + 1);
         std::io::copy(&mut content, &mut std::io::sink())?;
         result

@@ -4,19 +4,43 @@ use std::collections::HashSet;
 
 use anyhow::{Result, bail};
 use checkrail_core::config::all_validators;
+use checkrail_engine::settings::Settings;
+use checkrail_engine::world::Workspace;
 
 use super::basis::Basis;
 use super::{Plan, Report, Scope, top_of};
-use checkrail_engine::settings::Settings;
-use checkrail_engine::world::Workspace;
 
 const MAY_BE_PUSHED: &str = "It is on another branch or tag, and the hook manager does not say \
     whether that is pushed too. Rewrite the commit, or run `checkrail init --git-hooks`, whose hook \
     sees what is pushed.";
 
-pub struct Job {
+/// What is being validated.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Stage {
+    Commit,
+    Message,
+    Push,
+    Range,
+    Files,
+    Run,
+}
+
+impl Stage {
     /// Its name in the journal.
-    pub stage: &'static str,
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Commit => "commit",
+            Self::Message => "message",
+            Self::Push => "push",
+            Self::Range => "range",
+            Self::Files => "files",
+            Self::Run => "run",
+        }
+    }
+}
+
+pub struct Job {
+    pub stage: Stage,
     /// A push may have several branches.
     pub scopes: Vec<Scope>,
     /// Where a push goes.
@@ -35,7 +59,7 @@ pub struct Options<'a> {
 }
 
 impl Job {
-    pub fn new(stage: &'static str, scopes: Vec<Scope>) -> Self {
+    pub fn new(stage: Stage, scopes: Vec<Scope>) -> Self {
         Self { stage, scopes, remote: None, left_out: HashSet::new() }
     }
 
@@ -132,4 +156,21 @@ fn secrets_in(
     let Report { mut remarks, unchecked, .. } = narrowed.check(scope)?;
     remarks.retain(|remark| remark.finding.action.stops());
     Ok(Report { remarks, unchecked, ..Report::default() })
+}
+
+/// The branches and tags in what git gives a pre-push hook.
+pub fn pushed(input: &str) -> Result<Vec<Scope>> {
+    let mut scopes = Vec::new();
+    for line in input.lines().filter(|line| !line.trim().is_empty()) {
+        // The first field is what the user typed, and may hold spaces.
+        let [known, _, tip, _] = line.rsplitn(4, ' ').collect::<Vec<_>>()[..] else {
+            bail!("`{line}` is not what git gives a pre-push hook");
+        };
+        // A deleted branch has zeros for its commit.
+        if tip.contains(|digit| digit != '0') {
+            let (tip, known) = (tip.to_owned(), vec![known.to_owned()]);
+            scopes.push(Scope::Commits { tip, known, remotes: Some("*".to_owned()) });
+        }
+    }
+    Ok(scopes)
 }

@@ -5,12 +5,12 @@ use checkrail_core::config::Config;
 use checkrail_core::validators::{Baseline, Change, Remark, Status, Tree};
 use checkrail_core::{Action, Finding};
 use checkrail_effects::text::{from_os, to_path};
+use checkrail_engine::files::text;
+use checkrail_engine::world::CONFIG_NAME;
 
 use super::Plan;
 use super::scope::Subject;
 use super::snapshot::{Side, Snapshot};
-use checkrail_engine::files::text;
-use checkrail_engine::world::CONFIG_NAME;
 
 fn config(source: Option<String>) -> Config {
     Config::salvage(&source.unwrap_or_default(), Config::default())

@@ -7,16 +7,16 @@ use anyhow::Result;
 use checkrail_core::front_matter;
 use checkrail_core::validators::{Change, Status};
 use checkrail_effects::text::from_os;
-use serde_json::Value;
-
-use super::git::Git;
-use super::scope::inside;
-use super::{Job, Scope};
-use crate::setup::git_hooks;
 use checkrail_engine::clients::wiring::read_settings;
 use checkrail_engine::environment::{self, ManagerRange};
 use checkrail_engine::files::text;
 use checkrail_engine::world::Workspace;
+use serde_json::Value;
+
+use super::git::Git;
+use super::scope::inside;
+use super::{Job, Scope, Stage};
+use crate::setup::git_hooks;
 
 /// `files` are those that the manager has named, after its own `files` and `exclude`.
 pub fn job(workspace: &Workspace, files: &[PathBuf]) -> Result<Job> {
@@ -72,7 +72,7 @@ fn job_for(workspace: &Workspace, git: &Git, files: &[PathBuf]) -> Result<Job> {
     let known = from.into_iter().collect();
     if remote.is_none() {
         let range = Scope::Commits { tip, known, remotes: None };
-        return Ok(Job { left_out, ..Job::new("range", vec![range]) });
+        return Ok(Job { left_out, ..Job::new(Stage::Range, vec![range]) });
     }
     let mut scopes = Vec::new();
     // The manager tells of the first branch of a push alone. Our own hook is told of them all.
@@ -80,7 +80,7 @@ fn job_for(workspace: &Workspace, git: &Git, files: &[PathBuf]) -> Result<Job> {
         scopes.push(Scope::Unpushed { beside: tip.clone() });
     }
     scopes.push(Scope::Commits { tip, known, remotes: Some("*".to_owned()) });
-    Ok(Job { remote, left_out, ..Job::new("push", scopes) })
+    Ok(Job { remote, left_out, ..Job::new(Stage::Push, scopes) })
 }
 
 /// A commit, or `run` with `--files` or `--all-files`. No variable tells which, but for a commit the
@@ -90,10 +90,10 @@ fn of_work_tree(git: &Git, files: &[PathBuf], named: &HashSet<String>) -> Result
     if !environment::is_in_git_hook() {
         let is_edited = git.diff(&[])?.iter().any(|change| named.contains(&change.path));
         if is_edited || !named.is_subset(&staged) {
-            return Ok(Job::new("files", vec![Scope::Files(files.to_vec())]));
+            return Ok(Job::new(Stage::Files, vec![Scope::Files(files.to_vec())]));
         }
     }
-    Ok(Job { left_out: &staged - named, ..Job::new("commit", vec![Scope::Staged]) })
+    Ok(Job { left_out: &staged - named, ..Job::new(Stage::Commit, vec![Scope::Staged]) })
 }
 
 /// A manager never names a deleted file, a link or a submodule, so its silence says nothing of them.

@@ -9,6 +9,7 @@ mod loosening;
 pub mod manager;
 mod remote;
 mod report;
+pub mod sarif;
 mod scope;
 mod snapshot;
 
@@ -16,21 +17,21 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use basis::Basis;
 use checkrail_core::config::{Layer, Policy, Validator, all_validators};
 use checkrail_core::validators::{Baseline, Kind, Remark, Status, Suite, Tree};
 use checkrail_core::{Action, Facts, Finding, Places};
 use checkrail_effects::Disk;
 use checkrail_effects::text::{from_os, to_path};
-use git::Git;
-pub use job::{Job, Options};
-pub use report::Report;
-pub use scope::Scope;
-use scope::Subject;
-
 use checkrail_engine::files::writing;
 use checkrail_engine::settings::Settings;
 use checkrail_engine::world::Workspace;
+
+use self::basis::Basis;
+use self::git::Git;
+pub use self::job::{Job, Options, Stage, pushed};
+pub use self::report::Report;
+pub use self::scope::Scope;
+use self::scope::Subject;
 
 /// The validators and the baseline, as they were when this was made.
 pub struct Plan {

@@ -1,7 +1,6 @@
 //! The two validators that use the network: dead links, and submodule commits that are not pushed.
 
 use std::collections::{BTreeSet, HashMap};
-use std::process::Command;
 
 use anyhow::{Context, Result, bail};
 use checkrail_core::config::Validator;
@@ -10,9 +9,9 @@ use checkrail_effects::text::to_path;
 use rayon::prelude::*;
 
 use super::commands::timeout;
-use super::git::{Git, LOCAL_VARIABLES};
+use super::git::Git;
 use super::snapshot::Snapshot;
-use crate::{supervisor, web};
+use crate::web;
 
 /// Why a link is bad, and whether the server may only be turning programs away.
 fn fault_of(url: &str, validator: &Validator) -> Option<(String, bool)> {
@@ -52,14 +51,6 @@ pub fn dead_links(
         Some(((*file).clone(), Hit::at(*line, format!("{url} {why}.")).mild_if(*is_mild)))
     };
     links.iter().filter_map(hit).collect()
-}
-
-fn elsewhere(folder: &std::path::Path) -> Command {
-    let mut git = Git { top: folder.to_owned() }.command();
-    LOCAL_VARIABLES.iter().for_each(|name| _ = git.env_remove(name));
-    // The address is the repository's, so it may not name a program to run.
-    git.env("GIT_ALLOW_PROTOCOL", "file:git:http:https:ssh");
-    git
 }
 
 fn address_of(submodule: &str, snapshot: &Snapshot) -> Result<Option<String>> {
@@ -103,9 +94,7 @@ pub fn unpushed_submodule(
         )));
     };
     let ask = |folder: &std::path::Path, args: &[&str]| {
-        let (status, output) =
-            supervisor::bounded(elsewhere(folder).args(args), timeout(validator)).ok()?;
-        status?.success().then_some(output)
+        Git::ask_elsewhere(folder, args, timeout(validator))
     };
     // Its own record of the remote's branches saves going to the network.
     let checkout = snapshot.git.top.join(to_path(&change.path));

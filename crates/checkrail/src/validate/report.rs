@@ -4,9 +4,11 @@ use std::collections::HashSet;
 
 use checkrail_core::validators::Remark;
 use checkrail_core::{Action, Facts, Finding};
-
 use checkrail_engine::store::{Body, Record, ToolUse, digest};
 use checkrail_engine::world::Workspace;
+
+use super::Stage;
+use crate::warning::warn;
 
 const FINDINGS_JOURNALLED: usize = 20;
 /// How many warnings the user is shown of a commit that an agent made.
@@ -65,7 +67,7 @@ impl Report {
     }
 
     /// In the session whose call is committing, if there is one. `stage` says what was validated.
-    pub fn journal(&self, workspace: &Workspace, stage: &str) {
+    pub fn journal(&self, workspace: &Workspace, stage: Stage) {
         let (store, project) = (&workspace.store, workspace.project());
         let committer = store.committer(&project);
         let own = format!(
@@ -86,16 +88,19 @@ impl Report {
             ..Record::new(
                 client,
                 session,
-                Body::Validate(ToolUse { tool: Some(stage.to_owned()), ..ToolUse::default() }),
+                Body::Validate(ToolUse {
+                    tool: Some(stage.name().to_owned()),
+                    ..ToolUse::default()
+                }),
             )
         };
         if let Err(error) = store.record(&record) {
-            crate::cli::Output::warn(&format!("the journal cannot be written: {error}"));
+            warn(&format!("the journal cannot be written: {error}"));
         }
         // What git prints goes to the agent alone.
-        let warnings = self
-            .findings()
-            .filter(|it| it.action == Action::Warn && committer.is_some() && stage == "commit");
+        let warnings = self.findings().filter(|it| {
+            it.action == Action::Warn && committer.is_some() && stage == Stage::Commit
+        });
         for warning in warnings.take(NOTICES_GIVEN) {
             store.session(session).leave_notice(warning).ok();
         }

@@ -8,9 +8,9 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 use anyhow::{Result, ensure};
 use checkrail_core::validators::{Change, Tree};
 use checkrail_effects::text::{from_os, to_path};
+use checkrail_engine::files::text::{decode, is_absent};
 
 use super::git::{Git, Objects};
-use checkrail_engine::files::text::{decode, is_absent};
 
 pub const MAX_TEXT: u64 = 64 << 20;
 /// This much of a file says whether it is binary.

@@ -3,11 +3,10 @@
 use std::cell::RefCell;
 use std::io;
 
+use checkrail_engine::store::{Journal, Reader, Record};
 use jiff::Timestamp;
 use serde::ser::{Error, SerializeSeq};
 use serde::{Serialize, Serializer};
-
-use checkrail_engine::store::{Journal, Reader, Record};
 
 /// Where a record is. The time is in two parts, which take less room than a `Timestamp` would.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -56,6 +55,10 @@ impl<'a> Selection<'a> {
         }
         selection.places.sort_unstable();
         Ok(selection)
+    }
+
+    pub fn len(&self) -> usize {
+        self.places.len()
     }
 
     pub fn is_empty(&self) -> bool {

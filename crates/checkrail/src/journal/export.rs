@@ -1,52 +1,57 @@
-//! `log --otlp`: prints sessions as OpenTelemetry spans, or sends them to a receiver.
+//! Gives sessions as OpenTelemetry spans, or sends them to a receiver.
 
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use checkrail_effects::text::{clip, count};
-use serde_json::{Value, json};
-
-use super::Output;
-use super::log_stream::Streamed;
-use crate::{otlp, web};
 use checkrail_engine::environment;
 use checkrail_engine::store::{Journal, Record};
+use serde::Serialize;
+use serde_json::Value;
+
+use super::{Streamed, otlp};
+use crate::web;
 
 /// Receivers refuse a request of more than a few megabytes.
 const SPANS_AT_ONCE: usize = 500;
 
-pub fn export(
+/// One OTLP request with every span, which are made as it is written out.
+pub fn as_request<'a>(
+    journals: &'a [Journal],
+    selects: &'a dyn Fn(&Record) -> bool,
+) -> impl Serialize {
+    otlp::request(Streamed::new(otlp::Spans::new(journals, selects)))
+}
+
+/// Returns how many spans were sent.
+pub fn send_to(
+    receiver: &str,
     journals: &[Journal],
     selects: &dyn Fn(&Record) -> bool,
-    receiver: Option<&str>,
-    out: &mut Output,
-) -> Result<()> {
-    let mut spans = otlp::Spans::new(journals, selects);
-    let Some(receiver) = receiver else {
-        return Ok(out.json_lines([otlp::request(Streamed::new(spans))].into_iter())?);
-    };
+) -> Result<usize> {
     ensure!(receiver.contains("://"), "write the receiver as a URL, such as http://{receiver}");
-    let (url, mut sent) =
-        (format!("{}/v1/traces", receiver.trim_end_matches('/').trim_end_matches("/v1/traces")), 0);
+    let url =
+        format!("{}/v1/traces", receiver.trim_end_matches('/').trim_end_matches("/v1/traces"));
+    let mut spans = otlp::Spans::new(journals, selects);
+    let mut sent = 0;
     loop {
         let batch: Vec<Value> = spans.by_ref().take(SPANS_AT_ONCE).collect::<Result<_, _>>()?;
         if batch.is_empty() {
-            break;
+            return Ok(sent);
         }
         send(&url, &batch)
             .with_context(|| format!("sending to {url} failed after {}", count(sent, "span")))?;
         sent += batch.len();
     }
-    out.line(format!("Sent {}.", count(sent, "span")))?;
-    Ok(out.data(&json!({"spans": sent}))?)
 }
 
 fn send(url: &str, spans: &[Value]) -> Result<()> {
     let request =
         web::AGENT.post(url).config().timeout_global(Some(Duration::from_secs(30))).build();
-    let headers = environment::otlp_headers().into_iter();
-    let request = headers
-        .fold(request.content_type("application/json"), |it, (name, value)| it.header(name, value));
+    let mut request = request.content_type("application/json");
+    for (name, value) in environment::otlp_headers() {
+        request = request.header(name, value);
+    }
     let mut response = request.send(serde_json::to_string(&otlp::request(spans))?)?;
     let said = response.body_mut().read_to_string().unwrap_or_default();
     ensure!(

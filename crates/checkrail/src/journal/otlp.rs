@@ -3,10 +3,9 @@
 use std::collections::HashMap;
 use std::{io, slice, vec};
 
+use checkrail_engine::store::{Journal, Reader, Record, digest};
 use serde::Serialize;
 use serde_json::{Value, json};
-
-use checkrail_engine::store::{Journal, Reader, Record, digest};
 
 const INTERNAL: u8 = 1;
 const ERROR: u8 = 2;

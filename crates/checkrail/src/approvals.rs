@@ -1,0 +1,72 @@
+//! Approves a held call, once or for good.
+
+use std::io::{self};
+
+use anyhow::{Context, Result, bail};
+use checkrail_core::config::Config;
+use checkrail_core::judge::Exception;
+use checkrail_effects::text::to_path;
+use checkrail_engine::files::{text, writing};
+use checkrail_engine::store::{Body, Held, Lock, Record};
+use checkrail_engine::world::{CONFIG_NAME, Workspace};
+use toml_edit::{Array, DocumentMut, Item, Table};
+
+use crate::setup::with_style_of;
+use crate::trust::ensure_person;
+
+/// Lets the agent repeat the call once.
+pub fn approve_once(held: &Held, workspace: &Workspace) -> Result<()> {
+    ensure_person()?;
+    let _lock = workspace.store.lock(Lock::Approving)?;
+    workspace.store.approve(held)?;
+    Ok(record(held, workspace)?)
+}
+
+/// Writes the narrowest exceptions for the call to the project's config, and returns them.
+pub fn approve_always<'a>(held: &'a Held, workspace: &Workspace) -> Result<&'a [Exception]> {
+    ensure_person()?;
+    // The config and the trust are each read, changed and written whole.
+    let _lock = workspace.store.lock(Lock::Approving)?;
+    let exceptions = held.exceptions.as_deref().unwrap_or_default();
+    if exceptions.is_empty() {
+        bail!("no narrow exception covers this call; approve it once instead");
+    }
+    write_exceptions(held, exceptions, workspace)?;
+    workspace.store.dismiss(held)?;
+    record(held, workspace)?;
+    Ok(exceptions)
+}
+
+fn record(held: &Held, workspace: &Workspace) -> io::Result<()> {
+    let mut record = Record::new(&held.client, &held.session, Body::Approval);
+    record.project.clone_from(&held.project);
+    record.subject.clone_from(&held.subject);
+    workspace.store.record(&record)
+}
+
+/// Trusts only these exceptions, not whatever else the file may loosen.
+fn write_exceptions(held: &Held, exceptions: &[Exception], workspace: &Workspace) -> Result<()> {
+    let project = to_path(&held.project);
+    let file = project.join(CONFIG_NAME);
+    let text = text::read_if_there(&file, text::LARGE)?.unwrap_or_default();
+    Config::parse(&text).map_err(|error| anyhow::anyhow!("{CONFIG_NAME}:{error}"))?;
+    let mut config: DocumentMut = text.parse()?;
+    for exception in exceptions {
+        let mut implicit = Table::new();
+        implicit.set_implicit(true);
+        let table = config.entry("override").or_insert(Item::Table(implicit))[&exception.rule]
+            .or_insert(toml_edit::table());
+        let entry = table[&exception.key].or_insert(toml_edit::value(Array::new()));
+        if let Some(single) = entry.as_str() {
+            *entry = toml_edit::value(Array::from_iter([single]));
+        }
+        let list = entry.as_array_mut().context("the override's exceptions are not a list")?;
+        if !list.iter().any(|listed| listed.as_str() == Some(&exception.pattern)) {
+            list.push(&exception.pattern);
+        }
+    }
+    writing::write(&project, &file, &with_style_of(&text, &config.to_string()))?;
+    let mut trusted = workspace.store.trusted(&project);
+    trusted.extend(exceptions.iter().map(Exception::setting));
+    Ok(workspace.store.trust(&project, &trusted)?)
+}

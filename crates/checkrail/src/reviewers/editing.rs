@@ -1,0 +1,128 @@
+//! Edits the reviewers in a config file without disturbing the rest of it.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use checkrail_core::config::Config;
+use checkrail_engine::files::{text, writing};
+use checkrail_engine::world::Workspace;
+use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, Table, Value};
+
+use crate::setup::with_style_of;
+use crate::trust::ensure_person;
+
+/// What to set of one reviewer.
+pub struct Edit<'a> {
+    pub name: &'a str,
+    /// A key without a value is left as it is.
+    pub settings: Vec<(&'static str, Option<Value>)>,
+    /// A mode to put it in.
+    pub mode: Option<&'a str>,
+}
+
+/// Changes the user's or the project's config, and returns the file and what it now says.
+/// Nothing is written unless that is a valid config.
+pub fn rewrite(
+    for_user: bool,
+    workspace: &Workspace,
+    change: impl FnOnce(&mut DocumentMut) -> Result<()>,
+) -> Result<(PathBuf, Config)> {
+    if for_user {
+        ensure_person()?;
+    }
+    let [user, project] = workspace.config_files();
+    let file = if for_user { user } else { project };
+    let shown = workspace.show(&file);
+    let before = text::read_if_there(&file, text::LARGE);
+    let before = before.with_context(|| format!("cannot read {shown}"))?.unwrap_or_default();
+    Config::parse(&before).map_err(|error| anyhow!("{shown}:{error}"))?;
+    let mut document: DocumentMut = before.parse()?;
+    change(&mut document).with_context(|| shown.clone())?;
+    let after = with_style_of(&before, &document.to_string());
+    let config = Config::parse(&after).map_err(|error| anyhow!(error.message))?;
+    let written = if for_user {
+        writing::write_own(&file, &after)
+    } else {
+        writing::write(&workspace.project(), &file, &after)
+    };
+    written.with_context(|| format!("cannot change {shown}"))?;
+    Ok((file, config))
+}
+
+fn tables(document: &mut DocumentMut) -> Result<&mut ArrayOfTables> {
+    let item = document.entry("reviewer").or_insert(ArrayOfTables::new().into());
+    item.as_array_of_tables_mut().context("write the reviewers as [[reviewer]] tables")
+}
+
+fn is_named(table: &Table, name: &str) -> bool {
+    table.get("name").and_then(Item::as_str) == Some(name)
+}
+
+pub fn add(document: &mut DocumentMut, change: &Edit) -> Result<()> {
+    let name = change.name;
+    let tables = tables(document)?;
+    ensure!(
+        !tables.iter().any(|table| is_named(table, name)),
+        "there is already a reviewer `{name}`"
+    );
+    tables.push(Table::from_iter([("name", name)]));
+    edit(document, change)
+}
+
+pub fn edit(document: &mut DocumentMut, change: &Edit) -> Result<()> {
+    let name = change.name;
+    let table = tables(document)?.iter_mut().find(|table| is_named(table, name));
+    let table = table.with_context(|| format!("there is no reviewer `{name}`"))?;
+    for (key, value) in &change.settings {
+        if let Some(value) = value {
+            table[key] = value.clone().into();
+        }
+    }
+    if let Some(mode) = change.mode {
+        let found = members(document).into_iter().find(|(known, _)| known == mode);
+        let (_, names) = found.with_context(|| format!("there is no [mode.{mode}]"))?;
+        if !names.iter().any(|member| member.as_str() == Some(name)) {
+            names.push(name);
+        }
+    }
+    Ok(())
+}
+
+pub fn remove(document: &mut DocumentMut, name: &str) -> Result<()> {
+    let before = document.to_string();
+    let has_comment = |table: &toml_edit::Table| {
+        let above = table.decor().prefix().and_then(toml_edit::RawString::as_str);
+        above.is_some_and(|text| text.contains('#'))
+    };
+    tables(document)?.retain(|table| !is_named(table, name) || has_comment(table));
+    // The library takes the comments above a table with it, so such a table is cut from the text.
+    for table in tables(document)?.iter_mut().filter(|table| is_named(table, name)) {
+        table.clear();
+        table.decor_mut().set_suffix(" # removed");
+    }
+    let text = document.to_string();
+    let kept = text.split_inclusive('\n').filter(|line| !line.trim_end().ends_with("]] # removed"));
+    *document = kept.collect::<String>().parse()?;
+    for (_, names) in members(document) {
+        names.retain(|member| member.as_str() != Some(name));
+    }
+    ensure!(document.to_string() != before, "there is no reviewer `{name}`");
+    Ok(())
+}
+
+/// Each mode's name and list of reviewers. A single name is made a list.
+fn members(document: &mut DocumentMut) -> Vec<(String, &mut Array)> {
+    let mut members = Vec::new();
+    let modes = document.as_table_mut().get_mut("mode").and_then(Item::as_table_like_mut);
+    let Some(modes) = modes else { return members };
+    for (name, mode) in modes.iter_mut() {
+        let Some(names) = mode.get_mut("reviewers") else { continue };
+        if let Some(only) = names.as_str() {
+            *names = Value::from_iter([only]).into();
+        }
+        if let Some(names) = names.as_array_mut() {
+            members.push((name.get().to_owned(), names));
+        }
+    }
+    members
+}

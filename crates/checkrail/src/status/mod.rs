@@ -1,0 +1,244 @@
+//! A project at a glance: whether it is guarded, what waits, what happened lately, and what to do.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use checkrail_core::{Action, Facts};
+use checkrail_effects::text::clip;
+use checkrail_engine::guardrails::undo::taken;
+use checkrail_engine::settings::Settings;
+use checkrail_engine::store::Record;
+use checkrail_engine::world::Workspace;
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::journal::{self, Selection};
+use crate::setup::doctor::{self, Health, Probing};
+use crate::setup::git_hooks;
+use crate::warning::warn;
+
+pub const RECENT_DAYS: u32 = 7;
+const NEWEST_STOPS: usize = 3;
+const GIST_BYTES: usize = 60;
+
+#[derive(Serialize)]
+pub struct Overview {
+    pub project: String,
+    /// Some client has a working hook, and none lacks one that it should have.
+    pub guarded: bool,
+    pub clients: Vec<ClientState>,
+    /// Newest first, as are the plans, stops and losses.
+    pub held: Vec<Request>,
+    pub plans: Vec<Request>,
+    /// The project's settings that are ignored until they are trusted.
+    pub untrusted: Vec<String>,
+    /// Broken config, and whatever else has to be mended by hand.
+    pub problems: Vec<String>,
+    pub stops: Stops,
+    pub losses: Vec<Loss>,
+    pub next: Option<NextStep>,
+}
+
+#[derive(Serialize)]
+pub struct ClientState {
+    pub client: &'static str,
+    pub title: &'static str,
+    pub guarded: bool,
+    pub problems: Vec<String>,
+}
+
+/// A call or a plan that waits for `checkrail approve`.
+#[derive(Serialize)]
+pub struct Request {
+    pub code: String,
+    pub time: Timestamp,
+    pub subject: String,
+}
+
+#[derive(Default, Serialize)]
+pub struct Stops {
+    pub count: usize,
+    pub newest: Vec<Stop>,
+}
+
+#[derive(Serialize)]
+pub struct Stop {
+    pub time: Timestamp,
+    pub action: Action,
+    pub rule: Option<String>,
+    pub subject: String,
+}
+
+/// A call that took something which has not been put back.
+#[derive(Serialize)]
+pub struct Loss {
+    /// What `checkrail undo` knows it by.
+    pub id: String,
+    pub time: Timestamp,
+    pub command: String,
+}
+
+#[derive(Serialize)]
+pub struct NextStep {
+    pub why: String,
+    pub command: String,
+}
+
+impl Overview {
+    pub fn of(workspace: &Workspace) -> Self {
+        let since = Timestamp::now() - Duration::from_hours(24) * RECENT_DAYS;
+        let mut healths = doctor::examine_clients(workspace, &[], Probing::OnlyOurs);
+        healths.retain(|health| !health.is_absent());
+        let mut settings = Settings::load(workspace);
+        // Taken out, so that they are not among the warnings as well.
+        let untrusted = std::mem::take(&mut settings.policy.untrusted);
+        let mut overview = Self {
+            project: workspace.places().project.clone(),
+            guarded: !healths.is_empty() && healths.iter().all(Health::is_guarded),
+            clients: healths.iter().map(ClientState::of).collect(),
+            held: Vec::new(),
+            plans: Vec::new(),
+            untrusted,
+            problems: settings.warnings().into_iter().map(|warning| warning.message).collect(),
+            stops: Stops::default(),
+            losses: Vec::new(),
+            next: None,
+        };
+        let (_, dead_git_hooks) = git_hooks::examine(workspace);
+        overview.problems.extend(dead_git_hooks);
+        overview.problems.extend(doctor::machine_problems(workspace));
+        overview.add_requests(workspace);
+        match stops(workspace, since) {
+            Ok(stops) => overview.stops = stops,
+            Err(error) => overview.problems.push(format!("{error:#}.")),
+        }
+        match losses(workspace, since) {
+            Ok(losses) => overview.losses = losses,
+            Err(error) => overview.problems.push(format!("{error:#}.")),
+        }
+        overview.next = overview.next_step(&healths);
+        overview
+    }
+
+    /// A loss is not counted: the user may well have wanted it.
+    pub fn has_waiting(&self) -> bool {
+        self.held.len() + self.plans.len() + self.untrusted.len() + self.problems.len() > 0
+    }
+
+    fn add_requests(&mut self, workspace: &Workspace) {
+        for held in workspace.store.waiting().into_iter().rev() {
+            if held.project != self.project {
+                continue;
+            }
+            let is_plan = !held.commands.is_empty();
+            let request =
+                Request { code: held.code().to_owned(), time: held.time, subject: held.subject };
+            if is_plan {
+                self.plans.push(request);
+            } else {
+                self.held.push(request);
+            }
+        }
+    }
+
+    /// The most urgent thing: first the guard itself, then an agent that is kept waiting.
+    fn next_step(&self, healths: &[Health]) -> Option<NextStep> {
+        let step = |why: &str, command: &str| {
+            Some(NextStep { why: why.to_owned(), command: command.to_owned() })
+        };
+        if healths.iter().all(|health| !health.registered && health.remedy.is_some()) {
+            return step("guard this project", "checkrail init");
+        }
+        if let Some(health) = healths.iter().find(|health| !health.is_guarded()) {
+            return match &health.remedy {
+                Some(command) => step(&format!("guard {}", health.title), command),
+                None => step(
+                    &format!("mend {} as said above, then check it", health.title),
+                    "checkrail doctor",
+                ),
+            };
+        }
+        if let Some(call) = self.held.first() {
+            // A code approves at once, so it is only given for a call that has been shown whole.
+            if gist(&call.subject) != call.subject {
+                return step("read the held call, and pick it if you agree", "checkrail approve");
+            }
+            return step(
+                "if you want the held call to run",
+                &format!("checkrail approve {}", call.code),
+            );
+        }
+        if !self.plans.is_empty() {
+            return step("read the plan, and pick it if you agree", "checkrail approve");
+        }
+        if !self.problems.is_empty() {
+            return step("mend what is broken, then check it", "checkrail doctor");
+        }
+        if !self.untrusted.is_empty() {
+            return step(
+                "read what needs trust, before `checkrail trust`",
+                "checkrail trust --list",
+            );
+        }
+        let loss = self.losses.first()?;
+        step("if you want back what was lost", &format!("checkrail undo {}", loss.id))
+    }
+}
+
+impl ClientState {
+    fn of(health: &Health) -> Self {
+        Self {
+            client: health.client,
+            title: health.title,
+            guarded: health.is_guarded(),
+            problems: health.problems.clone(),
+        }
+    }
+}
+
+/// The start of a command or a plan, on one line.
+pub fn gist(subject: &str) -> String {
+    clip(&subject.replace('\n', " "), GIST_BYTES)
+}
+
+fn stops(workspace: &Workspace, since: Timestamp) -> Result<Stops> {
+    let project = &workspace.places().project;
+    let is_stop = |record: &Record| {
+        record.is_call()
+            && record.action.stops()
+            && record.time >= since
+            && record.project == *project
+    };
+    let journals = workspace.store.journals();
+    let selection = Selection::of(&journals, &is_stop, Some(since), usize::MAX)?;
+    let count = selection.len();
+    let mut newest = Vec::new();
+    for record in selection.records().skip(count.saturating_sub(NEWEST_STOPS)) {
+        let record = record?;
+        let cause = record.findings.iter().find(|finding| finding.action.stops());
+        let rule = cause.map(|finding| finding.rule.clone());
+        newest.push(Stop {
+            time: record.time,
+            action: journal::verdict_of(&record),
+            rule,
+            subject: record.subject,
+        });
+    }
+    newest.reverse();
+    Ok(Stops { count, newest })
+}
+
+fn losses(workspace: &Workspace, since: Timestamp) -> Result<Vec<Loss>> {
+    let saves = workspace.store.saves(&workspace.places().project);
+    let (saves, unreadable) = saves.context("The saved calls cannot be listed")?;
+    for error in unreadable {
+        warn(&format!("a saved call cannot be read: {error}"));
+    }
+    let mut losses = Vec::new();
+    for save in saves {
+        if save.time >= since && taken::changes(&save, workspace).has_loss() {
+            losses.push(Loss { id: save.id, time: save.time, command: save.command });
+        }
+    }
+    Ok(losses)
+}
