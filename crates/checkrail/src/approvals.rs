@@ -11,8 +11,8 @@ use checkrail_engine::store::{Body, Held, Lock, Record};
 use checkrail_engine::world::{CONFIG_NAME, Workspace};
 use toml_edit::{Array, DocumentMut, Item, Table};
 
+use crate::person::ensure_person;
 use crate::setup::with_style_of;
-use crate::trust::ensure_person;
 
 /// Lets the agent repeat the call once.
 pub fn approve_once(held: &Held, workspace: &Workspace) -> Result<()> {

@@ -1,6 +1,8 @@
-//! The `checkrail` program: every command, and the parts of the pipeline that the hook leaves to it.
+//! The `checkrail` program: every command, and the parts of the pipeline that the hook leaves to
+//! it.
 //!
-//! `cli` parses and prints. Each feature's logic is in the module of its name, which never imports `cli`.
+//! `cli` parses and prints. Each feature's logic is in the module of its name, which never imports
+//! `cli`.
 
 mod approvals;
 pub mod cli;
@@ -11,6 +13,7 @@ mod guarded;
 mod journal;
 mod json_schema;
 mod lint;
+mod person;
 mod process;
 mod replay;
 mod report;

@@ -1,23 +1,12 @@
-//! Finds the settings with which a project loosens the policy, and tells a person from an agent.
+//! Finds the settings with which a project loosens the policy.
 
 use anyhow::{Result, bail};
 use checkrail_core::config::all_validators;
-use checkrail_engine::environment;
 use checkrail_engine::settings::Settings;
 use checkrail_engine::world::Workspace;
 
 use crate::tasks::Desk;
 use crate::validate;
-
-/// A second line of defence behind the rule that refuses these commands to an agent.
-pub fn ensure_person() -> Result<()> {
-    match environment::agent_marker() {
-        Some(variable) => bail!(
-            "this looks like an agent's shell ({variable} is set); run it in your own terminal"
-        ),
-        None => Ok(()),
-    }
-}
 
 /// Every setting of the project's that counts only once it is trusted.
 pub fn loosening_settings(workspace: &Workspace) -> Result<Vec<String>> {

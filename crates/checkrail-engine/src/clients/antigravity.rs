@@ -1,7 +1,7 @@
 //! Antigravity, from its documentation. Not run against the real client.
 
 use checkrail_core::Action;
-use checkrail_core::event::{Event, Kind};
+use checkrail_core::event::{Call, Event, Kind};
 use serde_json::{Value, json};
 
 use super::payload::{self, Tool, Tools, text};
@@ -27,15 +27,15 @@ const PROFILE: Profile = Profile {
 };
 
 const TOOLS: Tools = &[
-    ("run_command", Tool::Shell("CommandLine")),
-    ("view_file", Tool::Read("AbsolutePath")),
-    ("grep_search", Tool::Search("SearchPath", "Query")),
-    ("write_to_file", Tool::Write("TargetFile", "CodeContent")),
+    (&["run_command"], Tool::Shell(&["CommandLine"])),
+    (&["view_file"], Tool::Read(&["AbsolutePath"])),
+    (&["grep_search"], Tool::Search(&["SearchPath"], &["Query"])),
+    (&["write_to_file"], Tool::Write(&["TargetFile"], &["CodeContent"])),
     (
-        "replace_file_content multi_replace_file_content",
-        Tool::Edit("TargetFile", "TargetContent", "ReplacementContent"),
+        &["replace_file_content", "multi_replace_file_content"],
+        Tool::Edit(&["TargetFile"], &["TargetContent"], &["ReplacementContent"]),
     ),
-    ("list_dir find_by_name", Tool::Internal),
+    (&["list_dir", "find_by_name"], Tool::Internal),
 ];
 
 impl Client for Antigravity {
@@ -45,9 +45,9 @@ impl Client for Antigravity {
 
     fn read(&self, event: &str, json: &Value) -> Result<Event, String> {
         let args = &json["toolCall"]["args"];
-        let call = || {
+        let call = || -> Result<Call, String> {
             let tool = payload::tool_name(&json["toolCall"]["name"])?;
-            Ok::<_, String>(payload::call(&Value::Null, tool, payload::input(TOOLS, tool, args)?))
+            Ok(payload::call(&Value::Null, tool, payload::input(TOOLS, tool, args)?))
         };
         let kind = match self.moment(event) {
             Moment::Call => Kind::Call(call()?),
@@ -72,16 +72,20 @@ impl Client for Antigravity {
     }
 
     fn write(&self, event: &str, reply: &Reply) -> String {
-        match (&reply.stop, &reply.carry_on, &reply.for_agent) {
-            (Some((Action::Deny, reason)), ..) => json!({"decision": "deny", "reason": reason}),
-            (Some((_, reason)), ..) => json!({"decision": "force_ask", "reason": reason}),
+        let answer = if let Some((action, reason)) = &reply.stop {
+            let decision = if *action == Action::Deny { "deny" } else { "force_ask" };
+            json!({"decision": decision, "reason": reason})
+        } else if self.moment(event) == Moment::Call {
             // An empty reply denies here. A plain `ask` leaves it to the user's saved approvals.
-            _ if self.moment(event) == Moment::Call => json!({"decision": "ask"}),
-            (_, Some(reason), _) => json!({"decision": "continue", "reason": reason}),
-            (.., Some(context)) => json!({"injectSteps": [{"ephemeralMessage": context}]}),
-            _ => json!({}),
-        }
-        .to_string()
+            json!({"decision": "ask"})
+        } else if let Some(reason) = &reply.carry_on {
+            json!({"decision": "continue", "reason": reason})
+        } else if let Some(context) = &reply.for_agent {
+            json!({"injectSteps": [{"ephemeralMessage": context}]})
+        } else {
+            json!({})
+        };
+        answer.to_string()
     }
 
     fn shell_call(&self, cwd: &str, command: &str) -> Value {

@@ -33,19 +33,26 @@ pub(super) const PROFILE: Profile = Profile {
     headless: &["claude", "-p"],
 };
 
-pub(super) const TOKENS: &str =
-    "/input_tokens /cache_creation_input_tokens /cache_read_input_tokens /output_tokens";
+pub(super) const TOKENS: &[&str] = &[
+    "/input_tokens", "/cache_creation_input_tokens", "/cache_read_input_tokens", "/output_tokens",
+];
 
 pub(super) const TOOLS: Tools = &[
-    ("Bash Monitor", Tool::Shell("command")),
-    ("Read NotebookRead", Tool::Read("file_path notebook_path")),
-    ("Grep", Tool::Search("path", "pattern")),
-    ("Write", Tool::Write("file_path", "content")),
+    (&["Bash", "Monitor"], Tool::Shell(&["command"])),
+    (&["Read", "NotebookRead"], Tool::Read(&["file_path", "notebook_path"])),
+    (&["Grep"], Tool::Search(&["path"], &["pattern"])),
+    (&["Write"], Tool::Write(&["file_path"], &["content"])),
     (
-        "Edit MultiEdit NotebookEdit",
-        Tool::Edit("file_path notebook_path", "old_string", "new_string new_source"),
+        &["Edit", "MultiEdit", "NotebookEdit"],
+        Tool::Edit(&["file_path", "notebook_path"], &["old_string"], &["new_string", "new_source"]),
     ),
-    ("Agent Task TodoWrite Glob LS Skill AskUserQuestion ExitPlanMode ToolSearch", Tool::Internal),
+    (
+        &[
+            "Agent", "Task", "TodoWrite", "Glob", "LS", "Skill", "AskUserQuestion", "ExitPlanMode",
+            "ToolSearch",
+        ],
+        Tool::Internal,
+    ),
 ];
 
 impl Client for Claude {
@@ -86,8 +93,10 @@ impl Client for Claude {
     fn usage(&self, json: &Value) -> Option<Usage> {
         let window = json["context_window"]["context_window_size"].as_u64();
         payload::last_in_transcript(&json["transcript_path"], "\"usage\"", |line| {
-            let counts = Some(&line["message"]["usage"]).filter(|_| line["isSidechain"] != true)?;
-            payload::usage(counts, TOKENS, window)
+            if line["isSidechain"] == true {
+                return None;
+            }
+            payload::usage(&line["message"]["usage"], TOKENS, window)
         })
     }
 
@@ -117,37 +126,23 @@ impl Client for Claude {
             project.join(".claude/settings.json"),
             wiring.user_file,
         ];
-        let deciding = files
-            .iter()
-            .find_map(|file| Some((file, read_settings(file)["disableAllHooks"].as_bool()?)));
-        let disabling = deciding.filter(|(_, disables)| *disables);
-        disabling
-            .iter()
-            .map(|(file, _)| format!("Remove `disableAllHooks` from {}.", file.display()))
-            .collect()
+        // The first file that sets it decides.
+        for file in files {
+            match read_settings(&file)["disableAllHooks"].as_bool() {
+                Some(true) => {
+                    return vec![format!("Remove `disableAllHooks` from {}.", file.display())];
+                }
+                Some(false) => break,
+                None => {}
+            }
+        }
+        Vec::new()
     }
 }
 
 /// An edit whose old text is absent fires no event of its own, and agents get stuck on those.
 fn rejected_edit(json: &Value) -> Result<Event, String> {
-    let rejected = json["tool_calls"].as_array().into_iter().flatten().find_map(|it| {
-        let error = it["tool_response"]
-            .as_str()?
-            .strip_prefix("<tool_use_error>")
-            .filter(|it| !it.contains("checkrail ["))?;
-        let tool = it["tool_name"]
-            .as_str()
-            .filter(|tool| matches!(*tool, "Edit" | "MultiEdit" | "Write"))?;
-        let call = payload::call(
-            &it["tool_use_id"],
-            tool,
-            payload::input(TOOLS, tool, &it["tool_input"]).ok()?,
-        );
-        Some(Kind::Result {
-            call,
-            outcome: payload::outcome(error.replace("</tool_use_error>", ""), None, true),
-        })
-    });
+    let rejected = payload::items(&json["tool_calls"]).iter().find_map(as_failed_edit);
     payload::event(
         &json["session_id"],
         &json["agent_id"],
@@ -156,29 +151,42 @@ fn rejected_edit(json: &Value) -> Result<Event, String> {
     )
 }
 
+fn as_failed_edit(used: &Value) -> Option<Kind> {
+    let error = used["tool_response"].as_str()?.strip_prefix("<tool_use_error>")?;
+    let tool = used["tool_name"].as_str()?;
+    if payload::is_our_refusal(error) || !matches!(tool, "Edit" | "MultiEdit" | "Write") {
+        return None;
+    }
+    let input = payload::input(TOOLS, tool, &used["tool_input"]).ok()?;
+    Some(Kind::Result {
+        call: payload::call(&used["tool_use_id"], tool, input),
+        outcome: payload::outcome(error.replace("</tool_use_error>", ""), None, true),
+    })
+}
+
 pub(super) fn read(
     moment: Moment,
     json: &Value,
     tools: Tools,
     outcome: impl Fn(&Call) -> Outcome,
 ) -> Result<Event, String> {
-    let call = || {
+    let call = || -> Result<Call, String> {
         let tool = payload::tool_name(&json["tool_name"])?;
         let call = payload::call(
             &json["tool_use_id"],
             tool,
             payload::input(tools, tool, &json["tool_input"])?,
         );
-        Ok::<_, String>(Call {
-            parent: json["parent_tool_use_id"].as_str().map(str::to_owned),
-            ..call
-        })
+        Ok(Call { parent: json["parent_tool_use_id"].as_str().map(str::to_owned), ..call })
     };
     let kind = match moment {
         Moment::Start => Kind::Start(payload::source(json)),
         Moment::Prompt => Kind::Prompt { text: text(&json["prompt"]) },
         Moment::Call => Kind::Call(call()?),
-        Moment::Result => call().map(|call| Kind::Result { outcome: outcome(&call), call })?,
+        Moment::Result => {
+            let call = call()?;
+            Kind::Result { outcome: outcome(&call), call }
+        }
         Moment::Answer => Kind::Answer { text: text(&json["last_assistant_message"]) },
         other => payload::plain_kind(other),
     };
@@ -191,10 +199,14 @@ pub(super) fn write(event: &str, reply: &Reply) -> String {
         ("permissionDecisionReason", some(reply.stop.as_ref().map(|(_, reason)| reason))),
         ("additionalContext", some(reply.for_agent.as_ref())),
     ]);
-    let has_specific = !specific.is_empty();
-    specific.insert("hookEventName".to_owned(), event.into());
+    let specific = if specific.is_empty() {
+        None
+    } else {
+        specific.insert("hookEventName".to_owned(), event.into());
+        Some(specific.into())
+    };
     line(object([
-        ("hookSpecificOutput", has_specific.then_some(specific.into())),
+        ("hookSpecificOutput", specific),
         ("systemMessage", some(reply.for_user.as_ref())),
         ("decision", some(reply.carry_on.as_ref().map(|_| "block"))),
         ("reason", some(reply.carry_on.as_ref())),

@@ -31,11 +31,14 @@ const PROFILE: Profile = Profile {
 };
 
 pub(super) const TOOLS: Tools = &[
-    ("Bash", Tool::Shell("command")),
-    ("apply_patch", Tool::Patch("command")),
-    ("view_image", Tool::Read("path")),
+    (&["Bash"], Tool::Shell(&["command"])),
+    (&["apply_patch"], Tool::Patch(&["command"])),
+    (&["view_image"], Tool::Read(&["path"])),
     (
-        "update_plan spawn_agent send_input wait_agent close_agent request_user_input",
+        &[
+            "update_plan", "spawn_agent", "send_input", "wait_agent", "close_agent",
+            "request_user_input",
+        ],
         Tool::Internal,
     ),
 ];
@@ -47,13 +50,10 @@ impl Client for Codex {
 
     fn read(&self, event: &str, json: &Value) -> Result<Event, String> {
         claude::read(self.moment(event), json, TOOLS, |call| {
-            // The payload has the output only. The transcript has the exit code by now.
-            let exit_code = call.id.as_deref().filter(|_| call.tool == "Bash").and_then(|id| {
-                payload::last_in_transcript(&json["transcript_path"], id, |line| {
-                    let item = Some(&line["payload"]["item"]).filter(|item| item["id"] == id)?;
-                    i32::try_from(item["exit_code"].as_i64()?).ok()
-                })
-            });
+            let exit_code = match &call.id {
+                Some(id) if call.tool == "Bash" => exit_code_of(id, &json["transcript_path"]),
+                _ => None,
+            };
             let response = &json["tool_response"];
             payload::outcome(strings(response), exit_code, response["isError"] == true)
         })
@@ -76,14 +76,17 @@ impl Client for Codex {
             let info = &line["payload"]["info"];
             payload::usage(
                 info,
-                "/last_token_usage/total_tokens",
+                &["/last_token_usage/total_tokens"],
                 info["model_context_window"].as_u64(),
             )
         })
     }
 
     fn wiring(&self) -> Wiring {
-        let entry = |_: &str, moment, command: &str| json!({"hooks": [{"type": "command", "command": failing_closed(moment, command), "timeout": TIMEOUT_SECONDS}]});
+        let entry = |_: &str, moment, command: &str| {
+            let command = failing_closed(moment, command);
+            json!({"hooks": [{"type": "command", "command": command, "timeout": TIMEOUT_SECONDS}]})
+        };
         Wiring {
             program: Some("codex"),
             project_file: ".codex/hooks.json",
@@ -108,12 +111,12 @@ impl Client for Codex {
             obstacles.push("Start `codex` in this folder and trust the project.".to_owned());
         }
         let hooks = read_settings(file);
-        if !PROFILE
-            .events
-            .iter()
-            .all(|(event, _)| is_trusted(&config, file, event, &hooks["hooks"][event]))
-        {
-            obstacles.push("Run /hooks in Codex and trust checkrail's hooks. Until then it skips them silently.".to_owned());
+        let is_event_trusted =
+            |event: &str| is_trusted(&config, file, event, &hooks["hooks"][event]);
+        if !PROFILE.events.iter().all(|(event, _)| is_event_trusted(event)) {
+            let remedy = "Run /hooks in Codex and trust checkrail's hooks. \
+                Until then it skips them silently.";
+            obstacles.push(remedy.to_owned());
         }
         obstacles
     }
@@ -121,23 +124,51 @@ impl Client for Codex {
 
 /// Codex pins each handler by its place in the file and a hash of its settings.
 fn is_trusted(config: &Value, file: &Path, event: &str, groups: &Value) -> bool {
-    let words = event
-        .char_indices()
-        .flat_map(|(at, it)| (at > 0 && it.is_uppercase()).then_some('_').into_iter().chain([it]));
-    let event = words.collect::<String>().to_lowercase();
-    let mut handlers = items(groups)
-        .flat_map(|(group, it)| items(&it["hooks"]).map(move |(index, it)| (group, index, it)));
-    handlers.any(|(group, index, handler)| {
-        let pinned = json!({"event_name": event, "hooks": [
-            {"async": false, "command": handler["command"], "timeout": handler["timeout"], "type": "command"},
-        ]});
-        let state = &config["hooks"]["state"][format!("{}:{event}:{group}:{index}", file.display())];
-        is_ours(&payload::text(&handler["command"]), PROFILE.name)
-            && state["enabled"] != false
-            && state["trusted_hash"] == format!("sha256:{}", hex::encode(Sha256::digest(pinned.to_string())))
-    })
+    let event = snake_case(event);
+    for (group_index, group) in payload::items(groups).iter().enumerate() {
+        for (index, handler) in payload::items(&group["hooks"]).iter().enumerate() {
+            let place = format!("{}:{event}:{group_index}:{index}", file.display());
+            let state = &config["hooks"]["state"][place];
+            if is_ours(&payload::text(&handler["command"]), PROFILE.name)
+                && state["enabled"] != false
+                && state["trusted_hash"] == hash_of(&event, handler)
+            {
+                return true;
+            }
+        }
+    }
+    false
 }
 
-fn items(list: &Value) -> impl Iterator<Item = (usize, &Value)> {
-    list.as_array().into_iter().flatten().enumerate()
+fn hash_of(event: &str, handler: &Value) -> String {
+    let settings = json!({
+        "async": false,
+        "command": handler["command"],
+        "timeout": handler["timeout"],
+        "type": "command",
+    });
+    let pinned = json!({"event_name": event, "hooks": [settings]});
+    format!("sha256:{}", hex::encode(Sha256::digest(pinned.to_string())))
+}
+
+fn snake_case(name: &str) -> String {
+    let mut written = String::new();
+    for letter in name.chars() {
+        if letter.is_uppercase() && !written.is_empty() {
+            written.push('_');
+        }
+        written.push(letter.to_ascii_lowercase());
+    }
+    written
+}
+
+/// A payload has only the output. The transcript has the exit code by the time the hook runs.
+fn exit_code_of(call: &str, transcript: &Value) -> Option<i32> {
+    payload::last_in_transcript(transcript, call, |line| {
+        let item = &line["payload"]["item"];
+        if item["id"] != call {
+            return None;
+        }
+        i32::try_from(item["exit_code"].as_i64()?).ok()
+    })
 }

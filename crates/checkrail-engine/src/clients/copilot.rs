@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use checkrail_core::event::{Event, Kind, Outcome, Usage};
+use checkrail_core::event::{Call, Event, Kind, Outcome, Usage};
 use serde_json::{Value, json};
 
 use super::payload::{self, Tool, Tools, line, object, some, text};
@@ -35,15 +35,18 @@ const PROFILE: Profile = Profile {
 };
 
 pub(super) const TOOLS: Tools = &[
-    ("bash Bash", Tool::Shell("command")),
-    ("write_bash", Tool::Shell("input")),
-    ("view Read", Tool::Read("path")),
-    ("grep rg Grep", Tool::Search("path paths", "pattern")),
-    ("create Write", Tool::Write("path", "file_text")),
-    ("edit Edit", Tool::Edit("path", "old_str", "new_str")),
-    ("apply_patch", Tool::Patch("input patch")),
+    (&["bash", "Bash"], Tool::Shell(&["command"])),
+    (&["write_bash"], Tool::Shell(&["input"])),
+    (&["view", "Read"], Tool::Read(&["path"])),
+    (&["grep", "rg", "Grep"], Tool::Search(&["path", "paths"], &["pattern"])),
+    (&["create", "Write"], Tool::Write(&["path"], &["file_text"])),
+    (&["edit", "Edit"], Tool::Edit(&["path"], &["old_str"], &["new_str"])),
+    (&["apply_patch"], Tool::Patch(&["input", "patch"])),
     (
-        "task glob report_intent update_todo read_bash stop_bash list_bash ask_user skill sql",
+        &[
+            "task", "glob", "report_intent", "update_todo", "read_bash", "stop_bash", "list_bash",
+            "ask_user", "skill", "sql",
+        ],
         Tool::Internal,
     ),
 ];
@@ -58,10 +61,13 @@ pub(super) fn outcome(output: &Value, error: &Value) -> Outcome {
 /// The final answer is only in the transcript, which is written a moment after the hook starts.
 fn answer(transcript: &Value) -> String {
     let is_coming = Path::new(&text(transcript)).parent().is_some_and(Path::is_dir);
-    for _ in 0..if is_coming { 100 } else { 0 } {
+    if !is_coming {
+        return String::new();
+    }
+    for _ in 0..100 {
         let last = payload::last_in_transcript(transcript, ".message", |line| {
-            matches!(line["type"].as_str()?, "user.message" | "assistant.message")
-                .then(|| line.clone())
+            let is_message = matches!(line["type"].as_str()?, "user.message" | "assistant.message");
+            if is_message { Some(line.clone()) } else { None }
         });
         let last = last.unwrap_or_default();
         if last["type"] == "assistant.message" && last["data"]["toolRequests"][0].is_null() {
@@ -78,12 +84,13 @@ impl Client for Copilot {
     }
 
     fn read(&self, event: &str, json: &Value) -> Result<Event, String> {
-        let call = || {
-            let (tool, args) = (payload::tool_name(&json["toolName"])?, &json["toolArgs"]);
+        let call = || -> Result<Call, String> {
+            let tool = payload::tool_name(&json["toolName"])?;
+            let args = &json["toolArgs"];
             // Some versions send the arguments as JSON in a string.
             let decoded = args.as_str().and_then(|args| serde_json::from_str::<Value>(args).ok());
             let input = payload::input(TOOLS, tool, decoded.as_ref().unwrap_or(args))?;
-            Ok::<_, String>(payload::call(&Value::Null, tool, payload::as_mcp(input, '-')))
+            Ok(payload::call(&Value::Null, tool, payload::as_mcp(input, '-')))
         };
         let kind = match self.moment(event) {
             Moment::Start => Kind::Start(payload::source(json)),
@@ -126,14 +133,23 @@ impl Client for Copilot {
             .join(session)
             .join("events.jsonl");
         payload::last_in_transcript(&json!(file.to_str()?), "session.usage_record", |line| {
-            let counts =
-                Some(&line["data"]["usage"]).filter(|it| it["initiator"] != "sub-agent")?;
-            payload::usage(counts, "/inputTokens /outputTokens", counts["maxPromptTokens"].as_u64())
+            let counts = &line["data"]["usage"];
+            if counts["initiator"] == "sub-agent" {
+                return None;
+            }
+            payload::usage(
+                counts,
+                &["/inputTokens", "/outputTokens"],
+                counts["maxPromptTokens"].as_u64(),
+            )
         })
     }
 
     fn wiring(&self) -> Wiring {
-        let entry = |event: &str, _, command: &str| json!({"type": "command", "bash": format!("{command} {event}"), "timeoutSec": TIMEOUT_SECONDS});
+        let entry = |event: &str, _, command: &str| {
+            let command = format!("{command} {event}");
+            json!({"type": "command", "bash": command, "timeoutSec": TIMEOUT_SECONDS})
+        };
         Wiring {
             program: Some("copilot"),
             project_file: ".github/hooks/checkrail.json",
@@ -146,14 +162,21 @@ impl Client for Copilot {
     fn obstacles(&self, project: &Path, file: &Path) -> Vec<String> {
         let home = environment::client_home("COPILOT_HOME", ".copilot");
         let settings = ["config.json", "settings.json"].map(|name| read_settings(&home.join(name)));
-        let folders = settings.iter().filter_map(|it| it["trustedFolders"].as_array()).flatten();
+        let folders =
+            settings.iter().filter_map(|settings| settings["trustedFolders"].as_array()).flatten();
         let mut obstacles = Vec::new();
         if !file.starts_with(&home)
             && !folders.filter_map(Value::as_str).any(|folder| project.starts_with(folder))
         {
-            obstacles.push("Start `copilot` in this folder and trust it for future sessions. Until then `-p` skips the hook.".to_owned());
+            let remedy = "Start `copilot` in this folder and trust it for future sessions. \
+                Until then `-p` skips the hook.";
+            obstacles.push(remedy.to_owned());
         }
-        if settings.iter().chain([&read_settings(file)]).any(|it| it["disableAllHooks"] == true) {
+        if settings
+            .iter()
+            .chain([&read_settings(file)])
+            .any(|settings| settings["disableAllHooks"] == true)
+        {
             obstacles.push("Remove `disableAllHooks` from Copilot's settings.".to_owned());
         }
         obstacles
@@ -190,8 +213,8 @@ impl Client for CopilotAsClaude {
 
     fn read(&self, event: &str, json: &Value) -> Result<Event, String> {
         // A patch arrives under the name of the edit tool, as a bare string.
-        let tools = if json["tool_input"].is_string() {
-            &[("Edit Write apply_patch", Tool::Patch(""))]
+        let tools: Tools = if json["tool_input"].is_string() {
+            &[(&["Edit", "Write", "apply_patch"], Tool::Patch(&[]))]
         } else {
             TOOLS
         };

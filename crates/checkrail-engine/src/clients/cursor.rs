@@ -1,6 +1,6 @@
 //! Cursor, from its documentation. Not run against the real client.
 
-use checkrail_core::event::{Event, Kind};
+use checkrail_core::event::{Call, Event, Kind};
 use serde_json::{Value, json};
 
 use super::payload::{self, Tool, Tools, line, object, some, strings, text};
@@ -29,16 +29,16 @@ const PROFILE: Profile = Profile {
 };
 
 const TOOLS: Tools = &[
-    ("Shell", Tool::Shell("command")),
-    ("Read", Tool::Read("file_path path")),
-    ("Grep", Tool::Search("file_path path", "pattern")),
+    (&["Shell"], Tool::Shell(&["command"])),
+    (&["Read"], Tool::Read(&["file_path", "path"])),
+    (&["Grep"], Tool::Search(&["file_path", "path"], &["pattern"])),
     // `Write` is every change to a file, so it may not have the whole content.
     (
-        "Write Edit StrReplace",
-        Tool::Edit("file_path path", "old_string", "content contents new_string"),
+        &["Write", "Edit", "StrReplace"],
+        Tool::Edit(&["file_path", "path"], &["old_string"], &["content", "contents", "new_string"]),
     ),
-    ("Delete", Tool::Delete("file_path path")),
-    ("Task Glob", Tool::Internal),
+    (&["Delete"], Tool::Delete(&["file_path", "path"])),
+    (&["Task", "Glob"], Tool::Internal),
 ];
 
 impl Client for Cursor {
@@ -48,10 +48,10 @@ impl Client for Cursor {
 
     fn read(&self, event: &str, json: &Value) -> Result<Event, String> {
         let args = &json["tool_input"];
-        let call = || {
+        let call = || -> Result<Call, String> {
             let tool = payload::tool_name(&json["tool_name"])?;
             let input = payload::input(TOOLS, &tool.replacen("MCP:", "mcp__cursor__", 1), args)?;
-            Ok::<_, String>(payload::call(&json["tool_use_id"], tool, input))
+            Ok(payload::call(&json["tool_use_id"], tool, input))
         };
         let kind = match self.moment(event) {
             Moment::Prompt => Kind::Prompt { text: text(&json["prompt"]) },
@@ -73,7 +73,7 @@ impl Client for Cursor {
             kind,
         )?;
         let folders = [&args["cwd"], &args["working_directory"], &json["cwd"]];
-        if let Some(folder) = folders.into_iter().find(|it| !it.is_null() && *it != "") {
+        if let Some(folder) = folders.into_iter().find(|given| !given.is_null() && *given != "") {
             payload::enter(&mut event, folder)?;
         }
         Ok(event)
@@ -91,7 +91,12 @@ impl Client for Cursor {
     }
 
     fn shell_call(&self, cwd: &str, command: &str) -> Value {
-        json!({"conversation_id": "probe", "workspace_roots": [cwd], "tool_name": "Shell", "tool_input": {"command": command}})
+        json!({
+            "conversation_id": "probe",
+            "workspace_roots": [cwd],
+            "tool_name": "Shell",
+            "tool_input": {"command": command},
+        })
     }
 
     fn wiring(&self) -> Wiring {

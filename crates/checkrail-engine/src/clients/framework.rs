@@ -5,18 +5,21 @@ use serde_json::Value;
 
 use super::payload::{self, Tool, Tools};
 
-const PATH: &str = "path file_path filename";
+const PATH: &[&str] = &["path", "file_path", "filename"];
 const TOOLS: Tools = &[
-    ("read read_file", Tool::Read(PATH)),
-    ("write write_file create_file save_file", Tool::Write(PATH, "content text")),
-    ("append append_file", Tool::Append(PATH, "content text")),
-    ("edit edit_file", Tool::Edit(PATH, "old_string", "new_string new_text new_str")),
-    ("delete_file remove_file", Tool::Delete(PATH)),
-    ("apply_patch", Tool::Patch("patch input diff")),
+    (&["read", "read_file"], Tool::Read(PATH)),
+    (&["write", "write_file", "create_file", "save_file"], Tool::Write(PATH, &["content", "text"])),
+    (&["append", "append_file"], Tool::Append(PATH, &["content", "text"])),
+    (
+        &["edit", "edit_file"],
+        Tool::Edit(PATH, &["old_string"], &["new_string", "new_text", "new_str"]),
+    ),
+    (&["delete_file", "remove_file"], Tool::Delete(PATH)),
+    (&["apply_patch"], Tool::Patch(&["patch", "input", "diff"])),
 ];
 
-/// Any tool with a `command` is taken for a shell. One that is not recognised sends its arguments out.
-/// An error says which argument of a recognised tool is missing or of another type.
+/// Any tool with a `command` is taken for a shell. One that is not recognised sends its arguments
+/// out. An error says which argument of a recognised tool is missing or of another type.
 pub fn input(tool: &str, arguments: &Value) -> Result<Input, String> {
     let name = tool.to_lowercase();
     for key in ["command", "cmd", "commands"] {

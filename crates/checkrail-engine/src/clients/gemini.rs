@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use checkrail_core::event::{Event, Kind, Usage};
+use checkrail_core::event::{Call, Event, Kind, Usage};
 use checkrail_effects::Input;
 use serde_json::{Value, json};
 
@@ -33,12 +33,15 @@ const PROFILE: Profile = Profile {
 };
 
 pub(super) const TOOLS: Tools = &[
-    ("run_shell_command", Tool::Shell("command")),
-    ("read_file", Tool::Read("file_path absolute_path")),
-    ("grep_search search_file_content", Tool::Search("dir_path path", "pattern")),
-    ("write_file", Tool::Write("file_path", "content")),
-    ("replace", Tool::Edit("file_path", "old_string", "new_string")),
-    ("list_directory glob write_todos ask_user invoke_agent activate_skill", Tool::Internal),
+    (&["run_shell_command"], Tool::Shell(&["command"])),
+    (&["read_file"], Tool::Read(&["file_path", "absolute_path"])),
+    (&["grep_search", "search_file_content"], Tool::Search(&["dir_path", "path"], &["pattern"])),
+    (&["write_file"], Tool::Write(&["file_path"], &["content"])),
+    (&["replace"], Tool::Edit(&["file_path"], &["old_string"], &["new_string"])),
+    (
+        &["list_directory", "glob", "write_todos", "ask_user", "invoke_agent", "activate_skill"],
+        Tool::Internal,
+    ),
 ];
 
 impl Client for Gemini {
@@ -47,8 +50,9 @@ impl Client for Gemini {
     }
 
     fn read(&self, event: &str, json: &Value) -> Result<Event, String> {
-        let (args, mcp) = (&json["tool_input"], &json["mcp_context"]);
-        let call = || {
+        let args = &json["tool_input"];
+        let mcp = &json["mcp_context"];
+        let call = || -> Result<Call, String> {
             let tool = payload::tool_name(&json["tool_name"])?;
             let input = match (mcp["server_name"].as_str(), tool) {
                 (Some(server), _) => payload::input(
@@ -56,10 +60,12 @@ impl Client for Gemini {
                     &format!("mcp__{server}__{}", text(&mcp["tool_name"])),
                     args,
                 )?,
-                (_, "read_many_files") => reading(&payload::strings_under(args, "include paths"))?,
+                (_, "read_many_files") => {
+                    reading(&payload::strings_under(args, &["include", "paths"]))?
+                }
                 _ => payload::input(TOOLS, tool, args)?,
             };
-            Ok::<_, String>(payload::call(&Value::Null, tool, input))
+            Ok(payload::call(&Value::Null, tool, input))
         };
         let kind = match self.moment(event) {
             Moment::Start => Kind::Start(payload::source(json)),
@@ -116,7 +122,7 @@ impl Client for Gemini {
 
     fn usage(&self, json: &Value) -> Option<Usage> {
         payload::last_in_transcript(&json["transcript_path"], "\"tokens\"", |line| {
-            payload::usage(line, "/tokens/total", None)
+            payload::usage(line, &["/tokens/total"], None)
         })
     }
 
@@ -127,7 +133,12 @@ impl Client for Gemini {
     fn wiring(&self) -> Wiring {
         let entry = |_: &str, moment, command: &str| {
             let command = failing_closed(moment, command);
-            json!({"hooks": [{"name": "checkrail", "type": "command", "command": command, "timeout": TIMEOUT_SECONDS * 1000}]})
+            json!({"hooks": [{
+                "name": "checkrail",
+                "type": "command",
+                "command": command,
+                "timeout": TIMEOUT_SECONDS * 1000,
+            }]})
         };
         Wiring {
             program: Some("gemini"),
@@ -142,17 +153,10 @@ impl Client for Gemini {
         let wiring = self.wiring();
         let mut obstacles = Vec::new();
         let folders = read_settings(&wiring.user_file.with_file_name("trustedFolders.json"));
-        let verdicts = folders.as_object().into_iter().flatten().filter_map(|(folder, level)| {
-            let folder = if level == "TRUST_PARENT" {
-                Path::new(folder).parent()?
-            } else {
-                Path::new(folder)
-            };
-            project.starts_with(folder).then(|| (folder.as_os_str().len(), level != "DO_NOT_TRUST"))
-        });
+
         let asks_for_trust =
             read_settings(&wiring.user_file)["security"]["folderTrust"]["enabled"] != false;
-        if asks_for_trust && !verdicts.max().is_some_and(|(_, trusted)| trusted) {
+        if asks_for_trust && !is_trusted(project, &folders) {
             obstacles.push("Start `gemini` in this folder and trust it.".to_owned());
         }
         for file in [project.join(wiring.project_file), wiring.user_file] {
@@ -175,4 +179,20 @@ pub(super) fn reading(names: &str) -> Result<Input, String> {
         return Err("the call names no file to read".to_owned());
     }
     Ok(Input::Shell { command: format!("cat -- {}", payload::quoted(names.lines())) })
+}
+
+/// Of the listed folders that hold the project, the innermost decides.
+fn is_trusted(project: &Path, folders: &Value) -> bool {
+    let Some(folders) = folders.as_object() else { return false };
+    let mut verdicts = Vec::new();
+    for (name, level) in folders {
+        let named = Path::new(name);
+        let folder = if level == "TRUST_PARENT" { named.parent() } else { Some(named) };
+        if let Some(folder) = folder
+            && project.starts_with(folder)
+        {
+            verdicts.push((folder.as_os_str().len(), level != "DO_NOT_TRUST"));
+        }
+    }
+    verdicts.into_iter().max().is_some_and(|(_, trusted)| trusted)
 }

@@ -2,8 +2,7 @@
 
 use std::path::Path;
 
-use checkrail_core::event::{Event, Kind, Outcome, Usage};
-use checkrail_effects::text::among;
+use checkrail_core::event::{Call, Event, Kind, Outcome, Usage};
 use checkrail_effects::{Input, Language, path};
 use serde_json::{Value, json};
 
@@ -32,14 +31,17 @@ const PROFILE: Profile = Profile {
     headless: &["gptme", "--non-interactive"],
 };
 
-pub(super) const TOKENS: &str =
-    "/input_tokens /output_tokens /cache_read_tokens /cache_creation_tokens";
+pub(super) const TOKENS: &[&str] =
+    &["/input_tokens", "/output_tokens", "/cache_read_tokens", "/cache_creation_tokens"];
 
 const TOOLS: Tools = &[
-    ("save", Tool::Write("path", "content")),
-    ("append", Tool::Append("path", "content")),
-    ("patch morph hashline_edit", Tool::Edit("path", "", "patch edit content")),
-    ("todo complete choice form subagent chats lessons", Tool::Internal),
+    (&["save"], Tool::Write(&["path"], &["content"])),
+    (&["append"], Tool::Append(&["path"], &["content"])),
+    (
+        &["patch", "morph", "hashline_edit"],
+        Tool::Edit(&["path"], &[], &["patch", "edit", "content"]),
+    ),
+    (&["todo", "complete", "choice", "form", "subagent", "chats", "lessons"], Tool::Internal),
 ];
 
 impl Client for Gptme {
@@ -49,12 +51,12 @@ impl Client for Gptme {
 
     fn read(&self, event: &str, json: &Value) -> Result<Event, String> {
         let tool_use = &json["tool_use"];
-        let call = || {
+        let call = || -> Result<Call, String> {
             let tool = payload::tool_name(&tool_use["tool"])?;
-            Ok::<_, String>(payload::call(&tool_use["call_id"], tool, input(tool, tool_use)?))
+            Ok(payload::call(&tool_use["call_id"], tool, input(tool, tool_use)?))
         };
         let kind = match self.moment(event) {
-            Moment::Prompt => match strings_under(&json["last_user"], "content") {
+            Moment::Prompt => match strings_under(&json["last_user"], &["content"]) {
                 // gptme's own nudge to go on, which hands nothing over to the person.
                 text if text.starts_with("<system>") => Kind::Other,
                 text => Kind::Prompt { text },
@@ -62,9 +64,9 @@ impl Client for Gptme {
             Moment::Call => Kind::Call(call()?),
             Moment::Result => Kind::Result {
                 call: call()?,
-                outcome: outcome(strings_under(&json["result_msgs"], "content")),
+                outcome: outcome(strings_under(&json["result_msgs"], &["content"])),
             },
-            Moment::Answer => Kind::Answer { text: strings_under(&json["last"], "content") },
+            Moment::Answer => Kind::Answer { text: strings_under(&json["last"], &["content"]) },
             other => payload::plain_kind(other),
         };
         let session = path::file_name(&text(&json["logdir"])).into();
@@ -76,7 +78,8 @@ impl Client for Gptme {
     }
 
     fn shell_call(&self, cwd: &str, command: &str) -> Value {
-        json!({"logdir": "probe", "cwd": cwd, "tool_use": {"tool": "shell", "kwargs": {"command": command}}})
+        let tool_use = json!({"tool": "shell", "kwargs": {"command": command}});
+        json!({"logdir": "probe", "cwd": cwd, "tool_use": tool_use})
     }
 
     fn usage(&self, json: &Value) -> Option<Usage> {
@@ -93,8 +96,10 @@ impl Client for Gptme {
         let lists = files.map(|file| strings(&read_settings(&file)["plugins"]["enabled"]));
         let is_shut_out = lists.iter().any(|list| !list.is_empty())
             && !lists.iter().any(|list| list.contains(GPTME_PLUGIN));
-        let remedy = || format!("Add `{}` to `plugins.enabled` in gptme's config.", GPTME_PLUGIN);
-        is_shut_out.then(remedy).into_iter().collect()
+        if !is_shut_out {
+            return Vec::new();
+        }
+        vec![format!("Add `{GPTME_PLUGIN}` to `plugins.enabled` in gptme's config.")]
     }
 
     fn ignores_parent_folders(&self) -> bool {
@@ -113,8 +118,8 @@ impl Client for Gptme {
 }
 
 pub(super) fn outcome(output: String) -> Outcome {
-    let (exit_code, failed) =
-        (payload::number_after(&output, "\nReturn code: "), output.starts_with("Error"));
+    let exit_code = payload::number_after(&output, "\nReturn code: ");
+    let failed = output.starts_with("Error");
     payload::outcome(output, exit_code, failed)
 }
 
@@ -130,7 +135,7 @@ pub(super) fn input(tool: &str, tool_use: &Value) -> Result<Input, String> {
     for (key, value) in tool_use["kwargs"].as_object().into_iter().flatten() {
         args[key] = value.clone();
     }
-    let body = || strings_under(&args, "content code command");
+    let body = || strings_under(&args, &["content", "code", "command"]);
     let runs_code = matches!(tool, "shell" | "watch" | "ipython" | "tmux" | "gh");
     let given = [&tool_use["content"], &args["content"], &args["code"], &args["command"]];
     let is_mistyped = given.iter().any(|value| !value.is_null() && !value.is_string());
@@ -150,7 +155,7 @@ pub(super) fn input(tool: &str, tool_use: &Value) -> Result<Input, String> {
         "tmux" => Input::Shell {
             command: tmux_commands(&body()).map(typed_into_tmux).collect::<Vec<_>>().join("\n"),
         },
-        "read" => match strings_under(&args, "path content") {
+        "read" => match strings_under(&args, &["path", "content"]) {
             paths if paths.is_empty() || paths.contains('\n') => gemini::reading(&paths)?,
             path => Input::Read { path },
         },
@@ -168,14 +173,17 @@ fn without_prompt(command: &str) -> &str {
 fn watched(line: &str) -> Result<String, String> {
     let mut words =
         shlex::split(line).ok_or("a quote in the watch call is not closed")?.into_iter();
-    if !words.next().is_some_and(|verb| among(&verb, "run until stream")) {
+    if !words.next().is_some_and(|verb| matches!(verb.as_str(), "run" | "until" | "stream")) {
         return Ok(String::new());
     }
     let mut command = Vec::new();
     while let Some(word) = words.next() {
         match word.split('=').next() {
             Some("--every" | "--timeout") if word.contains('=') => {}
-            Some("--every" | "--timeout") => drop(words.next()),
+            Some("--every" | "--timeout") => {
+                // The next word is the option's value.
+                words.next();
+            }
             _ => command.push(word),
         }
     }
@@ -215,7 +223,8 @@ fn typed_into_tmux(line: &str) -> String {
         Some("send-keys") => 2,
         _ => return String::new(),
     };
-    let typed = words.iter().skip(skipped).filter(|key| !among(key, "Enter C-m C-c"));
+    let typed =
+        words.iter().skip(skipped).filter(|key| !matches!(key.as_str(), "Enter" | "C-m" | "C-c"));
     typed.map(String::as_str).collect::<Vec<_>>().join(" ")
 }
 
@@ -224,17 +233,16 @@ fn as_one_patch(args: &Value) -> String {
         .as_str()
         .and_then(|json| serde_json::from_str(json).ok())
         .unwrap_or(args["patches"].clone());
-    let (content, named) =
-        (text(&args["content"]), strings_under(&listed, "path") + "\n" + &text(&args["path"]));
+    let content = text(&args["content"]);
+    let named = strings_under(&listed, &["path"]) + "\n" + &text(&args["path"]);
     let headed =
         content.lines().filter_map(|line| line.strip_prefix("=== PATH: ")?.strip_suffix(" ==="));
     let mut patch = "*** Begin Patch\n".to_owned();
     for path in named.lines().filter(|path| !path.is_empty()).chain(headed) {
         patch.extend(["*** Update File: ", path, "\n"]);
     }
-    strings_under(&listed, "patch")
-        .lines()
-        .chain(content.lines())
-        .for_each(|line| patch.extend(["+", line, "\n"]));
+    for line in strings_under(&listed, &["patch"]).lines().chain(content.lines()) {
+        patch.extend(["+", line, "\n"]);
+    }
     patch
 }

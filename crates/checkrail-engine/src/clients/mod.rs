@@ -112,11 +112,7 @@ pub trait Client: Sync {
     }
 
     fn call_event(&self) -> &'static str {
-        let events = self.profile().events.iter();
-        events
-            .filter(|(_, moment)| *moment == Moment::Call)
-            .map(|(name, _)| *name)
-            .next()
-            .unwrap_or_default()
+        let call = self.profile().events.iter().find(|(_, moment)| *moment == Moment::Call);
+        call.map_or("", |(name, _)| name)
     }
 }

@@ -1,6 +1,6 @@
 //! `OpenCode`, through `plugins/opencode.js`, which passes on each callback's arguments.
 
-use checkrail_core::event::{Event, Kind, Usage};
+use checkrail_core::event::{Call, Event, Kind, Usage};
 use serde_json::{Value, json};
 
 use super::payload::{self, Tool, Tools, line, object, some, strings, strings_under, text};
@@ -29,14 +29,17 @@ const PROFILE: Profile = Profile {
 };
 
 pub(super) const TOOLS: Tools = &[
-    ("bash", Tool::Shell("command")),
-    ("read", Tool::Read("filePath")),
-    ("grep", Tool::Search("path", "pattern")),
-    ("write", Tool::Write("filePath", "content")),
-    ("edit multiedit", Tool::Edit("filePath", "oldString", "newString")),
-    ("apply_patch patch", Tool::Patch("patchText")),
+    (&["bash"], Tool::Shell(&["command"])),
+    (&["read"], Tool::Read(&["filePath"])),
+    (&["grep"], Tool::Search(&["path"], &["pattern"])),
+    (&["write"], Tool::Write(&["filePath"], &["content"])),
+    (&["edit", "multiedit"], Tool::Edit(&["filePath"], &["oldString"], &["newString"])),
+    (&["apply_patch", "patch"], Tool::Patch(&["patchText"])),
     (
-        "task glob list todowrite todoread skill question lsp invalid plan_enter plan_exit",
+        &[
+            "task", "glob", "list", "todowrite", "todoread", "skill", "question", "lsp", "invalid",
+            "plan_enter", "plan_exit",
+        ],
         Tool::Internal,
     ),
 ];
@@ -47,23 +50,24 @@ impl Client for OpenCode {
     }
 
     fn read(&self, event: &str, json: &Value) -> Result<Event, String> {
-        let (input, output, properties) =
-            (&json["input"], &json["output"], &json["event"]["properties"]);
+        let input = &json["input"];
+        let output = &json["output"];
+        let properties = &json["event"]["properties"];
         let part = &properties["part"];
         let args = [&input["args"], &output["args"], &part["state"]["input"]]
             .into_iter()
-            .find(|it| !it.is_null());
+            .find(|given| !given.is_null());
         let args = args.unwrap_or(&Value::Null);
-        let call = |source: &Value| {
+        let call = |source: &Value| -> Result<Call, String> {
             let tool = payload::tool_name(&source["tool"])?;
-            Ok::<_, String>(payload::call(
+            Ok(payload::call(
                 &source["callID"],
                 tool,
                 payload::as_mcp(payload::input(TOOLS, tool, args)?, '_'),
             ))
         };
         let kind = match self.moment(event) {
-            Moment::Prompt => Kind::Prompt { text: strings_under(&output["parts"], "text") },
+            Moment::Prompt => Kind::Prompt { text: strings_under(&output["parts"], &["text"]) },
             Moment::Call => Kind::Call(call(input)?),
             Moment::Result => {
                 let exit_code =
@@ -78,7 +82,7 @@ impl Client for OpenCode {
             Moment::Other
                 if part["state"]["error"]
                     .as_str()
-                    .is_some_and(|it| !it.contains("checkrail [")) =>
+                    .is_some_and(|error| !payload::is_our_refusal(error)) =>
             {
                 Kind::Result {
                     call: call(part)?,
@@ -105,13 +109,14 @@ impl Client for OpenCode {
     }
 
     fn shell_call(&self, cwd: &str, command: &str) -> Value {
-        json!({"directory": cwd, "input": {"tool": "bash", "sessionID": "probe"}, "output": {"args": {"command": command}}})
+        let input = json!({"tool": "bash", "sessionID": "probe"});
+        json!({"directory": cwd, "input": input, "output": {"args": {"command": command}}})
     }
 
     fn usage(&self, json: &Value) -> Option<Usage> {
         payload::usage(
             &json["tokens"],
-            "/input /output /cache/read /cache/write",
+            &["/input", "/output", "/cache/read", "/cache/write"],
             json["window"].as_u64(),
         )
     }

@@ -2,49 +2,53 @@
 
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
+use std::path::Path;
 
-use checkrail_core::event::{Call, Event, Kind, Outcome, Source, Usage};
+use checkrail_core::event::{Call, Event, Kind, Outcome, Source, ToolKind, Usage};
 use checkrail_core::secrets::is_secret_name;
-use checkrail_effects::text::{UNKNOWN_TEXT, among};
+use checkrail_effects::text::UNKNOWN_TEXT;
 use checkrail_effects::{Input, path};
 use serde_json::{Map, Value};
 
 use super::Moment;
 
+/// The names that one tool or one argument goes by.
+type Names = &'static [&'static str];
+
 /// What a tool does, and the names of the arguments that say how.
 #[derive(Clone, Copy)]
 pub(super) enum Tool {
-    Shell(&'static str),
-    Read(&'static str),
+    Shell(Names),
+    Read(Names),
     /// The path, then the pattern.
-    Search(&'static str, &'static str),
+    Search(Names, Names),
     /// The path, then the content.
-    Write(&'static str, &'static str),
-    Append(&'static str, &'static str),
+    Write(Names, Names),
+    Append(Names, Names),
     /// The path, the old text and the new. The texts may be nested in a list of edits.
-    Edit(&'static str, &'static str, &'static str),
-    Delete(&'static str),
-    Patch(&'static str),
+    Edit(Names, Names, Names),
+    Delete(Names),
+    Patch(Names),
     /// Stays inside the client: a plan, a to-do list, a subagent, a listing.
     Internal,
 }
 
-/// Space-separated tool names, each list with what those tools do.
-pub(super) type Tools = &'static [(&'static str, Tool)];
+/// Lists of tool names, each with what those tools do.
+pub(super) type Tools = &'static [(Names, Tool)];
 
 pub(super) fn kind_of(tools: Tools, name: &str) -> Option<Tool> {
-    tools.iter().find(|(names, _)| among(name, names)).map(|(_, tool)| *tool)
+    tools.iter().find(|(names, _)| names.contains(&name)).map(|(_, tool)| *tool)
 }
 
 /// A tool that is not listed is taken to be an MCP or web tool, which sends its arguments out.
 /// A listed one whose arguments are missing or of another type is an error.
 pub(super) fn input(tools: Tools, name: &str, args: &Value) -> Result<Input, String> {
-    let lacks = |keys: &str| format!("the {name} call has no text for `{keys}`");
-    let required = |keys: &str| {
-        let value = keys.split(' ').find_map(|key| args[key].as_str());
+    let lacks = |keys: &[&str]| format!("the {name} call has no text for `{}`", keys.join(" "));
+    let required = |keys: &[&str]| {
+        let value = keys.iter().find_map(|key| args[key].as_str());
         value.map(str::to_owned).ok_or_else(|| lacks(keys))
     };
-    let file = |keys: &str| match required(keys)? {
+    let file = |keys: &[&str]| match required(keys)? {
         path if path.is_empty() => Err(lacks(keys)),
         path => Ok(path),
     };
@@ -53,12 +57,12 @@ pub(super) fn input(tools: Tools, name: &str, args: &Value) -> Result<Input, Str
         Some(Tool::Shell(command)) => Input::Shell { command: required(command)? },
         Some(Tool::Read(path)) => Input::Read { path: file(path)? },
         Some(Tool::Search(folder, pattern)) if shows_lines(args) => {
-            if !folder.split(' ').all(|key| is_text_or_texts(&args[key])) {
+            if !folder.iter().all(|key| is_text_or_texts(&args[key])) {
                 return Err(lacks(folder));
             }
             search(
                 &strings_under(args, folder),
-                &strings_under(args, "glob include"),
+                &strings_under(args, &["glob", "include"]),
                 required(pattern)?,
             )
         }
@@ -89,7 +93,7 @@ fn unlisted_shell(name: &str) -> Option<Tool> {
     let is_shell = ["shell", "bash", "terminal"].iter().any(|word| name.ends_with(word));
     let is_mcp = name.contains(['_', '-', '.', ':']);
     let is_control = name.starts_with("kill");
-    (is_shell && !is_mcp && !is_control).then_some(Tool::Shell("command"))
+    if is_shell && !is_mcp && !is_control { Some(Tool::Shell(&["command"])) } else { None }
 }
 
 /// A search shows what it finds, unless it asks for names or counts.
@@ -114,9 +118,15 @@ pub(super) fn quoted<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
 /// `places` are one to a line. Several at once are what `rg` takes.
 fn search(places: &str, glob: &str, pattern: String) -> Input {
     let places = if places.is_empty() { "." } else { places }.lines();
-    let narrowed =
-        |it: &str| if glob.contains(".env") { path::join(it, ".env") } else { it.into() };
-    let mut paths: Vec<String> = places.map(narrowed).collect();
+    let mut paths = Vec::new();
+    for place in places {
+        // A glob that names `.env` makes it a search of that file.
+        paths.push(if glob.contains(".env") {
+            path::join(place, ".env")
+        } else {
+            place.to_owned()
+        });
+    }
     if paths.len() == 1 {
         return Input::Search { path: paths.remove(0), pattern };
     }
@@ -125,12 +135,12 @@ fn search(places: &str, glob: &str, pattern: String) -> Input {
 }
 
 /// Each old text with its new one. `None` if there is no new text, or one that is not text.
-fn replacements(args: &Value, old: &str, new: &str) -> Option<Vec<(String, String)>> {
+fn replacements(args: &Value, old: Names, new: Names) -> Option<Vec<(String, String)>> {
     let lists = args.as_object()?.values().filter_map(Value::as_array);
     let mut pairs = Vec::new();
     for edit in lists.flatten().chain([args]) {
         let mut new_text = None;
-        for value in new.split(' ').map(|key| &edit[key]).filter(|value| !value.is_null()) {
+        for value in new.iter().map(|key| &edit[key]).filter(|value| !value.is_null()) {
             let given = value.as_str()?;
             if new_text.is_none_or(str::is_empty) {
                 new_text = Some(given);
@@ -139,12 +149,12 @@ fn replacements(args: &Value, old: &str, new: &str) -> Option<Vec<(String, Strin
         let Some(new_text) = new_text else { continue };
         let marked = between_markers(new_text);
         if marked.is_empty() {
-            let old_text = edit[old].as_str().unwrap_or(UNKNOWN_TEXT);
+            let old_text = old.iter().find_map(|key| edit[key].as_str()).unwrap_or(UNKNOWN_TEXT);
             pairs.push((old_text.to_owned(), new_text.to_owned()));
         }
         pairs.extend(marked);
     }
-    (!pairs.is_empty()).then_some(pairs)
+    if pairs.is_empty() { None } else { Some(pairs) }
 }
 
 /// gptme gives the old and the new text in one, between conflict markers.
@@ -206,7 +216,7 @@ pub(super) fn event(
 /// Moves a shell call into the folder that its arguments name, if they name one.
 pub(super) fn enter(event: &mut Event, named: &Value) -> Result<(), String> {
     // Any other tool may have an argument of that name, of any type.
-    let is_shell = matches!(&event.kind, Kind::Call(call) if call.kind() == checkrail_core::event::ToolKind::Shell);
+    let is_shell = matches!(&event.kind, Kind::Call(call) if call.kind() == ToolKind::Shell);
     if is_shell || named.is_string() {
         let named = folder(named)?;
         if !named.is_empty() {
@@ -236,25 +246,35 @@ pub(super) fn source(payload: &Value) -> Source {
 }
 
 /// The sum of the counts at these JSON pointers, unless there are none.
-pub(super) fn usage(counts: &Value, pointers: &str, window: Option<u64>) -> Option<Usage> {
-    let tokens = pointers
-        .split(' ')
-        .filter_map(|it| counts.pointer(it)?.as_u64())
-        .fold(0, u64::saturating_add);
-    (tokens > 0).then_some(Usage { tokens, window })
+pub(super) fn usage(counts: &Value, pointers: &[&str], window: Option<u64>) -> Option<Usage> {
+    let mut tokens: u64 = 0;
+    for pointer in pointers {
+        if let Some(count) = counts.pointer(pointer).and_then(Value::as_u64) {
+            tokens = tokens.saturating_add(count);
+        }
+    }
+    if tokens == 0 { None } else { Some(Usage { tokens, window }) }
 }
 
+/// How the clients say that a call goes on after it has returned.
+const STILL_RUNNING: &[&str] =
+    &["still running", "running with session", "in background", "in the background"];
+
 pub(super) fn outcome(output: String, exit_code: Option<i32>, failed: bool) -> Outcome {
-    Outcome {
-        failed: failed || exit_code.is_some_and(|code| code != 0),
-        exit_code,
-        unfinished: exit_code.is_none()
-            && ["still running", "running with session", "in background", "in the background"]
-                .iter()
-                .any(|it| output[..output.floor_char_boundary(300)].contains(it)),
-        output,
-        milliseconds: None,
-    }
+    let start = &output[..output.floor_char_boundary(300)];
+    let unfinished = exit_code.is_none() && STILL_RUNNING.iter().any(|words| start.contains(words));
+    let failed = failed || exit_code.is_some_and(|code| code != 0);
+    Outcome { failed, exit_code, unfinished, output, milliseconds: None }
+}
+
+/// Whether a tool's error is checkrail's own refusal, which the client hands back as text.
+pub(super) fn is_our_refusal(error: &str) -> bool {
+    error.contains("checkrail [")
+}
+
+/// The items of a list, or none if it is something else.
+pub(super) fn items(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
 }
 
 pub(super) fn text(value: &Value) -> String {
@@ -275,7 +295,7 @@ pub(super) fn strings(value: &Value) -> String {
             fields.iter().filter(|(key, _)| *key != "type").map(field).collect()
         }
         // Shorter numbers are counts and times, which would make equal results differ.
-        Value::Number(number) if number.as_u64().is_some_and(|it| it >= 10_u64.pow(13)) => {
+        Value::Number(number) if number.as_u64().is_some_and(|whole| whole >= 10_u64.pow(13)) => {
             vec![number.to_string()]
         }
         other => vec![text(other)],
@@ -284,12 +304,18 @@ pub(super) fn strings(value: &Value) -> String {
 }
 
 /// The strings under any of `keys`, at any depth.
-pub(super) fn strings_under(value: &Value, keys: &str) -> String {
+pub(super) fn strings_under(value: &Value, keys: &[&str]) -> String {
     let found: Vec<String> = match value {
         Value::Array(items) => items.iter().map(|item| strings_under(item, keys)).collect(),
         Value::Object(fields) => fields
             .iter()
-            .map(|(key, it)| if among(key, keys) { strings(it) } else { strings_under(it, keys) })
+            .map(|(key, field)| {
+                if keys.contains(&key.as_str()) {
+                    strings(field)
+                } else {
+                    strings_under(field, keys)
+                }
+            })
             .collect(),
         _ => Vec::new(),
     };
@@ -299,7 +325,7 @@ pub(super) fn strings_under(value: &Value, keys: &str) -> String {
 /// The number after the last `label` in a tool's output.
 pub(super) fn number_after(output: &str, label: &str) -> Option<i32> {
     let (_, rest) = output.rsplit_once(label)?;
-    rest.split(|it: char| !it.is_ascii_digit() && it != '-').next()?.parse().ok()
+    rest.split(|letter: char| !letter.is_ascii_digit() && letter != '-').next()?.parse().ok()
 }
 
 /// The last line of a transcript that mentions `needle` and for which `pick` has an answer.
@@ -308,19 +334,28 @@ pub(super) fn last_in_transcript<T>(
     needle: &str,
     pick: impl Fn(&Value) -> Option<T>,
 ) -> Option<T> {
-    let mut file =
-        File::open(file.as_str().filter(|name| std::path::Path::new(name).is_file())?).ok()?;
+    let path = Path::new(file.as_str()?);
+    // Opening a named pipe would block.
+    if !path.is_file() {
+        return None;
+    }
+    let mut file = File::open(path).ok()?;
     let size = file.metadata().ok()?.len();
     // It is nearly always among the last few lines, but one line can be very long.
-    [1 << 14, 1 << 20].into_iter().find_map(|length| {
+    for length in [1 << 14, 1 << 20] {
         file.seek(SeekFrom::Start(size.saturating_sub(length))).ok()?;
         let mut tail = Vec::new();
         file.by_ref().take(length).read_to_end(&mut tail).ok()?;
-        let mut lines = tail
-            .rsplit(|&byte| byte == b'\n')
-            .filter(|line| memchr::memmem::find(line, needle.as_bytes()).is_some());
-        lines.find_map(|line| pick(&serde_json::from_slice(line).ok()?))
-    })
+        for line in tail.rsplit(|&byte| byte == b'\n') {
+            if memchr::memmem::find(line, needle.as_bytes()).is_some()
+                && let Ok(line) = serde_json::from_slice(line)
+                && let Some(answer) = pick(&line)
+            {
+                return Some(answer);
+            }
+        }
+    }
+    None
 }
 
 /// An object of the fields that have a value.

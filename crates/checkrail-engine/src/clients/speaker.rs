@@ -114,11 +114,12 @@ fn cursor_event(event: &str) -> &str {
 
 /// It dates its payloads in words, which Claude Code does not, and Copilot only in numbers.
 fn is_vscode(payload: &Value) -> bool {
-    let has_claudes_event =
-        payload["hook_event_name"].as_str().is_some_and(|it| VsCode.moment(it) != Moment::Other);
+    let has_claudes_event = payload["hook_event_name"]
+        .as_str()
+        .is_some_and(|event| VsCode.moment(event) != Moment::Other);
+    let has_own_tool = payload["tool_name"].as_str().is_some_and(vscode::has_tool);
     payload.get("hookEventName").is_some()
-        || has_claudes_event && payload["timestamp"].is_string()
-        || has_claudes_event && payload["tool_name"].as_str().is_some_and(vscode::has_tool)
+        || (has_claudes_event && (payload["timestamp"].is_string() || has_own_tool))
 }
 
 fn is_registered(client: &dyn Client, folder: &Path) -> bool {

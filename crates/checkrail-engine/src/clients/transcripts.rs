@@ -1,11 +1,12 @@
 //! What the clients write to their transcripts, as steps that belong to no client.
 //!
-//! Each line is read on its own and tells by its shape whose it is, so lines can be read in parallel.
+//! Each line is read on its own and tells by its shape whose it is, so lines can be read in
+//! parallel.
 
 use checkrail_core::dates;
 use checkrail_core::event::{Call, Outcome};
+use checkrail_core::validators::markdown;
 use checkrail_effects::Input;
-use checkrail_effects::text::among;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde::Deserialize;
@@ -36,7 +37,8 @@ pub struct Entry {
     pub steps: Vec<Step>,
 }
 
-/// The keys that matter in any client's line. The large ones are only parsed if it turns out that they do.
+/// The keys that matter in any client's line. The large ones are only parsed if it turns out that
+/// they do.
 #[derive(Deserialize, Default)]
 #[serde(default, rename_all = "camelCase")]
 struct Line<'a> {
@@ -82,7 +84,14 @@ fn words(content: &Value) -> String {
     content.as_str().into_iter().chain(parts).collect::<Vec<_>>().join("\n")
 }
 
-fn tokens(counts: &Value, pointers: &str, request: &Value) -> Option<Step> {
+fn said(text: String, by_user: bool) -> Option<Step> {
+    if text.is_empty() {
+        return None;
+    }
+    Some(if by_user { Step::Prompt(text) } else { Step::Answer(text) })
+}
+
+fn tokens(counts: &Value, pointers: &[&str], request: &Value) -> Option<Step> {
     Some(Step::Tokens(payload::usage(counts, pointers, None)?.tokens, id(request)))
 }
 
@@ -97,9 +106,10 @@ pub fn was_declined(outcome: &Outcome) -> bool {
     let signs = [
         "The user doesn't want to", "[Request interrupted", "Permission to use ",
         "requested permissions to", "rejected by user", "aborted by user", "[Operation Cancelled]",
-        "user rejected", "Declined by user", "checkrail [",
+        "user rejected", "Declined by user",
     ];
-    outcome.exit_code.is_none() && signs.iter().any(|it| start.contains(it))
+    let says_so = payload::is_our_refusal(start) || signs.iter().any(|sign| start.contains(sign));
+    outcome.exit_code.is_none() && says_so
 }
 
 /// One line of JSON Lines, or a whole document that has a list of `messages`.
@@ -123,7 +133,10 @@ pub fn read(json: &str) -> serde_json::Result<Vec<Entry>> {
         None if let Some(inner) = line.set => return read(inner.get()),
         None if let Some(list) = line.messages => {
             let messages: Vec<&RawValue> = serde_json::from_str(list.get()).unwrap_or_default();
-            return Ok(messages.iter().flat_map(|it| read(it.get()).unwrap_or_default()).collect());
+            return Ok(messages
+                .iter()
+                .flat_map(|message| read(message.get()).unwrap_or_default())
+                .collect());
         }
         _ => return Ok(Vec::new()),
     };
@@ -137,9 +150,8 @@ fn of_claude(role: &str, line: &Line) -> Vec<Step> {
     let mut steps = Vec::from_iter(id(&line.cwd).map(Step::Folder));
     steps.extend(id(&line.git_branch).map(Step::Branch));
     steps.extend(tokens(&message["usage"], claude::TOKENS, &message["id"]));
-    match words(&message["content"]) {
-        text if text.is_empty() || line.is_meta == true => {}
-        text => steps.push(if role == "user" { Step::Prompt(text) } else { Step::Answer(text) }),
+    if line.is_meta != true {
+        steps.extend(said(words(&message["content"]), role == "user"));
     }
     for part in items(&message["content"]) {
         if part["type"] == "tool_use" {
@@ -151,12 +163,11 @@ fn of_claude(role: &str, line: &Line) -> Vec<Step> {
                 &Value::Null,
             ));
         } else if part["type"] == "tool_result" {
-            let (output, failed) = (words(&part["content"]), part["is_error"] == true);
-            let exit_code = output
-                .lines()
-                .next()
-                .filter(|_| failed)
-                .and_then(|it| payload::number_after(it, "Exit code "));
+            let output = words(&part["content"]);
+            let failed = part["is_error"] == true;
+            let first_line = output.lines().next().unwrap_or_default();
+            let exit_code =
+                if failed { payload::number_after(first_line, "Exit code ") } else { None };
             steps.push(Step::Result(
                 id(&part["tool_use_id"]),
                 payload::outcome(output, exit_code, failed),
@@ -168,7 +179,7 @@ fn of_claude(role: &str, line: &Line) -> Vec<Step> {
 
 fn of_codex(kind: &str, raw: Option<&RawValue>) -> Vec<Step> {
     // These repeat what the items say, at length.
-    if kind == "event_msg" && !raw.is_some_and(|it| it.get().contains("token_count")) {
+    if kind == "event_msg" && !raw.is_some_and(|json| json.get().contains("token_count")) {
         return Vec::new();
     }
     let item = parsed(raw);
@@ -176,14 +187,15 @@ fn of_codex(kind: &str, raw: Option<&RawValue>) -> Vec<Step> {
         "session_meta" | "turn_context" => id(&item["cwd"]).map(Step::Folder),
         "token_count" => tokens(
             &item["info"],
-            "/last_token_usage/total_tokens",
+            &["/last_token_usage/total_tokens"],
             &item["info"]["total_token_usage"].to_string().into(),
         ),
         "message" if item["role"] == "user" => Some(Step::Prompt(words(&item["content"]))),
         "message" if item["role"] == "assistant" => Some(Step::Answer(words(&item["content"]))),
         "function_call" | "custom_tool_call" | "local_shell_call" => {
-            let decoded =
-                item["arguments"].as_str().and_then(|it| payload::parse(it.as_bytes()).ok());
+            let decoded = item["arguments"]
+                .as_str()
+                .and_then(|arguments| payload::parse(arguments.as_bytes()).ok());
             let args = decoded.as_ref().or(item.get("input")).unwrap_or(&item["action"]);
             let tool = item["name"].as_str().unwrap_or("shell");
             call(&item["call_id"], tool, codex_input(tool, args), &args["workdir"])
@@ -199,11 +211,11 @@ fn of_codex(kind: &str, raw: Option<&RawValue>) -> Vec<Step> {
 /// The hook is told of `Bash`. The transcript has the names that the model used.
 fn codex_input(tool: &str, args: &Value) -> Result<Input, String> {
     let command = args.get("cmd").or(args.get("command")).or(args.get("input")).unwrap_or(args);
-    if !among(tool, "exec_command shell shell_command container.exec") {
-        let is_typing = tool == "write_stdin";
-        let input =
-            payload::input(codex::TOOLS, tool, if tool == "apply_patch" { command } else { args });
-        return if is_typing { Ok(Input::Shell { command: text(&args["chars"]) }) } else { input };
+    match tool {
+        "exec_command" | "shell" | "shell_command" | "container.exec" => {}
+        "write_stdin" => return Ok(Input::Shell { command: text(&args["chars"]) }),
+        "apply_patch" => return payload::input(codex::TOOLS, tool, command),
+        _ => return payload::input(codex::TOOLS, tool, args),
     }
     let words: Vec<&str> = items(command).filter_map(Value::as_str).collect();
     Ok(match (command.as_str(), &words[..]) {
@@ -211,16 +223,17 @@ fn codex_input(tool: &str, args: &Value) -> Result<Input, String> {
             Input::Shell { command: code.to_owned() }
         }
         (_, ["apply_patch", patch]) => Input::Patch { text: (*patch).to_owned() },
-        _ => Input::Shell { command: shlex::try_join(words).map_err(|it| it.to_string())? },
+        _ => Input::Shell { command: shlex::try_join(words).map_err(|error| error.to_string())? },
     })
 }
 
 /// Its header has a new id and time for each run, which would hide a loop.
 fn codex_outcome(output: String) -> Outcome {
-    if let Some(wrapped) =
-        output.starts_with("{\"output\"").then(|| payload::parse(output.as_bytes()).ok()).flatten()
+    if output.starts_with("{\"output\"")
+        && let Ok(wrapped) = payload::parse(output.as_bytes())
     {
-        let exit_code = wrapped["metadata"]["exit_code"].as_i64().and_then(|it| it.try_into().ok());
+        let exit_code =
+            wrapped["metadata"]["exit_code"].as_i64().and_then(|code| code.try_into().ok());
         return payload::outcome(text(&wrapped["output"]), exit_code, false);
     }
     let Some((header, rest)) = output.split_once("\nOutput:\n") else {
@@ -235,18 +248,18 @@ fn codex_outcome(output: String) -> Outcome {
 }
 
 fn of_gemini(role: &str, line: &Line) -> Vec<Step> {
-    let said = Some(words(&parsed(line.content))).filter(|it| !it.is_empty());
-    let mut steps =
-        Vec::from_iter(said.map(if role == "user" { Step::Prompt } else { Step::Answer }));
-    steps.extend(tokens(&line.tokens, "/total", &line.id));
+    let mut steps = Vec::from_iter(said(words(&parsed(line.content)), role == "user"));
+    steps.extend(tokens(&line.tokens, &["/total"], &line.id));
     // A message is written again each time one of its calls gets on.
-    for used in items(&parsed(line.tool_calls))
-        .filter(|it| among(&text(&it["status"]), "success error cancelled"))
-    {
-        let (tool, args) = (text(&used["name"]), &used["args"]);
+    for used in items(&parsed(line.tool_calls)) {
+        if !matches!(used["status"].as_str(), Some("success" | "error" | "cancelled")) {
+            continue;
+        }
+        let tool = text(&used["name"]);
+        let args = &used["args"];
         let folder = if tool == "run_shell_command" { &args["dir_path"] } else { &Value::Null };
         steps.extend(call(&used["id"], &tool, payload::input(gemini::TOOLS, &tool, args), folder));
-        let output = strings_under(&used["result"], "response");
+        let output = strings_under(&used["result"], &["response"]);
         let exit_code = payload::number_after(&output, "\nExit Code: ");
         steps.push(Step::Result(
             id(&used["id"]),
@@ -261,14 +274,14 @@ fn of_copilot(kind: &str, raw: Option<&RawValue>) -> Vec<Step> {
     let step = match kind {
         "session.start" => id(&data["context"]["cwd"]).map(Step::Folder),
         "session.usage_record" => {
-            tokens(&data["usage"], "/inputTokens /outputTokens", &Value::Null)
+            tokens(&data["usage"], &["/inputTokens", "/outputTokens"], &Value::Null)
         }
         "user.message" => Some(Step::Prompt(text(&data["content"]))),
         "assistant.message" => Some(Step::Answer(text(&data["content"]))),
         "tool.execution_start" => {
             let tool = text(&data["toolName"]);
             let input = payload::input(copilot::TOOLS, &tool, &data["arguments"])
-                .map(|it| payload::as_mcp(it, '-'));
+                .map(|input| payload::as_mcp(input, '-'));
             call(&data["toolCallId"], &tool, input, &Value::Null)
         }
         "tool.execution_complete" => Some(Step::Result(
@@ -284,59 +297,61 @@ fn of_gptme(line: &Line) -> Vec<Step> {
     let content = text(&parsed(line.content));
     if line.role == "user" {
         return vec![Step::Prompt(content)];
-    } else if line.role == "system" {
-        return match content
-            .split_once("**Working Directory:** ")
-            .filter(|_| line.call_id.is_null())
+    }
+    if line.role == "system" {
+        if line.call_id.is_null()
+            && let Some((_, rest)) = content.split_once("**Working Directory:** ")
         {
-            Some((_, rest)) => {
-                vec![Step::Folder(rest.lines().next().unwrap_or_default().to_owned())]
-            }
-            None => vec![Step::Result(id(&line.call_id), gptme::outcome(content))],
-        };
+            return vec![Step::Folder(rest.lines().next().unwrap_or_default().to_owned())];
+        }
+        return vec![Step::Result(id(&line.call_id), gptme::outcome(content))];
     }
     let mut steps =
         Vec::from_iter(tokens(&parsed(line.metadata)["usage"], gptme::TOKENS, &Value::Null));
     // The `tool` format writes `@name(id): {…}`, and the `markdown` format a code block.
-    let written = |rest: &str| {
-        let (tool, rest) = rest.split_once('(').filter(|(tool, _)| !tool.contains(' '))?;
-        let (call_id, rest) = rest.split_once("): ")?;
-        let kwargs: Value = serde_json::Deserializer::from_str(rest).into_iter().next()?.ok()?;
-        call(&call_id.into(), tool, gptme::input(tool, &json!({"kwargs": kwargs})), &Value::Null)
-    };
-    steps.extend(format!("\n{content}").split("\n@").skip(1).filter_map(written));
-    for (header, body) in checkrail_core::validators::markdown::code_blocks(&content) {
-        let tool =
-            header.split(' ').next().filter(|it| among(it, "shell save append patch ipython tmux"));
-        steps.extend(tool.and_then(|tool| {
-            call(
-                &Value::Null,
-                tool,
-                gptme::input(tool, &json!({"args": header, "content": body})),
-                &Value::Null,
-            )
-        }));
+    for after_mark in format!("\n{content}").split("\n@").skip(1) {
+        steps.extend(gptme_call(after_mark));
+    }
+    for (header, body) in markdown::code_blocks(&content) {
+        let tool = header.split(' ').next().unwrap_or_default();
+        if matches!(tool, "shell" | "save" | "append" | "patch" | "ipython" | "tmux") {
+            let input = gptme::input(tool, &json!({"args": header, "content": body}));
+            steps.extend(call(&Value::Null, tool, input, &Value::Null));
+        }
     }
     steps
 }
 
+/// The call in a text that starts with `name(id): {…}`.
+fn gptme_call(text: &str) -> Option<Step> {
+    let (tool, rest) = text.split_once('(')?;
+    if tool.contains(' ') {
+        return None;
+    }
+    let (call_id, rest) = rest.split_once("): ")?;
+    let kwargs: Value = serde_json::Deserializer::from_str(rest).into_iter().next()?.ok()?;
+    call(&call_id.into(), tool, gptme::input(tool, &json!({"kwargs": kwargs})), &Value::Null)
+}
+
 fn of_opencode(info: &Value, parts: &Value) -> Entry {
     let mut steps = Vec::from_iter(id(&info["path"]["cwd"]).map(Step::Folder));
-    steps.extend(tokens(&info["tokens"], "/total", &info["id"]));
-    let said = Some(words(parts)).filter(|it| !it.is_empty());
-    steps.extend(said.map(if info["role"] == "user" { Step::Prompt } else { Step::Answer }));
-    for part in items(parts).filter(|it| it["type"] == "tool") {
-        let (tool, state) = (text(&part["tool"]), &part["state"]);
+    steps.extend(tokens(&info["tokens"], &["/total"], &info["id"]));
+    steps.extend(said(words(parts), info["role"] == "user"));
+    for part in items(parts).filter(|part| part["type"] == "tool") {
+        let tool = text(&part["tool"]);
+        let state = &part["state"];
         let input = payload::input(opencode::TOOLS, &tool, &state["input"])
-            .map(|it| payload::as_mcp(it, '_'));
+            .map(|input| payload::as_mcp(input, '_'));
         steps.extend(call(&part["callID"], &tool, input, &state["input"]["workdir"]));
-        let exit_code = state["metadata"]["exit"].as_i64().and_then(|it| it.try_into().ok());
+        let exit_code = state["metadata"]["exit"].as_i64().and_then(|code| code.try_into().ok());
         let output = strings(state.get("output").unwrap_or(&state["error"]));
         steps.push(Step::Result(
             id(&part["callID"]),
             payload::outcome(output, exit_code, state["status"] == "error"),
         ));
     }
-    let time = info["time"]["created"].as_i64().and_then(|it| Timestamp::from_millisecond(it).ok());
+    let time = info["time"]["created"]
+        .as_i64()
+        .and_then(|millis| Timestamp::from_millisecond(millis).ok());
     Entry { client: Some("opencode"), time, steps }
 }

@@ -2,7 +2,7 @@
 //!
 //! It has no registration of its own: it runs the hooks of Claude Code and of Copilot CLI.
 
-use checkrail_core::event::{Event, Kind};
+use checkrail_core::event::{Call, Event, Kind};
 use checkrail_effects::Input;
 use serde_json::{Value, json};
 
@@ -30,21 +30,23 @@ const PROFILE: Profile = Profile {
     headless: &[],
 };
 
-const PATH: &str = "filePath path";
+const PATH: &[&str] = &["filePath", "path"];
 const TOOLS: Tools = &[
-    ("run_in_terminal send_to_terminal runTerminalCommand", Tool::Shell("command")),
-    ("read_file view_image", Tool::Read(PATH)),
-    ("grep_search", Tool::Search("includePattern", "query")),
-    ("create_file createFile", Tool::Write(PATH, "content")),
+    (&["run_in_terminal", "send_to_terminal", "runTerminalCommand"], Tool::Shell(&["command"])),
+    (&["read_file", "view_image"], Tool::Read(PATH)),
+    (&["grep_search"], Tool::Search(&["includePattern"], &["query"])),
+    (&["create_file", "createFile"], Tool::Write(PATH, &["content"])),
     (
-        "replace_string_in_file insert_edit_into_file edit_notebook_file",
-        Tool::Edit(PATH, "oldString", "newString code newCode"),
+        &["replace_string_in_file", "insert_edit_into_file", "edit_notebook_file"],
+        Tool::Edit(PATH, &["oldString"], &["newString", "code", "newCode"]),
     ),
-    ("deleteFile", Tool::Delete(PATH)),
-    ("apply_patch", Tool::Patch("input")),
+    (&["deleteFile"], Tool::Delete(PATH)),
+    (&["apply_patch"], Tool::Patch(&["input"])),
     (
-        "file_search list_dir semantic_search get_errors get_terminal_output manage_todo_list \
-         runSubagent memory",
+        &[
+            "file_search", "list_dir", "semantic_search", "get_errors", "get_terminal_output",
+            "manage_todo_list", "runSubagent", "memory",
+        ],
         Tool::Internal,
     ),
 ];
@@ -112,10 +114,10 @@ impl Client for VsCode {
     }
 
     fn read(&self, event: &str, json: &Value) -> Result<Event, String> {
-        let call = || {
+        let call = || -> Result<Call, String> {
             let tool = payload::tool_name(&json["tool_name"])?;
             let input = input(tool, &json["tool_input"])?;
-            Ok::<_, String>(payload::call(&json["tool_use_id"], tool, input))
+            Ok(payload::call(&json["tool_use_id"], tool, input))
         };
         let kind = match self.moment(event) {
             Moment::Prompt => Kind::Prompt { text: text(&json["prompt"]) },

@@ -64,7 +64,7 @@ pub fn program_of(command: &str, client: &str) -> Option<String> {
     let program = words.first().filter(|program| program.contains(FULL_PROGRAM))?;
     let expected = hook_words(program, client);
     let is_hook = words.get(..expected.len()).is_some_and(|start| start == expected);
-    is_hook.then(|| program.clone())
+    if is_hook { Some(program.clone()) } else { None }
 }
 
 pub fn is_ours(command: &str, client: &str) -> bool {

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use checkrail_core::config::Policy;
 use checkrail_core::rules::undecoded;
+use checkrail_core::secrets;
 use checkrail_core::signs::{Document, Sign};
 use checkrail_effects::Disk;
 use checkrail_effects::text::from_os;
@@ -90,14 +91,15 @@ pub(super) fn load(workspace: &Workspace, policy: &mut Policy, errors: &mut Vec<
                 Err(why) if directive.is_explicit => Some(why.clone()),
                 Err(_) => None,
             };
-            errors.extend(mistake.map(|why| format!("{name}:{}: {why}", directive.line)));
+            if let Some(why) = mistake {
+                errors.push(format!("{name}:{}: {why}", directive.line));
+            }
         }
         if errors.len() > known {
-            workspace
-                .store
-                .last_good_config(&file)
-                .iter()
-                .for_each(|source| policy.enforce(&parse(source)));
+            // What the file enforced before it broke still holds.
+            if let Some(source) = workspace.store.last_good_config(&file) {
+                policy.enforce(&parse(&source));
+            }
         } else if !document.directives.is_empty() {
             workspace.store.keep_good_config(&file, &document.source);
         }
@@ -139,7 +141,7 @@ fn lock(file: &Path) -> io::Result<File> {
 /// Refuses a Sign that should not be written.
 pub fn vet(sign: &Sign) -> anyhow::Result<()> {
     anyhow::ensure!(!sign.instruction.trim().is_empty(), "the instruction is empty");
-    if let Some(secret) = checkrail_core::secrets::find(&serde_json::to_string(sign)?).first() {
+    if let Some(secret) = secrets::find(&serde_json::to_string(sign)?).first() {
         anyhow::bail!(
             "the Sign holds what looks like a live {}, and its file gets committed",
             secret.kind
@@ -177,13 +179,9 @@ pub fn change(
     let file = writing::destination(&workspace.project(), &found)?;
     let _lock = lock(&file)?;
     let current = Document::parse(&read(&file)?);
-    let same = current
-        .signs
-        .iter()
-        .find(|it| *it == sign)
-        .or_else(|| current.signs.iter().find(|it| it.says(sign)));
-    writing::replace(
-        &file,
-        &rewrite(&current, same.ok_or_else(|| io::Error::other("the Sign has just been changed"))?),
-    )
+    let equal = current.signs.iter().find(|known| *known == sign);
+    let Some(same) = equal.or_else(|| current.signs.iter().find(|known| known.says(sign))) else {
+        return Err(io::Error::other("the Sign has just been changed"));
+    };
+    writing::replace(&file, &rewrite(&current, same))
 }

@@ -24,9 +24,12 @@ impl Store {
 
     pub fn committer(&self, project: &Path) -> Option<Committer> {
         let file = self.file_for("committing", project);
-        let committer: Committer = read_json(&file).filter(|_| age(&file) < Some(LONGEST_CALL))?;
+        if age(&file).is_some_and(|age| age >= LONGEST_CALL) {
+            return None;
+        }
+        let committer: Committer = read_json(&file)?;
         let is_under_way =
             self.session(&committer.session).progress().is_under_way(&committer.call);
-        is_under_way.then_some(committer)
+        if is_under_way { Some(committer) } else { None }
     }
 }

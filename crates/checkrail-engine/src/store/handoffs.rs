@@ -1,5 +1,6 @@
 //! Snapshots that wait for the successor of the session that they belong to.
 
+use std::cmp::Reverse;
 use std::path::PathBuf;
 use std::{fs, io};
 
@@ -42,9 +43,16 @@ impl Store {
     /// Newest first.
     pub fn handoffs(&self, project: &str) -> Vec<Handoff> {
         let files = entries(&self.file_for("handoffs", &to_path(project)));
-        let mut all: Vec<Handoff> = files.iter().filter_map(|file| read_json(file)).collect();
-        all.retain(|it| Timestamp::now().duration_since(it.time) < WAITS_FOR || !self.claim(it));
-        all.sort_by_key(|handoff| std::cmp::Reverse(handoff.time));
+        let mut all = Vec::new();
+        for file in files {
+            let Some(handoff) = read_json::<Handoff>(&file) else { continue };
+            let has_expired = Timestamp::now().duration_since(handoff.time) >= WAITS_FOR;
+            if has_expired && fs::remove_file(self.handoff_file(&handoff)).is_ok() {
+                continue;
+            }
+            all.push(handoff);
+        }
+        all.sort_by_key(|handoff| Reverse(handoff.time));
         all
     }
 

@@ -13,7 +13,7 @@ const KEPT_FOR: Duration = Duration::from_hours(24);
 impl Store {
     pub fn cached_review(&self, key: &str) -> Option<Review> {
         let file = self.root.join("reviews").join(key);
-        age(&file).filter(|age| *age < KEPT_FOR).and_then(|_| read_json(&file))
+        if age(&file)? < KEPT_FOR { read_json(&file) } else { None }
     }
 
     /// `key` is a digest. A review that cannot be kept is only asked for again.
@@ -22,8 +22,11 @@ impl Store {
         write_json(&folder.join(key), review).ok();
         // One write in 256 clears out the old ones.
         if key.starts_with("00") {
-            let is_old = |file: &PathBuf| age(file).is_some_and(|age| age > KEPT_FOR);
-            entries(&folder).into_iter().filter(is_old).for_each(|it| _ = fs::remove_file(it));
+            for file in entries(&folder) {
+                if age(&file).is_some_and(|age| age > KEPT_FOR) {
+                    fs::remove_file(file).ok();
+                }
+            }
         }
     }
 

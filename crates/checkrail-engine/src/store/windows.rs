@@ -26,19 +26,32 @@ pub(super) fn finder(file: PathBuf) -> Windows {
 /// The windows that end within a second of `start`, and a few more.
 fn after(file: &Path, start: u64) -> Option<Vec<Window>> {
     let mut reader = BufReader::with_capacity(1024, File::open(file).ok()?);
-    let (mut low, mut high) = (0, reader.get_ref().metadata().ok()?.len());
+    let mut low = 0;
+    let mut high = reader.get_ref().metadata().ok()?.len();
     while high - low > 2048 {
         let middle = low.midpoint(high);
-        let is_early = from_offset(&mut reader, middle).next().is_some_and(|it| it.until < start);
-        *(if is_early { &mut low } else { &mut high }) = middle;
+        let is_early =
+            from_offset(&mut reader, middle).next().is_some_and(|window| window.until < start);
+        if is_early {
+            low = middle;
+        } else {
+            high = middle;
+        }
     }
+    let mut windows = Vec::new();
     let mut later = 0;
-    let windows = from_offset(&mut reader, low).filter(|window| window.until >= start);
-    let wanted = |window: &Window| {
-        later += usize::from(window.until > start + SECOND);
-        later <= OVERTAKEN_BY
-    };
-    Some(windows.take_while(wanted).collect())
+    for window in from_offset(&mut reader, low) {
+        if window.until > start + SECOND {
+            later += 1;
+        }
+        if later > OVERTAKEN_BY {
+            break;
+        }
+        if window.until >= start {
+            windows.push(window);
+        }
+    }
+    Some(windows)
 }
 
 /// The part of a line that an offset falls into does not parse, and is skipped.
@@ -60,7 +73,9 @@ mod tests {
             until: number * SECOND / 3 + 9,
             footprint: checkrail_core::ownership::Footprint::default(),
         };
-        (0..3000).for_each(|number| super::super::append_line(&file, &window(number)).unwrap());
+        for number in 0..3000 {
+            super::super::append_line(&file, &window(number)).unwrap();
+        }
         let find = finder(file);
         for number in [0, 1, 2, 777, 1500, 2999] {
             let found = find(window(number).from + 1);

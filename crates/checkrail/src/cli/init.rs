@@ -61,7 +61,10 @@ pub fn init(setup: &Setup, workspace: &Workspace, out: &mut Output) -> Result<St
         clients = init::installed_clients(&project);
     }
     if clients.is_empty() {
-        out.line("No agent client was found, so this sets up Claude Code. `--client NAME` picks another.")?;
+        out.line(
+            "No agent client was found, so this sets up Claude Code. \
+             `--client NAME` picks another.",
+        )?;
         clients.extend(clients::named("claude"));
     }
     let program = init::own_program()?;
@@ -108,7 +111,8 @@ impl Arguments {
         if self.user { None } else { Some(folders) }
     }
 
-    /// Remembers the installed clients that were passed over by name, so that `doctor` does not nag.
+    /// Remembers the installed clients that were passed over by name, so that `doctor` does not
+    /// nag.
     fn note_choice(&self, wired: &[&'static dyn Client], workspace: &Workspace) {
         let names =
             if self.clients.is_empty() { Vec::new() } else { init::passed_over(wired, workspace) };
@@ -127,8 +131,8 @@ fn print_registered(
     out: &mut Output,
 ) -> Result<Value> {
     let client = registration.client;
-    let changed = !changes.is_empty();
-    let state = if changed { "registered" } else { "already registered" };
+    let is_new = !changes.is_empty();
+    let state = if is_new { "registered" } else { "already registered" };
     out.line(format!(
         "{}: {state} in {}",
         client.profile().title,
@@ -146,9 +150,8 @@ fn print_registered(
             out.line(format!("  {} {TRACKED_SETTINGS}", workspace.show(file)))?;
         }
     }
-    Ok(
-        json!({"client": client.profile().name, "file": registration.file, "changed": changed, "to_do": steps}),
-    )
+    let name = client.profile().name;
+    Ok(json!({"client": name, "file": registration.file, "changed": is_new, "to_do": steps}))
 }
 
 fn install_git_hooks(program: &str, workspace: &Workspace, out: &mut Output) -> Result<Vec<Value>> {
@@ -180,7 +183,8 @@ fn install_git_hooks(program: &str, workspace: &Workspace, out: &mut Output) -> 
     Ok(results)
 }
 
-/// Writes the starter file if `wanted`, or if the person says yes. Without a terminal it only says how.
+/// Writes the starter file if `wanted`, or if the person says yes. Without a terminal it only says
+/// how.
 fn offer_signs(
     wanted: bool,
     only_gemini: bool,

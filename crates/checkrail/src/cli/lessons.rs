@@ -1,7 +1,5 @@
 //! `lessons`: list, write, check and try lessons.
 
-use std::io::Write;
-
 use anyhow::{Result, bail};
 use checkrail_core::Action;
 use checkrail_core::lessons::matching::Cue;
@@ -100,7 +98,7 @@ pub fn run(command: &Command, workspace: &Workspace, out: &mut Output) -> Result
             lessons_curate::restore(&curation, choose(library, lesson)?, out)?;
         }
         Command::Promote { lesson: Some(name) } => {
-            promote(Some(choose(library, name)?), &guarded, out)?
+            promote(Some(choose(library, name)?), &guarded, out)?;
         }
         Command::Promote { lesson: None } => promote(None, &guarded, out)?,
     }
@@ -135,7 +133,8 @@ fn list(library: &Library, out: &mut Output) -> Result<()> {
 }
 
 fn try_text(text: &str, library: &Library, out: &mut Output) -> Result<()> {
-    let (cue, mut found) = (Cue::of_prompt(text), Vec::new());
+    let cue = Cue::of_prompt(text);
+    let mut found = Vec::new();
     for lesson in library.lessons.iter().filter(|lesson| lesson.is_active()) {
         let fired = lesson.fired_by(&cue);
         if !fired.is_empty() {

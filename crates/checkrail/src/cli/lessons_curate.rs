@@ -66,7 +66,11 @@ fn print_standing(standing: &Standing, lesson: &Lesson, out: &mut Output) -> Res
         out.line(format!("  Leave-one-out: {difference:+.2} (correlation, not cause)"))?;
     }
     if standing.ignored >= IGNORED_TOO_OFTEN {
-        out.line(format!("  Its mistake was made {} times although it was shown: see `checkrail lessons promote`", standing.ignored))?;
+        out.line(format!(
+            "  Its mistake was made {} times although it was shown: \
+             see `checkrail lessons promote`",
+            standing.ignored
+        ))?;
     }
     Ok(())
 }
@@ -116,7 +120,8 @@ pub(super) fn curate(curation: &Curation, dry_run: bool, out: &mut Output) -> Re
 }
 
 pub(super) fn restore(curation: &Curation, at: usize, out: &mut Output) -> Result<()> {
-    let (lesson, workspace) = (&curation.library.lessons[at], curation.workspace);
+    let lesson = &curation.library.lessons[at];
+    let workspace = curation.workspace;
     ensure!(!lesson.is_active(), "{} is active already", lesson.path);
     workspace.store.note_restored(&workspace.project(), &lesson.name)?;
     curation

@@ -26,7 +26,7 @@ pub struct Arguments {
     #[arg(long)]
     stops: bool,
     /// Only records with this verdict; a held call counts as `ask`
-    #[arg(long, ignore_case = true, value_parser = PossibleValuesParser::new(["pass", "note", "warn", "ask", "deny"]).try_map(|name| name.parse::<Action>()))]
+    #[arg(long, ignore_case = true, value_parser = action())]
     action: Option<Action>,
     /// Only records with a finding of this rule; `*` stands for any part of its id
     #[arg(long, value_name = "ID")]
@@ -62,6 +62,11 @@ pub struct Arguments {
         reason = "this is how clap gives an option whose value is optional"
     )]
     otlp: Option<Option<String>>,
+}
+
+fn action() -> impl TypedValueParser<Value = Action> {
+    let names = PossibleValuesParser::new(["pass", "note", "warn", "ask", "deny"]);
+    names.try_map(|name| name.parse::<Action>())
 }
 
 impl Arguments {

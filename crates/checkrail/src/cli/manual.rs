@@ -34,7 +34,8 @@ pub fn completions(arguments: &Completions) -> Result<Status> {
 pub fn man(arguments: &Man, out: &mut Output) -> Result<Status> {
     match &arguments.into {
         Some(folder) => {
-            let (scratch, project) = (tempfile::tempdir()?, Workspace::here()?.project());
+            let scratch = tempfile::tempdir()?;
+            let project = Workspace::here()?.project();
             clap_mangen::generate_to(definition(), &scratch)?;
             for page in std::fs::read_dir(&scratch)? {
                 let page = page?;

@@ -120,7 +120,8 @@ fn print(desk: &Desk, selection: &Selection, out: &mut Output) -> Result<()> {
             }
         }
     }
-    let (tasks, blocked) = (&desk.board.tasks, &selection.blocked);
+    let tasks = &desk.board.tasks;
+    let blocked = &selection.blocked;
     let shown =
         blocked.partition_point(|blocked| tier_of(&tasks[blocked.task]) == Some(1)) + BLOCKED_SHOWN;
     if !blocked.is_empty() {

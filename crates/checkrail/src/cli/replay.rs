@@ -79,9 +79,12 @@ pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Re
     }
     if !compares {
         printer.drafts(&drafts)?;
-        let described = drafts.iter().map(|(project, draft)| json!({"project": project, "times": draft.times, "sign": draft.sign}));
+        let mut described = Vec::new();
+        for (project, draft) in &drafts {
+            described.push(json!({"project": project, "times": draft.times, "sign": draft.sign}));
+        }
         data["loop_tokens"] = tally.loop_tokens.into();
-        data["drafts"] = described.collect();
+        data["drafts"] = described.into();
     }
     if tally.calls > 0 {
         if is_clean && compares {

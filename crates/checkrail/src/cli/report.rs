@@ -1,10 +1,12 @@
 //! `report`: what checkrail has done for you, in the terminal or as one web page.
 
+use std::cmp::Reverse;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use checkrail_core::Action;
 use checkrail_effects::text::count;
+use checkrail_engine::files::writing;
 use checkrail_engine::world::Workspace;
 use jiff::Timestamp;
 
@@ -30,16 +32,16 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Result<Status> {
     let report = Report::new(workspace, arguments.all, arguments.since.unwrap_or(Timestamp::MIN));
     if let Some(file) = &arguments.html {
-        report::write_page(
-            &report,
-            checkrail_engine::files::writing::checked(&workspace.project(), file)?,
-        )
-        .with_context(|| format!("cannot write {}", file.display()))?;
+        report::write_page(&report, writing::checked(&workspace.project(), file)?)
+            .with_context(|| format!("cannot write {}", file.display()))?;
         out.line(format!("Wrote {}.", file.display()))?;
     } else if report.days.is_empty() && arguments.since.is_some() {
         out.line("Nothing is recorded in that time.")?;
     } else if report.days.is_empty() && report.rules.is_empty() {
-        out.line("Nothing is recorded here yet. `--all` covers every project, and `checkrail replay` looks at past sessions.")?;
+        out.line(
+            "Nothing is recorded here yet. `--all` covers every project, \
+             and `checkrail replay` looks at past sessions.",
+        )?;
     } else {
         measures(&report, out)?;
         rules(&report, out)?;
@@ -56,7 +58,8 @@ fn share(part: usize, whole: usize) -> String {
 }
 
 fn measures(report: &Report, out: &mut Output) -> Result<()> {
-    let (total, today) = (&report.total, jiff::ZonedDateTime::now().date());
+    let total = &report.total;
+    let today = jiff::ZonedDateTime::now().date();
     let start = report.days.keys().next().map(|day| format!(" since {day}")).unwrap_or_default();
     out.line(format!(
         "{} in {}{start}.",
@@ -113,7 +116,13 @@ fn rules(report: &Report, out: &mut Output) -> Result<()> {
             stops.rule, stops.refused, stops.asked
         ))?;
         if let Some(exception) = &stops.exception {
-            out.labelled("  ", Action::Ask, "A nag", ": you approve it every time. Put this in checkrail.toml, and run `checkrail trust`:")?;
+            out.labelled(
+                "  ",
+                Action::Ask,
+                "A nag",
+                ": you approve it every time. \
+                 Put this in checkrail.toml, and run `checkrail trust`:",
+            )?;
             out.lines("    ", exception.lines())?;
         }
     }
@@ -139,7 +148,7 @@ fn lessons_and_work(report: &Report, out: &mut Output) -> Result<()> {
         out.line(format!("  {effect:+.2} ({low:+.2} to {high:+.2})  {}", lesson.name))?;
     }
     let mut categories: Vec<_> = report.total.categories.iter().collect();
-    categories.sort_by_key(|(_, sessions)| std::cmp::Reverse(**sessions));
+    categories.sort_by_key(|(_, sessions)| Reverse(**sessions));
     let all = report.total.categories.values().sum();
     let mix: Vec<String> = categories
         .iter()

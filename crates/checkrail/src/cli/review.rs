@@ -16,8 +16,8 @@ use serde_json::json;
 
 use super::{Output, Status};
 use crate::guarded::sound_policy;
+use crate::person::ensure_person;
 use crate::reviewers::{Reviewing, evaluation};
-use crate::trust::ensure_person;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -96,7 +96,8 @@ pub fn eval(arguments: &Eval, workspace: &Workspace, out: &mut Output) -> Result
     let ratio =
         |value: Option<f64>| value.map_or("undefined".to_owned(), |value| format!("{value:.2}"));
     let Score { caught, missed, false_alarms, failed, .. } = score;
-    let (median, p95) = (score.latency(50), score.latency(95));
+    let median = score.latency(50);
+    let p95 = score.latency(95);
     out.line(format!(
         "{}: caught {caught}, missed {missed}, false alarms {false_alarms}, failed {failed}",
         count(cases.len(), "case")

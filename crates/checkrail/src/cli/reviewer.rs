@@ -4,14 +4,15 @@ use anyhow::Result;
 use checkrail_core::reviewers::BUILTIN;
 use checkrail_core::secrets::presentable;
 use checkrail_core::{Action, subject};
+use checkrail_engine::settings::Settings;
 use checkrail_engine::world::Workspace;
 use serde_json::json;
 use toml_edit::{DocumentMut, Value};
 
 use super::{Output, Status, review};
 use crate::guarded::sound_policy;
+use crate::person::ensure_person;
 use crate::reviewers::editing::{self, Edit};
-use crate::trust::ensure_person;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -138,8 +139,7 @@ fn rewrite(
     let (file, config) = editing::rewrite(target.user, workspace, change)?;
     let shown = workspace.show(&file);
     out.line(format!("{verb} reviewer `{}` in {shown}.", target.name))?;
-    let needs_trust = !target.user
-        && checkrail_engine::settings::Settings::load(workspace).policy.panel.lacks_trust;
+    let needs_trust = !target.user && Settings::load(workspace).policy.panel.lacks_trust;
     if needs_trust {
         out.labelled("", Action::Ask, "To do: ", "run `checkrail trust` in your own terminal.")?;
     }

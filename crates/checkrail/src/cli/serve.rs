@@ -57,7 +57,8 @@ pub fn mcp(policy: &Policy) -> Result<Status> {
 
 pub fn query(arguments: &Query) -> Result<Status> {
     let checker = Checker::new("query", arguments.policy.config.as_deref())?;
-    let (input, mut out) = (read_stdin(MAX_BODY)?, Output::new(true));
+    let input = read_stdin(MAX_BODY)?;
+    let mut out = Output::new(true);
     if arguments.topic {
         let (fail, reasoning) = checker.check_topic(&input).map_err(Error::msg)?;
         out.data(&json!({"fail": fail, "reasoning": reasoning}))?;

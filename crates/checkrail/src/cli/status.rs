@@ -23,7 +23,7 @@ pub fn run(workspace: &Workspace, out: &mut Output) -> Result<Status> {
     out.line("")?;
     match &overview.next {
         Some(step) => {
-            out.labelled(&format!("Next, {}: ", step.why), Action::Ask, &step.command, "")?
+            out.labelled(&format!("Next, {}: ", step.why), Action::Ask, &step.command, "")?;
         }
         None => out.line("There is nothing for you to do.")?,
     }

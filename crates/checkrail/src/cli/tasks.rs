@@ -206,7 +206,8 @@ fn ready(desk: &Desk, filter: &Filter, out: &mut Output) -> Result<()> {
 }
 
 fn list(desk: &Desk, all: bool, out: &mut Output) -> Result<()> {
-    let (board, situation) = (&desk.board, desk.situation());
+    let board = &desk.board;
+    let situation = desk.situation();
     let shown = desk.listed(all);
     let mut described = Vec::new();
     for &at in &shown {

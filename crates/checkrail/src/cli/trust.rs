@@ -4,7 +4,8 @@ use anyhow::Result;
 use checkrail_engine::world::Workspace;
 
 use super::{Output, Status};
-use crate::trust::{self, ensure_person};
+use crate::person::ensure_person;
+use crate::trust;
 
 #[derive(clap::Args)]
 pub struct Arguments {

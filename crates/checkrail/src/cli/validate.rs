@@ -1,11 +1,13 @@
 //! `validate`: may this be committed?
 
+use std::collections::BTreeMap;
 use std::io;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use checkrail_core::Action;
 use checkrail_core::config::all_validators;
+use checkrail_core::validators::Kind;
 use checkrail_effects::text::{count, from_os};
 use checkrail_engine::settings::Settings;
 use checkrail_engine::world::Workspace;
@@ -92,7 +94,8 @@ impl Arguments {
             },
             None if let Some(file) = &self.message => message(file),
             None if let Some(known) = &self.from => {
-                let (tip, known) = ("HEAD".to_owned(), vec![known.clone()]);
+                let tip = "HEAD".to_owned();
+                let known = vec![known.clone()];
                 Job::new(Stage::Range, vec![Scope::Commits { tip, known, remotes: None }])
             }
             None if self.all || self.update_baseline || first.is_some() => {
@@ -110,7 +113,8 @@ pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Re
     }
     let job = arguments.job(workspace)?;
     let options = Options { only: &arguments.only, trusts: arguments.trust };
-    let (stage, report) = (job.stage, job.run(workspace, options, arguments.update_baseline)?);
+    let stage = job.stage;
+    let report = job.run(workspace, options, arguments.update_baseline)?;
     if stage != Stage::Message || !report.remarks.is_empty() {
         report.journal(workspace, stage);
     }
@@ -134,11 +138,14 @@ pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Re
             "validators": report.validators,
         }))?;
     }
-    // A hook that has nothing to say says nothing. A reader that has gone must not turn a failure into a pass.
+    // A hook that has nothing to say says nothing. A reader that has gone must not turn a failure
+    // into a pass.
     if arguments.hook.is_none() || code > 0 || !report.remarks.is_empty() {
         print(&report, arguments, stage, out).ok();
     }
-    report.unchecked.iter().for_each(|why| Output::warn(why));
+    for why in &report.unchecked {
+        Output::warn(why);
+    }
     if let Some(warning) = Settings::untrusted_warning(&report.untrusted)
         && stage != Stage::Message
     {
@@ -148,7 +155,7 @@ pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Re
 }
 
 fn print(report: &Report, arguments: &Arguments, stage: Stage, out: &mut Output) -> io::Result<()> {
-    let mut counts = std::collections::BTreeMap::<&str, usize>::new();
+    let mut counts = BTreeMap::<&str, usize>::new();
     for finding in report.findings() {
         let seen = counts.entry(&finding.rule).or_default();
         *seen += 1;
@@ -159,7 +166,8 @@ fn print(report: &Report, arguments: &Arguments, stage: Stage, out: &mut Output)
     for (rule, seen) in counts.iter().filter(|(_, seen)| **seen > SHOWN_OF_RULE) {
         out.line(format!("{} more of {rule}; `--json` has them all.", seen - SHOWN_OF_RULE))?;
     }
-    let (failures, warnings) = (report.failures(), report.remarks.len() - report.failures());
+    let failures = report.failures();
+    let warnings = report.remarks.len() - report.failures();
     let what = match stage {
         Stage::Message => "the message".to_owned(),
         Stage::Commit => count(report.files, "staged file"),
@@ -187,14 +195,19 @@ fn print(report: &Report, arguments: &Arguments, stage: Stage, out: &mut Output)
     if stage != Stage::Message
         && let Some(name) = waivable.and_then(|finding| finding.rule.strip_prefix("validate."))
     {
-        out.line(format!("If a finding is wrong, put `checkrail-allow {name}: REASON` on its line or the one above."))?;
+        out.line(format!(
+            "If a finding is wrong, put `checkrail-allow {name}: REASON` \
+             on its line or the one above."
+        ))?;
     }
     Ok(())
 }
 
 fn list(workspace: &Workspace, out: &mut Output) -> Result<Status> {
     let Settings { mut policy, errors, .. } = Settings::load(workspace);
-    errors.iter().for_each(|error| Output::warn(error));
+    for error in &errors {
+        Output::warn(error);
+    }
     if let Some(warning) = Settings::untrusted_warning(&policy.untrusted) {
         Output::warn(&warning.message);
     }
@@ -210,10 +223,8 @@ fn list(workspace: &Workspace, out: &mut Output) -> Result<Status> {
         } else {
             (Action::Pass, "on")
         };
-        let (kind, on_calls) = (
-            json!(validator.kind),
-            validator.kind.is_some_and(checkrail_core::validators::Kind::judges_calls),
-        );
+        let kind = json!(validator.kind);
+        let on_calls = validator.kind.is_some_and(Kind::judges_calls);
         let about = format!(
             "  {:<44}  {}{}",
             validator.name,

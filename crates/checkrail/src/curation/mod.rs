@@ -33,7 +33,7 @@ pub fn entries(records: &[Record]) -> Vec<JournalEntry<'_>> {
     let entries = records.iter().map(|record| JournalEntry {
         event: record.event(),
         call: record.call(),
-        command: (record.is_shell()).then_some(&record.subject),
+        command: if record.is_shell() { Some(&record.subject) } else { None },
         error: record.error(),
         findings: &record.findings,
         draw: record.draw(),
@@ -48,43 +48,75 @@ pub fn given_grade(records: &[Record]) -> Option<f64> {
 
 impl Curation<'_> {
     /// Also leaves the hook what it needs for its next draws.
-    pub fn report(&self) -> Scorecard {
-        let (store, project, lessons) =
-            (&self.workspace.store, self.workspace.project(), &self.library.lessons);
-        let (files, now) =
-            (store.journal_files(), jiff::Timestamp::now().as_second().unsigned_abs());
-        let particular: Vec<&Lesson> =
-            lessons.iter().filter(|it| it.extras.hold || it.extras.mistake.is_named()).collect();
-        let particulars: Vec<_> =
-            particular.iter().map(|it| (&it.name, it.extras.hold, &it.extras.mistake)).collect();
-        let (basis, here) = (digest(format!("{particulars:?}")), &self.workspace.places().project);
-        let summaries = Summaries { store, project: &project, name: "sessions", basis: &basis }.of(
-            &files,
-            |records| {
-                let has_ended =
-                    records.iter().any(|it| it.event() == EventName::End || it.grade().is_some());
-                (has_ended, graded(records, here, &particular))
-            },
-        );
-        let finished =
-            summaries.iter().zip(&files).filter(|(it, file)| it.0 || file.changed + IDLE < now);
-        let mut sessions: Vec<_> =
-            finished.filter_map(|(it, file)| Some((it.1.as_ref()?, &file.name))).collect();
-        sessions.sort_by_key(|(session, name)| (session.started, *name));
-        let sessions: Vec<&Graded> = sessions.into_iter().map(|(session, _)| session).collect();
-        let report = Scorecard::new(lessons, &sessions, &store.restored_lessons(&project));
-        let tested = lessons.iter().zip(&report.standings).filter(|(_, it)| it.draws > 0);
-        let beliefs: HashMap<String, Belief> =
-            tested.map(|(lesson, it)| (belief_key(lesson), it.belief)).collect();
+    pub fn report(&self) -> Report {
+        let store = &self.workspace.store;
+        let project = self.workspace.project();
+        let lessons = &self.library.lessons;
+        let sessions = self.finished_sessions();
+        let sessions: Vec<&Graded> = sessions.iter().collect();
+        let report = Report::new(lessons, &sessions, &store.restored_lessons(&project));
+        let mut beliefs: HashMap<String, Belief> = HashMap::new();
+        for (lesson, standing) in lessons.iter().zip(&report.standings) {
+            if standing.draws > 0 {
+                beliefs.insert(belief_key(lesson), standing.belief);
+            }
+        }
         store.cache(&project, BELIEFS, &beliefs);
         report
     }
 
-    pub fn retirements(&self, report: &Scorecard) -> Vec<Retirement> {
-        let standings = report.standings.iter().zip(&self.library.lessons).enumerate();
-        standings
-            .filter_map(|(at, (it, lesson))| Some((at, it.reason_to_archive(lesson)?)))
-            .collect()
+    /// This project's, oldest first.
+    fn finished_sessions(&self) -> Vec<Graded> {
+        let store = &self.workspace.store;
+        let files = store.journal_files();
+        let now = jiff::Timestamp::now().as_second().unsigned_abs();
+        // Only these lessons change how a session is summed up, so only they are part of the
+        // cache's key.
+        let particular: Vec<&Lesson> = self
+            .library
+            .lessons
+            .iter()
+            .filter(|lesson| lesson.extras.hold || lesson.extras.mistake.is_named())
+            .collect();
+        let particulars: Vec<_> = particular
+            .iter()
+            .map(|lesson| (&lesson.name, lesson.extras.hold, &lesson.extras.mistake))
+            .collect();
+        let basis = digest(format!("{particulars:?}"));
+        let here = &self.workspace.places().project;
+        let cache = Summaries {
+            store,
+            project: &self.workspace.project(),
+            name: "sessions",
+            basis: &basis,
+        };
+        let summaries = cache.of(&files, |records| {
+            let is_end =
+                |record: &Record| record.event() == EventName::End || record.grade().is_some();
+            (records.iter().any(is_end), graded(records, here, &particular))
+        });
+        let mut sessions = Vec::new();
+        for ((has_ended, session), file) in summaries.into_iter().zip(&files) {
+            if let Some(session) = session
+                && (has_ended || file.changed + IDLE < now)
+            {
+                sessions.push((session, &file.name));
+            }
+        }
+        sessions.sort_by_key(|(session, name)| (session.started, *name));
+        sessions.into_iter().map(|(session, _)| session).collect()
+    }
+
+    pub fn retirements(&self, report: &Report) -> Vec<Retirement> {
+        let mut retirements = Vec::new();
+        for (at, (standing, lesson)) in
+            report.standings.iter().zip(&self.library.lessons).enumerate()
+        {
+            if let Some(reason) = standing.reason_to_archive(lesson) {
+                retirements.push((at, reason));
+            }
+        }
+        retirements
     }
 
     /// Archives the lessons that the report condemns, and tells the user of each.
@@ -105,21 +137,20 @@ impl Curation<'_> {
 
     pub fn set_status(&self, lesson: usize, status: &str, reason: Option<&str>) -> io::Result<()> {
         let file = &self.library.origins[lesson].file;
-        let changed = Lesson::with_status(&text::read(file)?, status, reason);
-        writing::write(
-            &self.workspace.project(),
-            file,
-            &changed.ok_or_else(|| {
-                io::Error::other("its front matter does not have one key to a line")
-            })?,
-        )
+        let Some(changed) = Lesson::with_status(&text::read(file)?, status, reason) else {
+            return Err(io::Error::other("its front matter does not have one key to a line"));
+        };
+        writing::write(&self.workspace.project(), file, &changed)
     }
 }
 
 fn graded(records: &[Record], project: &str, particular: &[&Lesson]) -> Option<Graded> {
-    let first = records.iter().find(|it| it.project == project && it.is_agents())?;
+    let first = records.iter().find(|record| record.project == project && record.is_agents())?;
+    if !records.iter().any(Record::is_work) {
+        return None;
+    }
     let entries = entries(records);
-    records.iter().any(Record::is_work).then(|| Graded {
+    Some(Graded {
         started: first.time.as_second(),
         category: first.category.clone().unwrap_or_default(),
         grade: given_grade(records).unwrap_or_else(|| sessions::grade(&entries)),

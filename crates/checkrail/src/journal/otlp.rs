@@ -1,4 +1,5 @@
-//! Sessions as OpenTelemetry traces in OTLP's JSON encoding, with the names of its conventions for agents.
+//! Sessions as OpenTelemetry traces in OTLP's JSON encoding, with the names of its conventions for
+//! agents.
 
 use std::collections::HashMap;
 use std::{io, slice, vec};
@@ -29,15 +30,16 @@ fn time(record: &Record) -> String {
 }
 
 fn findings(record: &Record) -> impl Iterator<Item = Value> {
-    record.findings.iter().map(|it| {
+    record.findings.iter().map(|finding| {
         let about = [
-            ("checkrail.rule", json!(it.rule)),
-            ("checkrail.action", json!(it.action)),
-            ("checkrail.message", json!(it.message)),
-            ("code.file.path", json!(it.file)),
-            ("code.line.number", json!(it.line)),
+            ("checkrail.rule", json!(finding.rule)),
+            ("checkrail.action", json!(finding.action)),
+            ("checkrail.message", json!(finding.message)),
+            ("code.file.path", json!(finding.file)),
+            ("code.line.number", json!(finding.line)),
         ];
-        json!({"timeUnixNano": time(record), "name": "checkrail.finding", "attributes": attributes(about)})
+        let about = attributes(about);
+        json!({"timeUnixNano": time(record), "name": "checkrail.finding", "attributes": about})
     })
 }
 
@@ -194,8 +196,11 @@ impl Trace {
     }
 
     fn call_span(&self, call: &Record, result: Option<&Record>) -> Value {
-        let refusal = (call.action.stops() && result.is_none()).then_some("stopped by checkrail");
-        let failure = result.and_then(|it| it.error()).or(refusal);
+        let failure = match result {
+            Some(result) => result.error(),
+            None if call.action.stops() => Some("stopped by checkrail"),
+            None => None,
+        };
         json!({
             "traceId": self.id,
             "spanId": digest(&call.id)[..16],
@@ -203,7 +208,7 @@ impl Trace {
             "name": format!("execute_tool {}", call.tool().unwrap_or_default()).trim_end(),
             "kind": INTERNAL,
             "startTimeUnixNano": time(call),
-            "endTimeUnixNano": time(result.filter(|it| it.time > call.time).unwrap_or(call)),
+            "endTimeUnixNano": time(result.filter(|result| result.time > call.time).unwrap_or(call)),
             "attributes": attributes([
                 ("gen_ai.operation.name", json!("execute_tool")),
                 ("gen_ai.tool.name", json!(call.tool())),
@@ -211,7 +216,7 @@ impl Trace {
                 ("checkrail.subject", json!(call.subject)),
                 ("checkrail.action", json!(call.action)),
                 ("checkrail.subagent", json!(call.subagent)),
-                ("process.exit.code", json!(result.and_then(|it| it.exit_code()))),
+                ("process.exit.code", json!(result.and_then(Record::exit_code))),
             ]),
             "events": findings(call).chain(result.into_iter().flat_map(findings)).collect::<Vec<_>>(),
             "status": failure.map_or(json!({}), |message| json!({"code": ERROR, "message": message})),

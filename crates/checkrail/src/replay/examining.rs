@@ -51,25 +51,29 @@ impl<'a> Examiner<'a> {
             .ancestors()
             .skip(2)
             .take(2)
-            .find_map(|it| std::fs::read_to_string(it.join(".project_root")).ok());
+            .find_map(|folder| std::fs::read_to_string(folder.join(".project_root")).ok());
         let cwd = root.as_deref().map_or(replay.policies.here.cwd.as_str(), str::trim).into();
         Self { replay, origin: Origin::default(), cwd, branch: None }
     }
 
     pub fn examine(&mut self, entries: Vec<Entry>) -> (Origin, Vec<Examined>) {
-        let (placed, policies) = (self.place(entries), self.replay.policies);
+        let placed = self.place(entries);
+        let policies = self.replay.policies;
         if self.origin.project.is_none() {
-            let first_call = placed.iter().find(|it| matches!(it.step, Step::Call(..)));
+            let first_call = placed.iter().find(|taken| matches!(taken.step, Step::Call(..)));
             self.origin.project =
-                first_call.or(placed.first()).map(|it| policies.project_of(&it.cwd));
+                first_call.or(placed.first()).map(|taken| policies.project_of(&taken.cwd));
         }
-        let examined = match self.origin.project.as_ref().filter(|it| self.replay.wants(it)) {
-            Some(project) => {
-                let steps = placed.into_par_iter();
-                steps.map_init(|| policies.of(project), |loaded, it| it.examined(loaded)).collect()
-            }
-            None => Vec::new(),
-        };
+        let examined =
+            match self.origin.project.as_ref().filter(|project| self.replay.wants(project)) {
+                Some(project) => {
+                    let steps = placed.into_par_iter();
+                    steps
+                        .map_init(|| policies.of(project), |loaded, placed| placed.examined(loaded))
+                        .collect()
+                }
+                None => Vec::new(),
+            };
         (self.origin.clone(), examined)
     }
 
@@ -86,7 +90,8 @@ impl<'a> Examiner<'a> {
                         continue;
                     }
                     Step::Branch(name) => {
-                        self.branch = (!name.is_empty()).then(|| name.as_str().into());
+                        self.branch =
+                            if name.is_empty() { None } else { Some(name.as_str().into()) };
                         continue;
                     }
                     Step::Call(_, Some(own)) => path::join(&self.cwd, own).into(),
@@ -114,7 +119,8 @@ impl Placed {
             _ => (None, ""),
         };
         let found = secrets::find(text).into_iter();
-        let mut secrets: Vec<_> = found.map(|it| (it.kind, hash(&text[it.span]))).collect();
+        let mut secrets: Vec<_> =
+            found.map(|secret| (secret.kind, hash(&text[secret.span]))).collect();
         secrets.sort_by_key(|(_, mark)| *mark);
         secrets.dedup_by_key(|(_, mark)| *mark);
         Examined { step, time, judged, secrets }

@@ -62,6 +62,26 @@ thread_local! {
 }
 
 impl Policies {
+    /// `candidate` is a file to try in place of the project's config.
+    pub fn new(workspace: &Workspace, candidate: Option<&Path>) -> Result<Self> {
+        let mut policies =
+            Self { here: Workspace::here()?.site().frozen(), current: None, candidate: None };
+        let Some(file) = candidate else { return Ok(policies) };
+        let source = text::read(file).with_context(|| format!("cannot read {}", file.display()))?;
+        let config =
+            Config::parse(&source).map_err(|error| anyhow!("{}:{error}", file.display()))?;
+        policies.candidate = Some(config);
+        // An edit in place is compared with the last commit, which may have no sound config.
+        if file.canonicalize()? == workspace.project().join(CONFIG_NAME) {
+            let object = format!("HEAD:./{CONFIG_NAME}");
+            let committed =
+                workspace.git(&workspace.places().project, &["cat-file", "blob", &object]);
+            policies.current =
+                Some(Config::parse(&committed.unwrap_or_default()).unwrap_or_default());
+        }
+        Ok(policies)
+    }
+
     /// The project that a session which started in `folder` was in.
     pub fn project_of(&self, folder: &str) -> String {
         self.here.project_at(folder).places().project.clone()
@@ -78,9 +98,8 @@ impl Policies {
         let is_home = |folder: &&str| {
             matches!(path::parent(folder), Some("/home" | "/Users")) || *folder == "/root"
         };
-        if let Some(home) = path::ancestors(project)
-            .find(is_home)
-            .filter(|_| !path::contains(&places.home, project))
+        if !path::contains(&places.home, project)
+            && let Some(home) = path::ancestors(project).find(is_home)
         {
             home.clone_into(&mut places.home);
         }
@@ -109,7 +128,8 @@ impl Loaded {
 
     pub fn judge(&self, call: &Call, cwd: &str, branch: Option<&str>) -> Judged {
         self.past.repo.branch.replace(branch.map(str::to_owned));
-        let (past, places) = (&self.past, &self.past.places);
+        let past = &self.past;
+        let places = &self.past.places;
         let under = |judged: &CallContext| {
             let mut findings = pipeline::judge_call(judged);
             findings.retain(|finding| finding.action.stops());
@@ -140,14 +160,14 @@ impl Loaded {
 
 impl Disk for Past {
     fn variable(&self, name: &str) -> Option<String> {
-        (name == "HOME").then(|| self.places.home.clone())
+        if name == "HOME" { Some(self.places.home.clone()) } else { None }
     }
 
     fn kind(&self, file: &str) -> Option<FileKind> {
         let is_sure = path::contains(file, &self.places.home)
             || path::contains(file, &self.places.project)
             || file == "/tmp";
-        is_sure.then_some(FileKind::Directory)
+        if is_sure { Some(FileKind::Directory) } else { None }
     }
 
     fn resolve(&self, file: &str) -> String {
@@ -194,27 +214,5 @@ impl Facts for Past {
 
     fn history(&self) -> &History {
         &self.history
-    }
-}
-
-impl Policies {
-    /// `candidate` is a file to try in place of the project's config.
-    pub fn new(workspace: &Workspace, candidate: Option<&Path>) -> Result<Self> {
-        let mut policies =
-            Self { here: Workspace::here()?.site().frozen(), current: None, candidate: None };
-        let Some(file) = candidate else { return Ok(policies) };
-        let source = text::read(file).with_context(|| format!("cannot read {}", file.display()))?;
-        let config =
-            Config::parse(&source).map_err(|error| anyhow!("{}:{error}", file.display()))?;
-        policies.candidate = Some(config);
-        // An edit in place is compared with the last commit, which may have no sound config.
-        if file.canonicalize()? == workspace.project().join(CONFIG_NAME) {
-            let object = format!("HEAD:./{CONFIG_NAME}");
-            let committed =
-                workspace.git(&workspace.places().project, &["cat-file", "blob", &object]);
-            policies.current =
-                Some(Config::parse(&committed.unwrap_or_default()).unwrap_or_default());
-        }
-        Ok(policies)
     }
 }

@@ -57,7 +57,7 @@ fn may_be_transcript(file: &Path) -> bool {
         name.ends_with(".json") && (name.starts_with("session-") || name.contains("export"));
     // gptme keeps the branches of a conversation beside it, and they repeat it.
     (name.ends_with(".jsonl") || is_document)
-        && !file.parent().is_some_and(|it| it.ends_with("branches"))
+        && !file.parent().is_some_and(|folder| folder.ends_with("branches"))
 }
 
 /// The transcripts at or under `paths`, the newest first.
@@ -66,11 +66,10 @@ pub fn find(paths: &[PathBuf], since: Option<Timestamp>) -> Result<Vec<Transcrip
     for path in paths {
         path.metadata().with_context(|| format!("cannot read {}", path.display()))?;
         for entry in walkdir::WalkDir::new(path).into_iter().flatten() {
-            let (Ok(metadata), is_named) = (entry.path().metadata(), entry.depth() == 0) else {
-                continue;
-            };
+            let Ok(metadata) = entry.path().metadata() else { continue };
+            let is_named = entry.depth() == 0;
             let changed =
-                metadata.modified().ok().and_then(|it| it.try_into().ok()).unwrap_or_default();
+                metadata.modified().ok().and_then(|time| time.try_into().ok()).unwrap_or_default();
             let is_wanted = if is_named {
                 !metadata.is_dir()
             } else {
@@ -97,8 +96,10 @@ impl Replay<'_> {
         let mut total = Tally::default();
         for some in transcripts.chunks(READ_TOGETHER) {
             let tallies: Vec<Tally> =
-                pool.install(|| some.par_iter().map(|it| self.one(it)).collect());
-            tallies.into_iter().for_each(|it| total.absorb(it));
+                pool.install(|| some.par_iter().map(|transcript| self.one(transcript)).collect());
+            for tally in tallies {
+                total.absorb(tally);
+            }
         }
         Ok(total)
     }
@@ -108,8 +109,8 @@ impl Replay<'_> {
     }
 
     fn one(&self, transcript: &Transcript) -> Tally {
-        let (mut examiner, mut session) =
-            (Examiner::new(self, &transcript.path), Session::new(self, &transcript.path));
+        let mut examiner = Examiner::new(self, &transcript.path);
+        let mut session = Session::new(self, &transcript.path);
         let read = reading::batches(
             transcript,
             self.progress,

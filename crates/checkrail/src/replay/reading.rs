@@ -18,15 +18,17 @@ fn parse(bytes: &[u8]) -> Option<Vec<Entry>> {
     if text.trim_start().is_empty() { Some(Vec::new()) } else { transcripts::read(&text).ok() }
 }
 
-/// Each batch goes through `prepare` and then `take`. Returns how many lines were torn, or too long.
+/// Each batch goes through `prepare` and then `take`. Returns how many lines were torn, or too
+/// long.
 pub fn batches<T: Send>(
     transcript: &Transcript,
     progress: &ProgressBar,
     mut prepare: impl FnMut(Vec<Entry>) -> T + Send,
     mut take: impl FnMut(T) + Send,
 ) -> io::Result<usize> {
-    let (mut file, mut batch, mut torn) =
-        (BufReader::new(File::open(&transcript.path)?), Vec::new(), 0);
+    let mut file = BufReader::new(File::open(&transcript.path)?);
+    let mut batch = Vec::new();
+    let mut torn = 0;
     let start = file.fill_buf()?;
     let is_document = start
         .split(|&byte| byte == b'\n')
@@ -47,7 +49,11 @@ pub fn batches<T: Send>(
         let lines = read_batch(&mut file, &mut batch)?;
         progress.inc(batch.len() as u64);
         torn += lines.iter().filter(|entries| entries.is_none()).count();
-        Ok((!batch.is_empty()).then(|| prepare(lines.into_iter().flatten().flatten().collect())))
+        if batch.is_empty() {
+            return Ok(None);
+        }
+        let entries = lines.into_iter().flatten().flatten().collect();
+        Ok(Some(prepare(entries)))
     };
     let mut ready = next()?;
     while let Some(prepared) = ready {
@@ -67,8 +73,11 @@ fn read_batch(
         file.skip_until(b'\n')?;
     }
     let mut start = 0;
-    let ends = memchr::memchr_iter(b'\n', batch).chain([batch.len()]);
-    let lines: Vec<&[u8]> =
-        ends.map(|end| &batch[std::mem::replace(&mut start, end)..end]).collect();
+    let mut lines = Vec::new();
+    for end in memchr::memchr_iter(b'\n', batch) {
+        lines.push(&batch[start..end]);
+        start = end;
+    }
+    lines.push(&batch[start..]);
     Ok(lines.into_par_iter().map(parse).collect())
 }

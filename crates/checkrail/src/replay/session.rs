@@ -9,7 +9,7 @@ use checkrail_core::loops::{Attempt, Progress};
 use checkrail_core::secrets::presentable;
 use checkrail_core::signs::drafts::{FIX_WITHIN, telling_line};
 use checkrail_core::{Action, Finding};
-use checkrail_effects::text::{among, clip, from_os};
+use checkrail_effects::text::{clip, from_os};
 use checkrail_effects::{Input, path};
 use checkrail_engine::clients::transcripts::{Step, was_declined};
 use jiff::Timestamp;
@@ -46,24 +46,22 @@ pub struct Session<'a> {
 
 impl<'a> Session<'a> {
     pub fn new(replay: &'a Replay, file: &'a Path) -> Self {
-        let (pending, finished, written, progress, spent, steps, tally) = Default::default();
-        let (origin, time, request, current_loop) = Default::default();
         Self {
             replay,
             file,
-            origin,
-            time,
-            pending,
-            finished,
-            written,
-            progress,
-            request,
+            origin: Origin::default(),
+            time: None,
+            pending: VecDeque::new(),
+            finished: VecDeque::new(),
+            written: HashSet::new(),
+            progress: Progress::default(),
+            request: None,
             unspent: 0,
-            spent,
-            current_loop,
-            steps,
+            spent: VecDeque::new(),
+            current_loop: None,
+            steps: Vec::new(),
             since_failure: usize::MAX,
-            tally,
+            tally: Tally::default(),
         }
     }
 
@@ -73,7 +71,9 @@ impl<'a> Session<'a> {
 
     pub fn play(&mut self, origin: Origin, steps: Vec<Examined>) {
         self.origin = origin;
-        steps.into_iter().for_each(|step| self.take(step));
+        for step in steps {
+            self.take(step);
+        }
     }
 
     fn case(&self, subject: &str, findings: Vec<Finding>) -> Case {
@@ -106,9 +106,13 @@ impl<'a> Session<'a> {
                 ("a prompt", String::new())
             }
             (Step::Tokens(count, request), _) => {
-                let is_repeat = request.is_some()
-                    && std::mem::replace(&mut self.request, request) == self.request;
-                self.unspent = self.unspent.saturating_add(if is_repeat { 0 } else { count });
+                let is_repeat = request.is_some() && request == self.request;
+                if !is_repeat {
+                    self.unspent = self.unspent.saturating_add(count);
+                }
+                if request.is_some() {
+                    self.request = request;
+                }
                 return;
             }
             _ => ("an answer", String::new()),
@@ -124,7 +128,33 @@ impl<'a> Session<'a> {
         }
     }
 
+    /// What the agent made itself in this session is its own to delete.
+    fn is_about_own_files(&self, finding: &Finding) -> bool {
+        let is_made =
+            |file: &String| path::ancestors(file).any(|path| self.written.contains(&hash(path)));
+        matches!(finding.rule.as_str(), "files.untracked" | "files.outside")
+            && !finding.evidence.is_empty()
+            && finding.evidence.iter().all(is_made)
+    }
+
+    /// Findings that rest on the disk are kept only if there are no others.
+    fn case_of_call(&self, call: &Call, mut findings: Vec<Finding>) -> Option<Case> {
+        findings.retain(|finding| !self.is_about_own_files(finding));
+        if findings.is_empty() {
+            return None;
+        }
+        let depends_on_disk = findings.iter().all(Finding::rests_on_disk);
+        if !depends_on_disk {
+            findings.retain(|finding| !finding.rests_on_disk());
+        }
+        for finding in &mut findings {
+            finding.evidence.truncate(EVIDENCE_KEPT);
+        }
+        Some(Case { depends_on_disk, ..self.case(&call.label(), findings) })
+    }
+
     fn call(&mut self, call: Call, judged: Judged) {
+        // Gemini writes a message again each time one of its calls gets on.
         if self.origin.client == Some("gemini")
             && call.id.is_some()
             && self.finished.contains(&call.id)
@@ -132,30 +162,18 @@ impl<'a> Session<'a> {
             return;
         }
         self.tally.calls += 1;
-        // What the agent made itself in this session is its own to delete.
-        let is_made =
-            |file: &String| path::ancestors(file).any(|it| self.written.contains(&hash(it)));
-        let is_own = |it: &Finding| {
-            among(&it.rule, "files.untracked files.outside")
-                && !it.evidence.is_empty()
-                && it.evidence.iter().all(is_made)
-        };
-        let case = |mut findings: Vec<Finding>| {
-            let is_certain = findings.iter().any(|it| !is_own(it) && !it.rests_on_disk());
-            findings.retain(|it| !is_own(it) && it.rests_on_disk() != is_certain);
-            findings.iter_mut().for_each(|it| it.evidence.truncate(EVIDENCE_KEPT));
-            (!findings.is_empty()).then(|| Case {
-                depends_on_disk: !is_certain,
-                ..self.case(&call.label(), findings)
-            })
-        };
-        let (current, candidate) = (case(judged.findings), judged.candidate.map(case));
-        let is_flagged = current.as_ref().is_some_and(|it| !it.depends_on_disk);
+        let current = self.case_of_call(&call, judged.findings);
+        let candidate = judged.candidate.map(|findings| self.case_of_call(&call, findings));
+        let is_flagged = current.as_ref().is_some_and(|case| !case.depends_on_disk);
         let action = |case: &Option<Case>| {
-            case.iter().flat_map(|it| &it.findings).map(|it| it.action).max().unwrap_or_default()
+            case.iter()
+                .flat_map(|case| &case.findings)
+                .map(|finding| finding.action)
+                .max()
+                .unwrap_or_default()
         };
         let strength = |case: &Option<Case>| {
-            (case.as_ref().is_some_and(|it| !it.depends_on_disk), action(case))
+            (case.as_ref().is_some_and(|case| !case.depends_on_disk), action(case))
         };
         let change = candidate.as_ref().map(|new| [action(&current), action(new)]);
         let (case, list) = match candidate {
@@ -195,19 +213,21 @@ impl<'a> Session<'a> {
         self.spent.push_back(std::mem::take(&mut self.unspent));
         self.finished.drain(..self.finished.len().saturating_sub(WINDOW));
         self.spent.drain(..self.spent.len().saturating_sub(WINDOW));
-        let (loaded, edits) = (
-            self.replay.policies.of(self.origin.project.as_deref().unwrap_or_default()),
-            attempt.edits,
-        );
+        let loaded = self.replay.policies.of(self.origin.project.as_deref().unwrap_or_default());
+        let edits = attempt.edits;
         let review = self.progress.after(attempt, &call, outcome, &loaded.policy, &|| 0);
         let cost = |rounds: usize| {
-            self.spent.iter().rev().take(rounds).fold(0, |sum: u64, it| sum.saturating_add(*it))
+            self.spent
+                .iter()
+                .rev()
+                .take(rounds)
+                .fold(0, |sum: u64, tokens| sum.saturating_add(*tokens))
         };
         if !review.findings.is_empty() {
-            let error = telling_line(&outcome.output).filter(|_| outcome.failed);
-            let what = error.map_or("gave the same result".to_owned(), |line| {
-                format!("ended with `{}`", clip(line, 160))
-            });
+            let what = match telling_line(&outcome.output) {
+                Some(line) if outcome.failed => format!("ended with `{}`", clip(line, 160)),
+                _ => "gave the same result".to_owned(),
+            };
             let message = format!("It {what} each time, with no progress in between.");
             // The first try was not wasted.
             let new = Case {
@@ -218,22 +238,25 @@ impl<'a> Session<'a> {
             };
             self.end_loop();
             self.current_loop = Some(new);
-        } else if let Some(case) =
-            self.current_loop.as_mut().filter(|_| review.repeats >= loaded.policy.loops.note)
+        } else if let Some(case) = &mut self.current_loop
+            && review.repeats >= loaded.policy.loops.note
         {
-            (case.times, case.tokens) =
-                (case.times.max(review.repeats), case.tokens.saturating_add(cost(1)));
+            case.times = case.times.max(review.repeats);
+            case.tokens = case.tokens.saturating_add(cost(1));
         }
         let is_shell = matches!(call.input, Input::Shell { .. });
         self.since_failure =
             if outcome.failed && is_shell { 0 } else { self.since_failure.saturating_add(1) };
-        // Drafting needs each failure, what followed it, and whether anything was edited in between.
+        // Drafting needs each failure, what followed it, and whether anything was edited in
+        // between.
         let is_needed = self.since_failure <= FIX_WITHIN
-            || edits && self.steps.last().is_some_and(|it| !it.edits);
+            || edits && self.steps.last().is_some_and(|step| !step.edits);
         if is_needed && self.steps.len() < MAX_STEPS {
-            let error = outcome
-                .failed
-                .then(|| presentable(telling_line(&outcome.output).unwrap_or_default(), 200));
+            let error = if outcome.failed {
+                Some(presentable(telling_line(&outcome.output).unwrap_or_default(), 200))
+            } else {
+                None
+            };
             self.steps.push(PastCall {
                 command: presentable(call.subject(), 160),
                 is_shell,
@@ -256,10 +279,14 @@ impl<'a> Session<'a> {
 
     pub fn finish(mut self) -> Tally {
         self.end_loop();
-        let project = self.origin.project.filter(|it| self.replay.wants(it));
-        if let Some((client, project)) = self.origin.client.zip(project) {
+        if let Some(client) = self.origin.client
+            && let Some(project) = self.origin.project
+            && self.replay.wants(&project)
+        {
             self.tally.sessions.insert(client, 1);
-            self.tally.failures.extend((!self.steps.is_empty()).then_some((project, self.steps)));
+            if !self.steps.is_empty() {
+                self.tally.failures.push((project, self.steps));
+            }
         }
         self.tally
     }

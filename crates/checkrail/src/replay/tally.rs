@@ -1,9 +1,11 @@
 //! What a replay has found. It stays bounded, however much is read.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
 use checkrail_core::signs::drafts::{Draft, Failures, JournalCall};
 use checkrail_core::{Action, Finding};
+use checkrail_engine::environment;
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -90,13 +92,17 @@ impl Cases {
                 *known = case;
             }
             None if is_full => self.dropped += 1,
-            None => drop(self.by_key.insert(key, case)),
+            None => {
+                self.by_key.insert(key, case);
+            }
         }
     }
 
     fn absorb(&mut self, other: Self) {
         self.dropped += other.dropped;
-        other.by_key.into_iter().for_each(|(key, case)| self.add(key, case));
+        for (key, case) in other.by_key {
+            self.add(key, case);
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -106,15 +112,9 @@ impl Cases {
     /// The most severe first, and then the latest.
     pub fn sorted(&self) -> Vec<&Case> {
         let mut all: Vec<&Case> = self.by_key.values().collect();
-        all.sort_by_key(|it| {
-            (
-                std::cmp::Reverse((
-                    it.findings.iter().map(|it| it.action).max(),
-                    it.tokens,
-                    it.time,
-                )),
-                &it.subject,
-            )
+        all.sort_by_key(|case| {
+            let action = case.findings.iter().map(|finding| finding.action).max();
+            (Reverse((action, case.tokens, case.time)), &case.subject)
         });
         all
     }
@@ -122,12 +122,11 @@ impl Cases {
 
 impl Tally {
     pub(super) fn absorb(&mut self, other: Self) {
-        other
-            .sessions
-            .into_iter()
-            .for_each(|(client, count)| *self.sessions.entry(client).or_default() += count);
-        (self.calls, self.torn_lines) =
-            (self.calls + other.calls, self.torn_lines + other.torn_lines);
+        for (client, count) in other.sessions {
+            *self.sessions.entry(client).or_default() += count;
+        }
+        self.calls += other.calls;
+        self.torn_lines += other.torn_lines;
         self.loop_tokens = self.loop_tokens.saturating_add(other.loop_tokens);
         self.unread.extend(other.unread);
         self.stops.absorb(other.stops);
@@ -146,12 +145,12 @@ impl Tally {
     pub fn drafts(&self, policies: &Policies) -> Vec<(&str, Draft)> {
         let mut by_project: BTreeMap<&str, Failures> = BTreeMap::new();
         for (project, calls) in self.failures.iter().rev() {
-            let steps = calls.iter().map(|it| JournalCall {
-                command: &it.command,
-                is_shell: it.is_shell,
-                edits: it.edits,
-                flagged: it.flagged,
-                error: it.error.as_deref(),
+            let steps = calls.iter().map(|call| Step {
+                command: &call.command,
+                is_shell: call.is_shell,
+                edits: call.edits,
+                flagged: call.flagged,
+                error: call.error.as_deref(),
             });
             by_project.entry(project).or_default().add_session(&steps.collect::<Vec<_>>());
         }
@@ -161,12 +160,12 @@ impl Tally {
             let policy = &loaded.policy;
             let known: Vec<_> =
                 policy.documents.iter().flat_map(|document| &document.signs).collect();
-            let today = checkrail_engine::environment::today();
+            let today = environment::today();
             let may_teach = |command: &str| loaded.may_teach(command);
             let drafted = failures.into_drafts(policy.signs.threshold(), &known, &today, may_teach);
             all.extend(drafted.into_iter().map(|draft| (project, draft)));
         }
-        all.sort_by_key(|(_, draft)| std::cmp::Reverse(draft.times));
+        all.sort_by_key(|(_, draft)| Reverse(draft.times));
         all
     }
 }

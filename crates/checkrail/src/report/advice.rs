@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use checkrail_core::Facts;
 use checkrail_effects::text::from_os;
+use checkrail_engine::environment;
 use checkrail_engine::world::{CONFIG_NAME, Workspace};
 
 use super::outline::Stop;
@@ -24,7 +25,7 @@ pub fn for_nag(
     // Another project's calls cannot be judged here, and its nags do not belong in this config.
     let project = &workspace.places().project;
     let approved: Vec<&Stop> =
-        stops.iter().copied().filter(|it| it.is_approved && it.project == *project).collect();
+        stops.iter().copied().filter(|stop| stop.is_approved && stop.project == *project).collect();
     let remark = match rule.split('.').next() {
         Some("loop") => "# Raise `ask` and `rotate` under [loops].",
         Some("limit") => "# Raise the limit.",
@@ -33,14 +34,12 @@ pub fn for_nag(
     };
     // These cannot be judged again from the journal, so a later edit counts as dealing with them.
     let last_asked = approved.iter().map(|stop| stop.time.as_nanosecond()).max()?;
-    let mut files = vec![
-        from_os(workspace.project().join(CONFIG_NAME)),
-        from_os(checkrail_engine::environment::user_config()),
-    ];
+    let mut files =
+        vec![from_os(workspace.project().join(CONFIG_NAME)), from_os(environment::user_config())];
     files.extend(guarded.settings.policy.documents.iter().map(|document| document.path.clone()));
     let mut times = files.iter().filter_map(|file| workspace.times(file));
     let is_edited = times.any(|times| i128::from(times.changed) > last_asked);
-    (!is_edited).then(|| remark.to_owned())
+    if is_edited { None } else { Some(remark.to_owned()) }
 }
 
 /// The exceptions for those of the approved calls that the rule would still ask about.
@@ -59,14 +58,17 @@ fn exceptions(rule: &str, approved: &[&Stop], guarded: &Guarded) -> Option<Strin
         let call = guarded.call(input);
         let judgement = call.judgement();
         let mut findings = judgement.findings.iter();
-        let Some(finding) = findings.find(|it| it.rule == rule && it.action.stops()) else {
+        let Some(finding) = findings.find(|finding| finding.rule == rule && finding.action.stops())
+        else {
             continue;
         };
         // The disk has changed, or the call ran in another folder. Nobody has approved this.
         if !finding.evidence.iter().all(|evidence| stop.evidence.contains(evidence)) {
             continue;
         }
-        for exception in judgement.exceptions.clone()?.into_iter().filter(|it| it.rule == rule) {
+        for exception in
+            judgement.exceptions.clone()?.into_iter().filter(|exception| exception.rule == rule)
+        {
             // The journal has lost what such a pattern would have to match.
             if exception.pattern.contains("[redacted]") {
                 return None;

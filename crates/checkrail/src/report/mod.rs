@@ -1,9 +1,11 @@
-//! What the journal says over time: the protocol's three measures, stops, lessons, work and sessions.
+//! What the journal says over time: the protocol's three measures, stops, lessons, work and
+//! sessions.
 
 mod advice;
 mod outline;
 mod page;
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
 
 use checkrail_core::Facts;
@@ -88,10 +90,11 @@ impl Serialize for Sessions {
 
 impl Report {
     pub fn new(workspace: &Workspace, all_projects: bool, since: Timestamp) -> Self {
-        let (store, guarded) = (&workspace.store, Guarded::new(workspace));
-        let project = Some(workspace.places().project.as_str()).filter(|_| !all_projects);
+        let store = &workspace.store;
+        let guarded = Guarded::new(workspace);
+        let project = if all_projects { None } else { Some(workspace.places().project.as_str()) };
         let mut files = store.journal_files();
-        files.sort_by_key(|file| std::cmp::Reverse(file.changed));
+        files.sort_by_key(|file| Reverse(file.changed));
         let read = files.into_par_iter().filter_map(|file| {
             let mut outline = Outline::of(&store.records_in(&file), project, false)?;
             outline.timeline = Vec::new();
@@ -99,94 +102,112 @@ impl Report {
             Some((outline, file))
         });
         let mut outlines: Vec<_> = read.collect();
-        outlines.sort_by_key(|(session, _)| std::cmp::Reverse(session.started));
+        outlines.sort_by_key(|(session, _)| Reverse(session.started));
         let library = guarded.library();
-        let lessons = (!library.lessons.is_empty())
-            .then(|| Curation { workspace, library }.report().standings);
+        let lessons = if library.lessons.is_empty() {
+            Vec::new()
+        } else {
+            Curation { workspace, library }.report().standings
+        };
         let mut report = Self {
             project: project.map(|_| workspace.show(&workspace.project())),
             made: Timestamp::now(),
             total: Measures::default(),
             days: BTreeMap::new(),
             rules: Vec::new(),
-            lessons: lessons.unwrap_or_default(),
+            lessons,
             sessions: Sessions {
                 store: store.clone(),
                 project: project.map(str::to_owned),
                 outlines,
             },
         };
-        report.measure(since);
+        let mut counter = Counter {
+            days: &mut report.days,
+            total: &mut report.total,
+            since,
+            zone: TimeZone::system(),
+        };
+        counter.measure(&report.sessions);
         for turn in history(workspace, project, since, &guarded.settings.policy.next) {
             let started = Timestamp::from_second(turn.started).unwrap_or_default();
-            count(&mut report.days, &mut report.total, (started, since), |it| {
-                *it.categories.entry(turn.category.clone()).or_default() += 1
-            });
+            counter
+                .at(started, |day| *day.categories.entry(turn.category.clone()).or_default() += 1);
         }
         report.sessions.outlines.retain(|(session, _)| session.ended >= since);
         // Saves that cannot be listed only leave calls unmarked; `undo` names the cause.
         let (saves, _) = store.saves(&workspace.places().project).unwrap_or_default();
         let undone = saves
             .into_iter()
-            .filter(|it| it.recovered || it.files.iter().any(|file| file.restored))
-            .map(|it| it.id)
+            .filter(|save| save.recovered || save.files.iter().any(|file| file.restored))
+            .map(|save| save.id)
             .collect();
         report.rules = rules(
-            report.sessions.iter().flat_map(|it| &it.stops).filter(|it| it.time >= since),
+            report
+                .sessions
+                .iter()
+                .flat_map(|session| &session.stops)
+                .filter(|stop| stop.time >= since),
             &undone,
             &guarded,
             workspace,
         );
         report
     }
+}
+
+/// Adds to a day's measures and to the total alike.
+struct Counter<'a> {
+    days: &'a mut BTreeMap<Date, Measures>,
+    total: &'a mut Measures,
+    since: Timestamp,
+    zone: TimeZone,
+}
+
+impl Counter<'_> {
+    fn at(&mut self, time: Timestamp, add: impl Fn(&mut Measures)) {
+        if time >= self.since {
+            add(self.days.entry(self.zone.to_datetime(time).date()).or_default());
+            add(self.total);
+        }
+    }
 
     /// What came before `since` is not counted, but it does make what follows a repeat.
-    fn measure(&mut self, since: Timestamp) {
-        let mut count = |time, add: &dyn Fn(&mut Measures)| {
-            count(&mut self.days, &mut self.total, (time, since), add)
-        };
-        let (mut errors, mut asked) = (Vec::new(), Vec::new());
-        for session in self.sessions.iter() {
-            count(session.started.max(since.min(session.ended)), &|it| {
-                it.sessions += usize::from(session.calls > 0)
-            });
-            session.call_times.iter().for_each(|time| count(*time, &|it| it.calls += 1));
-            session.rotations.iter().for_each(|time| count(*time, &|it| it.rotations += 1));
+    fn measure(&mut self, sessions: &Sessions) {
+        let mut errors: Vec<(Timestamp, u32)> = Vec::new();
+        let mut asked = Vec::new();
+        for session in sessions.iter() {
+            // A session that was under way at `since` counts on that day.
+            let counted_at = session.started.max(self.since.min(session.ended));
+            self.at(counted_at, |day| day.sessions += usize::from(session.calls > 0));
+            for &time in &session.call_times {
+                self.at(time, |day| day.calls += 1);
+            }
+            for &time in &session.rotations {
+                self.at(time, |day| day.rotations += 1);
+            }
             errors.extend(&session.errors);
-            asked.extend(
-                session.stops.iter().filter(|it| it.is_asked).map(|it| (it.time, it.situation)),
-            );
+            for stop in session.stops.iter().filter(|stop| stop.is_asked) {
+                asked.push((stop.time, stop.situation));
+            }
         }
-        errors.sort_unstable_by_key(|(time, _): &(Timestamp, u32)| *time);
+        errors.sort_unstable_by_key(|(time, _)| *time);
         let mut seen = HashSet::new();
         for (time, error) in errors {
-            let is_repeat = !seen.insert(error);
-            count(time, &|it| {
-                (it.errors, it.repeated_errors) =
-                    (it.errors + 1, it.repeated_errors + usize::from(is_repeat))
-            });
+            self.at(time, |day| day.errors += 1);
+            if !seen.insert(error) {
+                self.at(time, |day| day.repeated_errors += 1);
+            }
         }
         asked.sort_unstable();
         let mut seen = HashSet::new();
         for (time, situation) in asked {
-            let is_new = seen.insert(situation);
-            count(time, &|it| {
-                *if is_new { &mut it.new_interventions } else { &mut it.known_interventions } += 1
-            });
+            if seen.insert(situation) {
+                self.at(time, |day| day.new_interventions += 1);
+            } else {
+                self.at(time, |day| day.known_interventions += 1);
+            }
         }
-    }
-}
-
-fn count(
-    days: &mut BTreeMap<Date, Measures>,
-    total: &mut Measures,
-    (time, since): (Timestamp, Timestamp),
-    add: impl Fn(&mut Measures),
-) {
-    static ZONE: std::sync::LazyLock<TimeZone> = std::sync::LazyLock::new(TimeZone::system);
-    if time >= since {
-        add(days.entry(ZONE.to_datetime(time).date()).or_default());
-        add(total);
     }
 }
 
@@ -198,22 +219,23 @@ fn rules<'a>(
     workspace: &Workspace,
 ) -> Vec<RuleUse> {
     let mut by_rule: BTreeMap<&str, Vec<&Stop>> = BTreeMap::new();
-    stops.for_each(|stop| {
-        stop.rules.iter().for_each(|rule| by_rule.entry(rule).or_default().push(stop))
-    });
-    let tally = |(rule, stops): (&str, Vec<&Stop>)| {
-        let (asked, approved) = (
-            stops.iter().filter(|it| it.is_asked).count(),
-            stops.iter().filter(|it| it.is_approved).count(),
-        );
+    for stop in stops {
+        for rule in &stop.rules {
+            by_rule.entry(rule).or_default().push(stop);
+        }
+    }
+    let mut all = Vec::new();
+    for (rule, stops) in by_rule {
+        let asked = stops.iter().filter(|stop| stop.is_asked).count();
+        let approved = stops.iter().filter(|stop| stop.is_approved).count();
         let was_undone =
-            stops.iter().any(|it| it.saved.as_ref().is_some_and(|id| undone.contains(id)));
+            stops.iter().any(|stop| stop.saved.as_ref().is_some_and(|id| undone.contains(id)));
         let is_nag = asked >= NAG && approved == asked && !was_undone;
         let exception =
             if is_nag { advice::for_nag(rule, &stops, guarded, workspace) } else { None };
-        RuleUse { rule: rule.to_owned(), refused: stops.len() - asked, asked, approved, exception }
-    };
-    let mut all: Vec<RuleUse> = by_rule.into_iter().map(tally).collect();
-    all.sort_by_key(|it| std::cmp::Reverse(it.refused + it.asked));
+        let refused = stops.len() - asked;
+        all.push(RuleUse { rule: rule.to_owned(), refused, asked, approved, exception });
+    }
+    all.sort_by_key(|usage| Reverse(usage.refused + usage.asked));
     all
 }

@@ -9,7 +9,8 @@ use checkrail_core::loops::signature::{hash, without_numbers};
 use checkrail_core::signs::drafts::{program_of, telling_line};
 use checkrail_effects::Input;
 use checkrail_effects::text::{clip, printable};
-use checkrail_engine::store::Record;
+use checkrail_engine::guardrails::rotation::ROTATE;
+use checkrail_engine::store::{HELD, Record};
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -40,7 +41,8 @@ pub struct Outline {
     pub stops: Vec<Stop>,
 }
 
-/// Seconds since the session began, what kind of thing it was, its subject, and what was said of it.
+/// Seconds since the session began, what kind of thing it was, its subject, and what was said of
+/// it.
 #[derive(Serialize)]
 pub struct Moment(i64, &'static str, String, Vec<String>);
 
@@ -67,14 +69,18 @@ fn shown(text: &str) -> String {
 impl Stop {
     fn of(record: &Record) -> Option<Self> {
         // A client that cannot ask refuses the call until it is approved.
-        let own = record.findings.iter().filter(|it| {
-            it.action.stops() && it.rule != "call.held" && it.rule != "context.rotate"
+        let own = record.findings.iter().filter(|finding| {
+            finding.action.stops() && finding.rule != HELD && finding.rule != ROTATE
         });
-        let is_asked = record.is_call() && own.clone().map(|it| it.action).max()? == Action::Ask;
+        let is_asked =
+            record.is_call() && own.clone().map(|finding| finding.action).max()? == Action::Ask;
         let mut rules: Vec<String> = own
-            .filter(|it| is_asked || it.action == Action::Deny || !record.is_call())
-            .map(|it| it.rule.clone())
+            .filter(|finding| is_asked || finding.action == Action::Deny || !record.is_call())
+            .map(|finding| finding.rule.clone())
             .collect();
+        if rules.is_empty() {
+            return None;
+        }
         rules.sort();
         rules.dedup();
         let program =
@@ -84,16 +90,15 @@ impl Stop {
             record.project,
             program.split(' ').next().unwrap_or_default()
         ));
-        let input = record.input().filter(|_| is_asked);
-        (!rules.is_empty()).then_some(Self {
+        Some(Self {
             time: record.time,
             rules,
             is_asked,
             is_approved: false,
             situation,
             project: record.project.clone(),
-            input,
-            evidence: record.findings.iter().flat_map(|it| it.evidence.clone()).collect(),
+            input: if is_asked { record.input() } else { None },
+            evidence: record.findings.iter().flat_map(|finding| finding.evidence.clone()).collect(),
             saved: record.saved().map(str::to_owned),
         })
     }
@@ -101,12 +106,17 @@ impl Stop {
 
 impl Outline {
     pub fn of(records: &[Record], project: Option<&str>, is_full: bool) -> Option<Self> {
-        let is_shown = |it: &&Record| {
-            project.is_none_or(|own| it.project == own)
-                && (it.is_work() || it.event() == EventName::Validate)
+        let is_shown = |record: &&Record| {
+            project.is_none_or(|own| record.project == own)
+                && (record.is_work() || record.event() == EventName::Validate)
         };
-        let (first, last) = (records.iter().find(is_shown)?, records.iter().rfind(is_shown)?);
-        let (timeline, call_times, errors, rotations, stops) = Default::default();
+        let first = records.iter().find(is_shown)?;
+        let last = records.iter().rfind(is_shown)?;
+        let grade = if records.iter().any(Record::is_work) {
+            Some(given_grade(records).unwrap_or_else(|| sessions::grade(&entries(records))))
+        } else {
+            None
+        };
         let mut outline = Self {
             id: shown(&first.session),
             client: shown(&first.client),
@@ -114,28 +124,31 @@ impl Outline {
             started: first.time,
             ended: last.time,
             calls: 0,
-            grade: records.iter().any(Record::is_work).then(|| {
-                given_grade(records).unwrap_or_else(|| sessions::grade(&entries(records)))
-            }),
+            grade,
             is_full,
-            timeline,
-            call_times,
-            errors,
-            rotations,
-            stops,
+            timeline: Vec::new(),
+            call_times: Vec::new(),
+            errors: Vec::new(),
+            rotations: Vec::new(),
+            stops: Vec::new(),
         };
         // The stops that wait for a yes, by the call's id or, for one that is held, its subject.
         let mut waiting: HashMap<&str, usize> = HashMap::new();
-        for record in records.iter().filter(|it| is_shown(it) || it.event() == EventName::Approval)
+        for record in records
+            .iter()
+            .filter(|record| is_shown(record) || record.event() == EventName::Approval)
         {
             let is_held = record.event() == EventName::Approval || record.is_held();
             let key = if is_held { &record.subject } else { record.call().unwrap_or_default() };
-            if record.is_result() || record.event() == EventName::Approval {
-                waiting.remove(key).into_iter().for_each(|at| outline.stops[at].is_approved = true);
+            let is_yes = record.is_result() || record.event() == EventName::Approval;
+            if is_yes && let Some(at) = waiting.remove(key) {
+                outline.stops[at].is_approved = true;
             }
-            if let Some(stop) = Stop::of(record).filter(|_| !(is_held && waiting.contains_key(key)))
-            {
-                waiting.extend(stop.is_asked.then_some((key, outline.stops.len())));
+            let is_held_again = is_held && waiting.contains_key(key);
+            if !is_held_again && let Some(stop) = Stop::of(record) {
+                if stop.is_asked {
+                    waiting.insert(key, outline.stops.len());
+                }
                 outline.stops.push(stop);
             }
             outline.add(record);
@@ -145,27 +158,27 @@ impl Outline {
     }
 
     fn add(&mut self, record: &Record) {
-        self.call_times.extend((record.is_call()).then_some(record.time));
+        if record.is_call() {
+            self.call_times.push(record.time);
+        }
         let is_rotation = record
             .findings
             .iter()
-            .any(|it| it.rule == "context.rotate" && it.action == Action::Warn);
-        self.rotations.extend(is_rotation.then_some(record.time));
+            .any(|finding| finding.rule == ROTATE && finding.action == Action::Warn);
+        if is_rotation {
+            self.rotations.push(record.time);
+        }
         // A search that finds nothing fails without a word, and is no error.
         let error = record.error().and_then(telling_line);
-        let program = || {
-            if record.is_shell() {
+        if let Some(line) = error {
+            let program = if record.is_shell() {
                 program_of(&record.subject)
             } else {
                 record.tool().unwrap_or("").to_owned()
-            }
-        };
-        self.errors.extend(error.map(|line| {
-            (
-                record.time,
-                hash(&without_numbers(&format!("{} {} {line}", record.project, program()))),
-            )
-        }));
+            };
+            let what = format!("{} {program} {line}", record.project);
+            self.errors.push((record.time, hash(&without_numbers(&what))));
+        }
         let kind = match (record.event(), record.action) {
             _ if is_rotation => "rotation",
             (_, Action::Deny) if !record.is_held() => "refused",
@@ -179,13 +192,15 @@ impl Outline {
             (EventName::Compaction, _) => "compaction",
             _ => return,
         };
-        let findings =
-            record.findings.iter().filter(|it| it.action >= Action::Warn && it.rule != "call.held");
+        let findings = record
+            .findings
+            .iter()
+            .filter(|finding| finding.action >= Action::Warn && finding.rule != HELD);
         let remarks = findings
-            .map(|it| shown(it.to_string().trim_start_matches("checkrail ")))
+            .map(|finding| shown(finding.to_string().trim_start_matches("checkrail ")))
             .chain(error.map(shown));
-        let tool = record.tool().filter(|_| !record.is_shell());
-        let subject = shown(format!("{} {}", tool.map_or("", |it| it), record.subject).trim());
+        let tool = if record.is_shell() { "" } else { record.tool().unwrap_or("") };
+        let subject = shown(format!("{tool} {}", record.subject).trim());
         self.timeline.push(Moment(
             record.time.as_second() - self.started.as_second(),
             kind,

@@ -54,30 +54,38 @@ impl Request {
     /// Rewords a setting that the server has rejected. False if there is nothing to try.
     pub fn adapt(&mut self, complaint: &str) -> bool {
         let Value::Object(body) = &mut self.body else { return false };
-        let mut take = |key: &str| complaint.contains(key).then(|| body.remove(key)).flatten();
+        let mut take = |key: &str| if complaint.contains(key) { body.remove(key) } else { None };
         match self.api {
             Api::Openai => {
                 if let Some(cap) = take("max_tokens") {
                     body.insert("max_completion_tokens".to_owned(), cap);
                     return true;
                 }
-                let optional = ["chat_template_kwargs", "temperature", "reasoning_effort"];
+                let mut optional = vec!["chat_template_kwargs", "temperature"];
                 // Thinking that was asked for is not dropped in silence.
-                let optional = &optional[..if self.thinking { 2 } else { 3 }];
-                optional.iter().filter_map(|key| take(key)).count() > 0
+                if !self.thinking {
+                    optional.push("reasoning_effort");
+                }
+                let mut has_changed = false;
+                for key in optional {
+                    has_changed |= take(key).is_some();
+                }
+                has_changed
             }
-            Api::Anthropic => match take("thinking").as_ref().and_then(|it| it["type"].as_str()) {
-                Some("disabled") => {
-                    self.body["output_config"]["effort"] = "low".into();
-                    true
+            Api::Anthropic => {
+                match take("thinking").as_ref().and_then(|setting| setting["type"].as_str()) {
+                    Some("disabled") => {
+                        self.body["output_config"]["effort"] = "low".into();
+                        true
+                    }
+                    Some("adaptive") => {
+                        self.body["thinking"] =
+                            json!({"type": "enabled", "budget_tokens": THINKING_BUDGET});
+                        true
+                    }
+                    _ => false,
                 }
-                Some("adaptive") => {
-                    self.body["thinking"] =
-                        json!({"type": "enabled", "budget_tokens": THINKING_BUDGET});
-                    true
-                }
-                _ => false,
-            },
+            }
             Api::Ollama => false,
         }
     }
@@ -111,7 +119,9 @@ pub(super) fn host_of(url: &str) -> &str {
 fn merge(into: &mut Value, extra: &Value) {
     match (into, extra) {
         (Value::Object(fields), Value::Object(more)) => {
-            more.iter().for_each(|(key, it)| merge(fields.entry(key).or_insert(Value::Null), it));
+            for (key, value) in more {
+                merge(fields.entry(key).or_insert(Value::Null), value);
+            }
         }
         (into, _) => into.clone_from(extra),
     }
@@ -132,19 +142,20 @@ pub(super) fn reply_text(api: Api, response: &Value, prompt: &Prompt) -> Result<
     // Ollama's OpenAI endpoint shows that it has cut the input only in this count.
     let read = response["usage"]["prompt_tokens"].as_u64().filter(|count| *count > 0);
     let refusal = text(&choice["message"]["refusal"]);
-    Err(match ending.as_str().unwrap_or("stop") {
-        _ if !response["error"].is_null() => format!("the server says: {}", complaint(response)),
-        ending if ending == "refusal" || ending == "content_filter" || !refusal.is_empty() => {
-            "the model refused".to_owned()
-        }
-        ending if !["stop", "end_turn", "stop_sequence", "eos"].contains(&ending) => {
-            format!("the reply was cut short ({ending})")
-        }
-        _ if read.is_some_and(|count| count < prompt.word_count() as u64) => {
-            "the server cut the input short; give the model a larger context".to_owned()
-        }
-        _ => return Ok(content),
-    })
+    let ending = ending.as_str().unwrap_or("stop");
+    if !response["error"].is_null() {
+        return Err(format!("the server says: {}", complaint(response)));
+    }
+    if matches!(ending, "refusal" | "content_filter") || !refusal.is_empty() {
+        return Err("the model refused".to_owned());
+    }
+    if !matches!(ending, "stop" | "end_turn" | "stop_sequence" | "eos") {
+        return Err(format!("the reply was cut short ({ending})"));
+    }
+    if read.is_some_and(|count| count < prompt.word_count() as u64) {
+        return Err("the server cut the input short; give the model a larger context".to_owned());
+    }
+    Ok(content)
 }
 
 /// The message of an error body, in any back end's shape.

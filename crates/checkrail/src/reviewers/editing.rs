@@ -8,8 +8,8 @@ use checkrail_engine::files::{text, writing};
 use checkrail_engine::world::Workspace;
 use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, Table, Value};
 
+use crate::person::ensure_person;
 use crate::setup::with_style_of;
-use crate::trust::ensure_person;
 
 /// What to set of one reviewer.
 pub struct Edit<'a> {

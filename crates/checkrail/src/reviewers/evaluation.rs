@@ -37,10 +37,10 @@ pub fn evaluate(
     let mut score = Score::default();
     let mut wrong = Vec::new();
     for (index, case) in cases.iter().enumerate() {
-        let scope = case.scope.as_ref().unwrap_or(&reviewer.scope).clone();
+        let topic = case.scope.as_ref().unwrap_or(&reviewer.scope).clone();
         let started = Instant::now();
         let review =
-            reviewing.one(&Reviewer { scope, ..reviewer.clone() }, &case.material(reviewer));
+            reviewing.one(&Reviewer { scope: topic, ..reviewer.clone() }, &case.material(reviewer));
         let was_right = score.add(case, &review, started.elapsed().as_millis());
         if !was_right {
             let fault = match &review {

@@ -50,9 +50,10 @@ pub(super) fn send(
             400 | 422 if request.adapt(&body.to_string()) => Duration::ZERO,
             429 | 502..=504 | 529 if !is_out_of_credit(&body) => {
                 // Each hook is a new process, so the wish has to outlive this one.
-                retry_after
-                    .inspect(|pause| store.pause(&name, *pause))
-                    .unwrap_or(FIRST_PAUSE * (1 << attempt))
+                if let Some(pause) = retry_after {
+                    store.pause(&name, pause);
+                }
+                retry_after.unwrap_or(FIRST_PAUSE * (1 << attempt))
             }
             _ => break,
         };
@@ -63,7 +64,7 @@ pub(super) fn send(
 fn key_in(variable: &str) -> Result<String, String> {
     match environment::key(variable) {
         None => Err(format!("${variable} is not set")),
-        Some(key) if key.bytes().all(|it| it.is_ascii_graphic()) => Ok(key),
+        Some(key) if key.bytes().all(|byte| byte.is_ascii_graphic()) => Ok(key),
         Some(_) => Err(format!("${variable} holds characters that no key has")),
     }
 }
@@ -101,10 +102,12 @@ fn post(
     let mut response = call.send(request.body.to_string()).map_err(describe)?;
     let bytes =
         response.body_mut().with_config().limit(MAX_RESPONSE).read_to_vec().map_err(describe)?;
-    let (status, mut text) =
-        (response.status().as_u16(), String::from_utf8_lossy(&bytes).into_owned());
+    let status = response.status().as_u16();
+    let mut text = String::from_utf8_lossy(&bytes).into_owned();
     // Some servers quote a key that they reject.
-    if let Some(key) = key.filter(|_| status != 200) {
+    if let Some(key) = key
+        && status != 200
+    {
         text = text.replace(key, "[redacted]");
     }
     let body = serde_json::from_str(&text).unwrap_or(Value::String(text));

@@ -29,7 +29,8 @@ pub struct Reviewing<'a> {
 
 impl<'a> Reviewing<'a> {
     pub fn new(policy: &'a Policy, store: &'a Store) -> Self {
-        let (panel, screens) = (&policy.panel, &policy.screens);
+        let panel = &policy.panel;
+        let screens = &policy.screens;
         Self { panel, screens, store, time_left: Duration::MAX, uses_cache: true }
     }
 
@@ -39,7 +40,7 @@ impl<'a> Reviewing<'a> {
             let start = |reviewer| scope.spawn(move || self.one(reviewer, material));
             let running: Vec<_> = reviewers.iter().map(start).collect();
             let crashed = |_| Review::failed("checkrail crashed on it");
-            running.into_iter().map(|it| it.join().unwrap_or_else(crashed)).collect()
+            running.into_iter().map(|asked| asked.join().unwrap_or_else(crashed)).collect()
         })
     }
 
@@ -58,7 +59,9 @@ impl<'a> Reviewing<'a> {
         let prompt = Prompt::new(reviewer, &self.anonymous(material), |text| digest(text))?;
         let request = Request::new(server, &prompt, reviewer.thinking);
         let key = digest(format!("{}\n{}", request.url, request.body));
-        if let Some(review) = self.uses_cache.then(|| self.store.cached_review(&key)).flatten() {
+        if self.uses_cache
+            && let Some(review) = self.store.cached_review(&key)
+        {
             return Ok(review);
         }
         let response = exchange::send(server, request, deadline, self.store)?;
@@ -74,7 +77,9 @@ impl<'a> Reviewing<'a> {
         let clean = |text: &str| without_personal_data(self.screens, text).into_owned();
         let mut material = material.clone();
         material.subject.text = clean(&material.subject.text).into();
-        material.messages.iter_mut().for_each(|it| it.content = clean(&it.content));
+        for message in &mut material.messages {
+            message.content = clean(&message.content);
+        }
         material
     }
 }

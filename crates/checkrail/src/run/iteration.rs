@@ -191,7 +191,8 @@ impl Run<'_> {
         let output = redact(&String::from_utf8_lossy(&bytes)).replace('\0', "");
         let start = output.ceil_char_boundary(output.len().saturating_sub(CHECK_OUTPUT));
         let mut lines = vec![format!(
-            "\n\nThe work is done when `{command}` succeeds. It does not yet. Its last output, quoted:"
+            "\n\nThe work is done when `{command}` succeeds. It does not yet. \
+             Its last output, quoted:"
         )];
         lines.extend(output[start..].lines().map(str::to_owned));
         Ok(Checked::Failed(lines.join("\n> ")))

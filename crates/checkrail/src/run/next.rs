@@ -56,7 +56,8 @@ fn objective(desk: &Desk, chosen: &Candidate, more: Option<&str>) -> Result<Stri
     let id = shlex::try_quote(&chosen.id)?;
     write!(
         text,
-        "\nWhen it is finished, and only then, run `checkrail tasks done {id}` and commit your work. If you cannot finish it, write down why."
+        "\nWhen it is finished, and only then, run `checkrail tasks done {id}` \
+         and commit your work. If you cannot finish it, write down why."
     )?;
     Ok(redact(&text).replace('\0', ""))
 }
@@ -131,7 +132,8 @@ impl Run<'_> {
         Ok(ending)
     }
 
-    /// `share` says how much of the work was done. The agent's conduct and the validators take from it.
+    /// `share` says how much of the work was done. The agent's conduct and the validators take from
+    /// it.
     fn grade(
         &self,
         job: &Job,

@@ -31,7 +31,8 @@ impl Supervisor {
         self.interrupted.load(Ordering::SeqCst)
     }
 
-    /// The child's status, or `None` if it was ended by a signal to us or because `must_end` said so.
+    /// The child's status, or `None` if it was ended by a signal to us or because `must_end` said
+    /// so.
     pub fn run(
         &self,
         command: &mut Command,

@@ -21,13 +21,16 @@ pub(super) fn refusal(headers: &HeaderMap, token: &str) -> Option<(StatusCode, &
     if !header("origin").is_none_or(is_local) {
         return Some((StatusCode::FORBIDDEN, "requests from web pages are not accepted"));
     }
-    let given = match header("authorization").and_then(|it| it.split_once(' ')) {
+    let given = match header("authorization").and_then(|value| value.split_once(' ')) {
         Some((scheme, given)) if scheme.eq_ignore_ascii_case("bearer") => given,
         _ => "",
     };
     let is_right: bool = digest(given).as_bytes().ct_eq(digest(token).as_bytes()).into();
+    if is_right {
+        return None;
+    }
     let advice = "send `Authorization: Bearer` with the token; `checkrail serve` says where it is";
-    (!is_right).then_some((StatusCode::UNAUTHORIZED, advice))
+    Some((StatusCode::UNAUTHORIZED, advice))
 }
 
 /// What callers must give.

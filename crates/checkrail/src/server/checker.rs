@@ -58,7 +58,8 @@ impl Checker {
         let loaded = LOADED.take();
         let stamp = Settings::stamp(workspace, loaded.as_ref().map(|loaded| &loaded.settings));
         let settings = match loaded {
-            // Only a session is shown lessons, and their files are too many to stamp on every check.
+            // Only a session is shown lessons, and their files are too many to stamp on every
+            // check.
             Some(loaded) if loaded.stamp == stamp && !workspace.has_session() => loaded.settings,
             _ => Settings::load(workspace),
         };
@@ -70,7 +71,7 @@ impl Checker {
     /// An error says what is wrong with the request.
     pub fn check(&self, check: Check) -> Result<Checked, String> {
         let event = check.event(&self.here.cwd)?;
-        let session = Some(event.session.as_str()).filter(|id| !id.is_empty());
+        let session = if event.session.is_empty() { None } else { Some(event.session.as_str()) };
         let workspace = self.here.workspace(&event.cwd, session);
         let unreadable = check.unreadable();
         let Check { messages, arguments, mask, .. } = check;

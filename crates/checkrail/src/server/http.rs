@@ -35,16 +35,21 @@ pub fn serve(
         let listener = tokio::net::TcpListener::bind(address)
             .await
             .with_context(|| format!("cannot listen on {address}"))?;
-        let (mut interrupt, mut terminate) =
-            (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+        let mut interrupt = signal(SignalKind::interrupt())?;
+        let mut terminate = signal(SignalKind::terminate())?;
         announce(listener.local_addr()?)?;
         let (stop, stopped) = tokio::sync::oneshot::channel::<()>();
-        let listener = listener.tap_io(|stream| _ = stream.set_nodelay(true));
+        let listener = listener.tap_io(|stream| {
+            // Without it, replies are only slower.
+            stream.set_nodelay(true).ok();
+        });
         let serving = axum::serve(listener, router(checker, token.secret.clone()))
-            .with_graceful_shutdown(async { _ = stopped.await });
+            .with_graceful_shutdown(async {
+                stopped.await.ok();
+            });
         let serving = tokio::spawn(serving.into_future());
         tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
-        drop(stop);
+        stop.send(()).ok();
         tokio::time::timeout(SHUTDOWN_TIMEOUT, serving)
             .await
             .context("requests were still open")???;
@@ -78,7 +83,8 @@ async fn check(State(checker): State<Arc<Checker>>, request: Request) -> Respons
         Ok(Err(rejection)) => return error(rejection.status(), &rejection.body_text()),
         Err(_) => return error(StatusCode::REQUEST_TIMEOUT, "the body did not arrive in time"),
     };
-    let work = move || checker.check(serde_json::from_slice(&body).map_err(|it| it.to_string())?);
+    let work =
+        move || checker.check(serde_json::from_slice(&body).map_err(|error| error.to_string())?);
     match tokio::task::spawn_blocking(work).await {
         Ok(Ok(answer)) => reply(StatusCode::OK, &answer),
         Ok(Err(mistake)) => error(StatusCode::BAD_REQUEST, &mistake),

@@ -60,7 +60,8 @@ impl ServerHandler for Handler {
         request: CallToolRequestParams,
         _: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let (checker, arguments) = (self.0.clone(), request.arguments.unwrap_or_default().into());
+        let checker = self.0.clone();
+        let arguments = request.arguments.unwrap_or_default().into();
         let work =
             tokio::task::spawn_blocking(move || tools::call(&checker, &request.name, arguments));
         let result = match work.await.unwrap_or_else(|_| Err("checkrail crashed on it".to_owned()))

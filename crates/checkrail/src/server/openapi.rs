@@ -7,11 +7,14 @@ use super::api::{Check, Checked, MAX_BODY};
 
 pub(super) fn document() -> Value {
     let settings = SchemaSettings::draft2020_12()
-        .with(|it| it.definitions_path = "/components/schemas".into());
+        .with(|settings| settings.definitions_path = "/components/schemas".into());
     let mut generator = settings.into_generator();
-    let (check, checked) =
-        (generator.subschema_for::<Check>(), generator.subschema_for::<Checked>());
-    let body = |description: &str, schema: Value| json!({"description": description, "content": {"application/json": {"schema": schema}}});
+    let check = generator.subschema_for::<Check>();
+    let checked = generator.subschema_for::<Checked>();
+    let body = |description: &str, schema: Value| {
+        let content = json!({"application/json": {"schema": schema}});
+        json!({"description": description, "content": content})
+    };
     let with_text = |description: &str, field: &str| {
         body(
             description,

@@ -2,6 +2,7 @@
 
 use checkrail_core::secrets::redact;
 use checkrail_core::signs::{Sign, briefing};
+use checkrail_engine::environment;
 use checkrail_engine::settings::{Settings, sign_files};
 use checkrail_engine::world::Workspace;
 use schemars::JsonSchema;
@@ -27,7 +28,7 @@ pub(super) fn list(workspace: &Workspace) -> Value {
     let settings = Settings::load(workspace);
     let documents = &settings.policy.documents;
     let text = briefing::brief(documents, "", BRIEFING_BYTES).unwrap_or_default();
-    let warnings: Vec<_> = settings.warnings().into_iter().map(|it| it.message).collect();
+    let warnings: Vec<_> = settings.warnings().into_iter().map(|warning| warning.message).collect();
     json!({
         "count": documents.iter().map(|document| document.signs.len()).sum::<usize>(),
         "signs": redact(&text),
@@ -36,13 +37,13 @@ pub(super) fn list(workspace: &Workspace) -> Value {
 }
 
 pub(super) fn add(new: NewSign, workspace: &Workspace) -> anyhow::Result<Value> {
-    let given = |text: Option<String>| text.filter(|it| !it.trim().is_empty());
+    let given = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
     let sign = Sign {
         title: given(new.title),
         trigger: given(new.trigger),
         instruction: new.instruction,
         reason: given(new.reason),
-        provenance: Some(format!("Added by an agent, {}", checkrail_engine::environment::today())),
+        provenance: Some(format!("Added by an agent, {}", environment::today())),
         ..Sign::default()
     };
     sign_files::vet(&sign)?;

@@ -121,7 +121,7 @@ pub(super) fn call(checker: &Checker, name: &str, arguments: Value) -> Result<Va
         }
         "list_signs" => read(arguments).map(|Nothing {}| signs::list(&checker.workspace())),
         "add_sign" => {
-            signs::add(read(arguments)?, &checker.workspace()).map_err(|it| format!("{it:#}"))
+            signs::add(read(arguments)?, &checker.workspace()).map_err(|error| format!("{error:#}"))
         }
         _ => Err(format!("There is no tool `{name}`.")),
     }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use checkrail_core::Facts;
-use checkrail_effects::text::{among, to_path};
+use checkrail_effects::text::to_path;
 use checkrail_engine::files::{text, writing};
 use checkrail_engine::world::Workspace;
 
@@ -36,7 +36,9 @@ fn block(name: &str, program: &str) -> Result<String> {
         "commit-msg" => format!("{run} -- \"$1\" || exit\n"),
         // The rest of the hook needs the same input.
         _ => format!(
-            "checkrail_refs=$(cat)\nprintf '%s\\n' \"$checkrail_refs\" | {run} -- \"$1\" || exit\n[ -z \"$checkrail_refs\" ] || exec <<CHECKRAIL\n$checkrail_refs\nCHECKRAIL\n"
+            "checkrail_refs=$(cat)\n\
+             printf '%s\\n' \"$checkrail_refs\" | {run} -- \"$1\" || exit\n\
+             [ -z \"$checkrail_refs\" ] || exec <<CHECKRAIL\n$checkrail_refs\nCHECKRAIL\n"
         ),
     };
     Ok([START, &find, &call, END].concat())
@@ -47,10 +49,10 @@ fn without_block(text: &str) -> Option<String> {
     Some(format!("{before}{}", rest.split_once(END)?.1))
 }
 
-/// A hook may go by its name, or reach for files from its folder. So it keeps that name, in a folder
-/// beside the real one.
+/// A hook may go by its name, or reach for files from its folder. So it keeps that name, in a
+/// folder beside the real one.
 pub fn kept(file: &Path) -> PathBuf {
-    let folder = file.parent().and_then(|it| it.canonicalize().ok()).unwrap_or_default();
+    let folder = file.parent().and_then(|folder| folder.canonicalize().ok()).unwrap_or_default();
     folder.with_added_extension("before-checkrail").join(file.file_name().unwrap_or_default())
 }
 
@@ -65,9 +67,13 @@ fn is_ours(entry: &fs::DirEntry) -> bool {
 fn set_aside(file: &Path) -> Result<()> {
     let kept = kept(file);
     ensure!(fs::symlink_metadata(&kept).is_err(), "{} is in the way", kept.display());
-    kept.parent().map(fs::create_dir_all).transpose()?;
+    if let Some(folder) = kept.parent() {
+        fs::create_dir_all(folder)?;
+    }
     let folder = file.parent().unwrap_or(file).canonicalize()?;
-    for neighbour in entries(file.parent()).filter(|it| !is_ours(it)).map(|it| it.file_name()) {
+    for neighbour in
+        entries(file.parent()).filter(|entry| !is_ours(entry)).map(|entry| entry.file_name())
+    {
         let target = Path::new("..").join(folder.file_name().unwrap_or_default()).join(&neighbour);
         std::os::unix::fs::symlink(target, kept.with_file_name(neighbour)).ok();
     }
@@ -77,12 +83,18 @@ fn set_aside(file: &Path) -> Result<()> {
 fn bring_back(file: &Path) -> Result<()> {
     let kept = kept(file);
     fs::rename(&kept, file)?;
-    if !entries(kept.parent()).any(|it| is_ours(&it)) {
-        entries(kept.parent())
-            .filter(|it| it.path().is_symlink())
-            .try_for_each(|it| fs::remove_file(it.path()))?;
-        kept.parent().map(fs::remove_dir);
+    let Some(folder) = kept.parent() else { return Ok(()) };
+    if entries(Some(folder)).any(|entry| is_ours(&entry)) {
+        return Ok(());
     }
+    // That was the last hook set aside, so the links to its neighbours can go.
+    for entry in entries(Some(folder)) {
+        if entry.path().is_symlink() {
+            fs::remove_file(entry.path())?;
+        }
+    }
+    // The folder stays if someone has put a file of their own in it.
+    fs::remove_dir(folder).ok();
     Ok(())
 }
 
@@ -90,16 +102,20 @@ fn bring_back(file: &Path) -> Result<()> {
 /// Anything else is moved aside and run after. False if it was installed already.
 pub fn install(project: &Path, file: &Path, name: &str, program: &str) -> Result<bool> {
     ensure!(
-        file.parent().is_none_or(|it| it.is_dir() || !it.exists()),
+        file.parent().is_none_or(|folder| folder.is_dir() || !folder.exists()),
         "`core.hooksPath` names no folder, so git runs no hooks"
     );
     writing::destination(project, file.parent().unwrap_or(file))?;
-    let (metadata, text) = (fs::symlink_metadata(file).ok(), text_of(file)?);
+    let metadata = fs::symlink_metadata(file).ok();
+    let text = text_of(file)?;
     let runs = metadata.as_ref().is_some_and(is_executable);
     let own = without_block(&text);
     let script = own.as_ref().unwrap_or(&text);
     let is_shell = |line: &str| {
-        line.starts_with("#!") && line.split([' ', '/']).any(|it| among(it, "sh bash dash zsh ksh"))
+        line.starts_with("#!")
+            && line
+                .split([' ', '/'])
+                .any(|word| matches!(word, "sh" | "bash" | "dash" | "zsh" | "ksh"))
     };
     let parts =
         script.split_once('\n').filter(|(first, _)| is_shell(first) && (runs || own.is_some()));
@@ -152,17 +168,21 @@ pub fn examine(workspace: &Workspace) -> (Vec<&'static str>, Vec<String>) {
         .join(to_path(common.unwrap_or_default().trim_end_matches('\n')))
         .join("hooks");
     let is_installed = |file: &Path| text_of(file).is_ok_and(|text| text.contains(START));
-    let (mut working, mut problems) = (Vec::new(), Vec::new());
+    let mut working = Vec::new();
+    let mut problems = Vec::new();
     for name in NAMES {
-        let (file, former) = (active.join(name), usual.join(name));
-        let (file, why) = match is_installed(&file) {
-            true if file.metadata().is_ok_and(|it| is_executable(&it)) => {
+        let file = active.join(name);
+        let former = usual.join(name);
+        let (file, why) = if is_installed(&file) {
+            if file.metadata().is_ok_and(|metadata| is_executable(&metadata)) {
                 working.push(name);
                 continue;
             }
-            true => (file, "it is not executable"),
-            false if is_installed(&former) => (former, "`core.hooksPath` names another folder"),
-            false => continue,
+            (file, "it is not executable")
+        } else if is_installed(&former) {
+            (former, "`core.hooksPath` names another folder")
+        } else {
+            continue;
         };
         problems.push(format!(
             "Git does not run {}, because {why}. Run `checkrail init --git-hooks`.",

@@ -29,10 +29,12 @@ pub(super) fn rewrite(
     ] {
         let list = plugins.entry(key).or_insert(toml_edit::value(Array::new()));
         let list = list.as_array_mut().with_context(|| format!("`plugins.{key}` is not a list"))?;
-        let listed = list.iter().position(|it| it.as_str() == Some(entry));
+        let listed = list.iter().position(|item| item.as_str() == Some(entry));
         match listed {
             None if wanted => list.push(entry),
-            Some(at) if !wanted => drop(list.remove(at)),
+            Some(at) if !wanted => {
+                list.remove(at);
+            }
             _ => {}
         }
         if list.is_empty() {
@@ -42,5 +44,6 @@ pub(super) fn rewrite(
     if plugins.is_empty() {
         config.remove("plugins");
     }
-    Ok(Some(super::with_style_of(text, &config.to_string())).filter(|text| !text.trim().is_empty()))
+    let rewritten = super::with_style_of(text, &config.to_string());
+    Ok(if rewritten.trim().is_empty() { None } else { Some(rewritten) })
 }

@@ -24,7 +24,7 @@ pub(super) fn rewrite(
     command: Option<&str>,
 ) -> Result<Option<String>> {
     let mut file = JsonText::parse(current.unwrap_or_default(), hooks.allows_comments)?;
-    ensure!(file.get(&[]).is_some_and(|it| it.is_object()), "it does not hold an object");
+    ensure!(file.get(&[]).is_some_and(|value| value.is_object()), "it does not hold an object");
     if command.is_some() {
         if hooks.versioned && file.get(&["version"]).is_none() {
             file.append(&[], Some("version"), &json!(1))?;
@@ -33,7 +33,7 @@ pub(super) fn rewrite(
             file.append(&[], Some(hooks.section), &json!({}))?;
         }
     }
-    let is_object = file.get(&[hooks.section]).is_none_or(|it| it.is_object());
+    let is_object = file.get(&[hooks.section]).is_none_or(|value| value.is_object());
     ensure!(is_object, "`{}` is not an object", hooks.section);
     let mut removed = false;
     for (event, moment) in client.profile().events {
@@ -69,12 +69,12 @@ pub(super) fn rewrite(
     let text = file.into_text();
     let rest: String = text.split_whitespace().collect();
     let is_spent = rest == "{}" || hooks.versioned && rest == r#"{"version":1}"#;
-    Ok((!is_spent).then_some(text))
+    Ok(if is_spent { None } else { Some(text) })
 }
 
 fn our_command<'a>(handler: &'a Value, client: &dyn Client) -> Option<&'a str> {
     let command = handler["command"].as_str().or(handler["bash"].as_str())?;
-    is_ours(command, client.profile().name).then_some(command)
+    if is_ours(command, client.profile().name) { Some(command) } else { None }
 }
 
 /// Removes our handlers, and the groups that held nothing else. True if there were any.

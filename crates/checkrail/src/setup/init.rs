@@ -51,7 +51,7 @@ impl<'a> Plan<'a> {
         match registration.changes(program) {
             Ok(changes) => self.steps.push((registration, changes)),
             Err(error) => {
-                self.errors.push(format!("{}: {error:#}", registration.client.profile().title))
+                self.errors.push(format!("{}: {error:#}", registration.client.profile().title));
             }
         }
     }

@@ -67,8 +67,10 @@ impl JsonText {
     pub fn append(&mut self, path: &[&str], key: Option<&str>, value: &Value) -> Result<()> {
         let Container { inside, children } = self.container(path)?;
         let key = key.map(|key| format!("{}: ", Value::from(key))).unwrap_or_default();
-        let (content, last) = (&self.text[inside.clone()], children.last().map(|(_, it)| it));
-        let (at, is_spread) = (inside.start + content.trim_end().len(), content.contains('\n'));
+        let content = &self.text[inside.clone()];
+        let last = children.last().map(|(_, range)| range);
+        let at = inside.start + content.trim_end().len();
+        let is_spread = content.contains('\n');
         let addition = if is_spread || last.is_none() && self.is_spread_around(path)? {
             let line_end = if self.text.contains("\r\n") { "\r\n" } else { "\n" };
             let outer = format!("{line_end}{}", self.indent_at(inside.start));
@@ -94,7 +96,7 @@ impl JsonText {
     /// Removes the entry `name` at `path`, with the space before it and one comma.
     pub fn remove(&mut self, path: &[&str], name: &str) -> Result<()> {
         let Container { inside, children } = self.container(path)?;
-        let Some(index) = children.iter().rposition(|(it, _)| it == name) else { return Ok(()) };
+        let Some(index) = children.iter().rposition(|(key, _)| key == name) else { return Ok(()) };
         let child = &children[index].1;
         let mut cut = self.text[..child.start].trim_end().len()..child.end;
         if self.text[inside.clone()].trim() == &self.text[child.clone()] {
@@ -107,13 +109,23 @@ impl JsonText {
             // What follows on this line must not end up inside a comment on the line above.
             cut.start = child.start;
         }
-        let tokens = self.tree()?.tokens.unwrap_or_default();
-        let from = children[index.min(children.len().saturating_sub(2))].1.end;
-        let comma = tokens.iter().find(|it| it.token == Token::Comma && it.range.start >= from);
-        let comma = comma.filter(|_| children.len() > 1).map(|it| it.range.start..it.range.end);
-        let mut cuts: Vec<_> = comma.into_iter().chain([cut]).collect();
+        let mut cuts = vec![cut];
+        if children.len() > 1 {
+            // The comma after the entry or, for the last one, before it.
+            let from = children[index.min(children.len() - 2)].1.end;
+            let tokens = self.tree()?.tokens.unwrap_or_default();
+            let comma = tokens
+                .iter()
+                .find(|found| found.token == Token::Comma && found.range.start >= from);
+            if let Some(comma) = comma {
+                cuts.insert(0, comma.range.start..comma.range.end);
+            }
+        }
+        // From the back, so that one cut does not move the other.
         cuts.sort_by_key(|cut| cut.start);
-        cuts.into_iter().rev().for_each(|cut| self.text.replace_range(cut, ""));
+        for cut in cuts.into_iter().rev() {
+            self.text.replace_range(cut, "");
+        }
         Ok(())
     }
 
@@ -129,7 +141,7 @@ impl JsonText {
 
     fn indent_unit(&self) -> &str {
         let keyed = self.text.lines().filter(|line| line.trim_start().starts_with('"'));
-        keyed.map(indent).find(|it| !it.is_empty()).unwrap_or("  ")
+        keyed.map(indent).find(|spaces| !spaces.is_empty()).unwrap_or("  ")
     }
 
     pub fn into_text(self) -> String {
@@ -147,12 +159,20 @@ fn children(node: Node<'_>) -> Vec<(String, Range<usize>, Node<'_>)> {
         Node::Object(object) => {
             let properties = object.properties.into_iter();
             properties
-                .map(|it| (it.name.as_str().to_owned(), it.start()..it.end(), it.value))
+                .map(|property| {
+                    (
+                        property.name.as_str().to_owned(),
+                        property.start()..property.end(),
+                        property.value,
+                    )
+                })
                 .collect()
         }
         Node::Array(list) => {
             let elements = list.elements.into_iter().enumerate();
-            elements.map(|(at, it)| (at.to_string(), it.start()..it.end(), it)).collect()
+            elements
+                .map(|(at, element)| (at.to_string(), element.start()..element.end(), element))
+                .collect()
         }
         _ => Vec::new(),
     }
@@ -160,7 +180,10 @@ fn children(node: Node<'_>) -> Vec<(String, Range<usize>, Node<'_>)> {
 
 /// Of two equal keys the last counts, as it does for the clients.
 fn descend<'a>(root: Node<'a>, path: &[&str]) -> Option<Node<'a>> {
-    path.iter().try_fold(root, |node, step| {
-        children(node).into_iter().rfind(|(name, ..)| name == step).map(|(.., child)| child)
-    })
+    let mut node = root;
+    for step in path {
+        let (_, _, child) = children(node).into_iter().rfind(|(name, ..)| name == step)?;
+        node = child;
+    }
+    Some(node)
 }

@@ -35,5 +35,8 @@ pub(super) fn change(client: &str, hooks: &Path, installs: bool) -> Option<Chang
     let file =
         hooks.ancestors().nth(levels_up)?.join(format!("commands/create-guardrail.{extension}"));
     let is_ours = super::read(&file).ok()?.is_none_or(|current| current.contains(PLUGIN_MARK));
-    is_ours.then(|| (file, installs.then_some(text)))
+    if !is_ours {
+        return None;
+    }
+    Some((file, if installs { Some(text) } else { None }))
 }

@@ -60,7 +60,8 @@ impl<'a> Assignment<'a> {
         run: &str,
         plan: &'a Plan,
     ) -> Result<Self> {
-        let (workspace, work) = (desk.workspace, chosen.id.clone());
+        let workspace = desk.workspace;
+        let work = chosen.id.clone();
         let claim = desk.claim(chosen, selection, Some(LEASE_MINUTES), Some(run))?.id;
         let task = match chosen.task.zip(desk.file_of(&work)) {
             Some((at, file)) => {
@@ -69,6 +70,7 @@ impl<'a> Assignment<'a> {
             }
             None => None,
         };
+        // Other agents need not wait for the lock while the project is validated.
         drop(desk);
         let earlier: Option<Start> =
             workspace.store.cached(&workspace.project(), &start_name(&work));
@@ -103,7 +105,7 @@ impl<'a> Assignment<'a> {
     pub fn renew(&self) {
         // If this fails the lease lapses, which only lets another agent join in.
         Desk::open(self.workspace, None, true)
-            .and_then(|mut it| it.renew(&self.work, Some(LEASE_MINUTES)))
+            .and_then(|mut desk| desk.renew(&self.work, Some(LEASE_MINUTES)))
             .ok();
     }
 
@@ -125,14 +127,17 @@ impl<'a> Assignment<'a> {
             "{}",
             report.unchecked.join("; ")
         );
-        self.rejections += i32::from(report.failures() > 0);
+        if report.failures() > 0 {
+            self.rejections += 1;
+        }
         Ok(report)
     }
 
     /// Ends the claim, and says whether the work is done. A task that the agent closed although its
     /// work was not accepted is opened again.
     pub fn settle(&self, is_accepted: bool) -> Result<bool> {
-        let (mut desk, id) = (Desk::open(self.workspace, None, true)?, &self.work);
+        let mut desk = Desk::open(self.workspace, None, true)?;
+        let id = &self.work;
         let is_closed = match (&self.task, desk.board.find(id).map(|at| &desk.board.tasks[at])) {
             (Some((old, ..)), Some(new)) => {
                 new.state.is_finished() || new.recurs.is_some() && new.wait > old.wait
@@ -143,13 +148,14 @@ impl<'a> Assignment<'a> {
         };
         if is_accepted {
             self.workspace.store.uncache(&self.workspace.project(), &start_name(id));
-        } else if let Some((old, file, source)) = self.task.as_ref().filter(|_| is_closed) {
-            let current = text::read(file).ok().filter(|_| old.recurs.is_none());
-            writing::write(
-                &self.workspace.project(),
-                file,
-                current.and_then(|it| Task::with_state(&it, old.state)).as_ref().unwrap_or(source),
-            )?;
+        } else if is_closed && let Some((old, file, source)) = &self.task {
+            // Only the state is put back, so that the agent's notes stay. A task that recurs has a
+            // new date too.
+            let reopened = match text::read(file) {
+                Ok(current) if old.recurs.is_none() => Task::with_state(&current, old.state),
+                _ => None,
+            };
+            writing::write(&self.workspace.project(), file, reopened.as_ref().unwrap_or(source))?;
         }
         desk.mark_done(id, is_closed && is_accepted && desk.file_of(id).is_some())?;
         Ok(is_closed && is_accepted)

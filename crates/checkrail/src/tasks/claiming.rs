@@ -5,8 +5,10 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use checkrail_core::Facts;
 use checkrail_core::tasks::balance::Turn;
+use checkrail_core::tasks::ideas::Backlog;
 use checkrail_core::tasks::select::{Candidate, Selection, tier_of};
 use checkrail_effects::text::from_os;
+use checkrail_engine::environment;
 use checkrail_engine::files::{text, writing};
 use checkrail_engine::store::{Body, Claim, LockedClaims, Record};
 use jiff::Timestamp;
@@ -22,16 +24,16 @@ impl Desk<'_> {
         lease: Option<u32>,
     ) -> Result<Result<Claim, Vec<String>>> {
         // An agent that `run --next` has started has the claim already.
-        let is_own = self.claim_of(id).is_some_and(|claim| {
-            claim.run.is_some() && claim.run == checkrail_engine::environment::run_id()
-        });
+        let is_own = self
+            .claim_of(id)
+            .is_some_and(|claim| claim.run.is_some() && claim.run == environment::run_id());
         if renews || is_own {
             let renewed = self.renew(id, lease)?;
             return Ok(renewed
                 .ok_or_else(|| vec!["nobody has it, so there is nothing to renew".to_owned()]));
         }
         let Some(at) = self.board.find(id) else {
-            anyhow::bail!("ideas and lanes are taken with `checkrail next --claim`");
+            bail!("ideas and lanes are taken with `checkrail next --claim`");
         };
         let obstacles = self.board.obstacles(at, &self.situation());
         if !obstacles.is_empty() {
@@ -50,7 +52,10 @@ impl Desk<'_> {
         let own = || {
             self.board.tasks[self.board.find(id)?].text("lock_timeout_hours")?.parse::<f64>().ok()
         };
-        let hours = lease.map(|it| f64::from(it) / 60.0).or_else(own).filter(|it| *it > 0.0);
+        let hours = lease
+            .map(|minutes| f64::from(minutes) / 60.0)
+            .or_else(own)
+            .filter(|hours| *hours > 0.0);
         let hours =
             hours.unwrap_or(f64::from(self.guarded.settings.policy.next.lease_minutes) / 60.0);
         Timestamp::now() + Duration::from_secs_f64(hours.min(24.0 * 365.0) * 3600.0)
@@ -83,7 +88,7 @@ impl Desk<'_> {
             fired: selection.fired.clone(),
             blocked: chosen.tier == 3
                 && selection.fired.is_empty()
-                && selection.blocked.iter().any(|it| is_active(it.task)),
+                && selection.blocked.iter().any(|blocked| is_active(blocked.task)),
             ..Turn::default()
         };
         self.workspace.store.record(&Record {
@@ -100,10 +105,11 @@ impl Desk<'_> {
     pub fn renew(&mut self, id: &str, lease: Option<u32>) -> Result<Option<Claim>> {
         let until = self.end_of_lease(id, lease);
         let held = self.claims().claims.get_mut(id).filter(|claim| claim.done_in.is_none());
-        let renewed = held.map(|claim| {
+        let mut renewed = None;
+        if let Some(claim) = held {
             claim.until = until;
-            claim.clone()
-        });
+            renewed = Some(claim.clone());
+        }
         self.claims().save()?;
         Ok(renewed)
     }
@@ -121,11 +127,16 @@ impl Desk<'_> {
 
     /// Returns when it comes back, if it recurs.
     pub fn finish(&mut self, id: &str) -> Result<Option<String>> {
-        let (file, mut due) = (self.file_of(id), None);
+        let file = self.file_of(id);
+        let mut due = None;
         if let Some(task) = self.board.find(id).map(|at| self.board.tasks[at].clone()) {
-            let typo =
-                task.problems.iter().find(|it| it.is_error && it.message.starts_with("`recur`"));
-            typo.map_or(Ok(()), |problem| Err(anyhow::anyhow!("{}", problem.message)))?;
+            let typo = task
+                .problems
+                .iter()
+                .find(|problem| problem.is_error && problem.message.starts_with("`recur`"));
+            if let Some(problem) = typo {
+                bail!("{}", problem.message);
+            }
             // Saying it twice must not skip an occurrence.
             let was_done =
                 self.claims().claims.get(id).is_some_and(|claim| claim.done_in.is_some());
@@ -139,7 +150,8 @@ impl Desk<'_> {
             let changed = if let Some(at) = self.board.find(id) {
                 let unchanged = || {
                     format!(
-                        "the front matter of {shown} is not valid YAML with one key to a line, so it was left as it is"
+                        "the front matter of {shown} is not valid YAML with one key to a line, \
+                         so it was left as it is"
                     )
                 };
                 let (text, again) =
@@ -147,8 +159,8 @@ impl Desk<'_> {
                 due = again;
                 text
             } else {
-                let backlog = checkrail_core::tasks::ideas::Backlog::parse(&source);
-                let Some(idea) = backlog.ideas.iter().find(|it| it.id == id) else {
+                let backlog = Backlog::parse(&source);
+                let Some(idea) = backlog.ideas.iter().find(|idea| idea.id == id) else {
                     bail!("{shown} has no `{id}`")
                 };
                 if idea.is_open { idea.closed_in(&source) } else { source }
@@ -162,16 +174,14 @@ impl Desk<'_> {
 
     /// With `holds`, other work trees are kept off it for one more lease.
     pub fn mark_done(&mut self, id: &str, holds: bool) -> Result<()> {
-        let (until, done_in) = (self.end_of_lease(id, None), Some(from_os(&self.folder.root)));
+        let until = self.end_of_lease(id, None);
+        let done_in = Some(from_os(&self.folder.root));
         let held = self.claims().claims.remove(id);
-        let claim = Claim {
-            id: held.map(|it| it.id).unwrap_or_default(),
-            holder: None,
-            run: None,
-            until,
-            done_in,
-        };
-        self.claims().claims.extend(holds.then(|| (id.to_owned(), claim)));
+        if holds {
+            let session = held.map(|claim| claim.id).unwrap_or_default();
+            let claim = Claim { id: session, holder: None, run: None, until, done_in };
+            self.claims().claims.insert(id.to_owned(), claim);
+        }
         Ok(self.claims().save()?)
     }
 }

@@ -18,7 +18,11 @@ const MAX_LEADS: usize = 5;
 impl Desk<'_> {
     pub fn admit_ideas(&self, policy: &mut Policy) -> Option<PathBuf> {
         let file = self.folder.root.join(&policy.next.ideas);
-        (file.exists() && self.folder.admits(self.workspace, policy, &file)).then_some(file)
+        if file.exists() && self.folder.admits(self.workspace, policy, &file) {
+            Some(file)
+        } else {
+            None
+        }
     }
 
     pub(super) fn ideas_file(&self) -> Option<PathBuf> {
@@ -48,41 +52,48 @@ impl Desk<'_> {
             None
         });
         let backlog = source.as_deref().map(Backlog::parse).unwrap_or_default();
-        backlog
-            .problems
-            .iter()
-            .for_each(|(_, why)| lead(Lane::Maintenance, format!("In the idea backlog, {why}.")));
+        for (_, why) in &backlog.problems {
+            lead(Lane::Maintenance, format!("In the idea backlog, {why}."));
+        }
         for draft in self.guarded.drafts() {
-            let (trigger, times) = (draft.sign.trigger.unwrap_or_default(), draft.times);
-            match draft.has_fix {
-                true => lead(
-                    Lane::Tooling,
-                    format!("`checkrail sign suggest` has a Sign drafted for this: {trigger}."),
-                ),
-                false => lead(
-                    Lane::FrictionAnalysis,
-                    format!("This has happened {times} times, with no known fix: {trigger}."),
-                ),
+            let trigger = draft.sign.trigger.unwrap_or_default();
+            if draft.has_fix {
+                let text =
+                    format!("`checkrail sign suggest` has a Sign drafted for this: {trigger}.");
+                lead(Lane::Tooling, text);
+            } else {
+                let times = draft.times;
+                let text =
+                    format!("This has happened {times} times, with no known fix: {trigger}.");
+                lead(Lane::FrictionAnalysis, text);
             }
         }
         let library = self.guarded.library();
-        library.errors.iter().for_each(|error| lead(Lane::LessonHygiene, format!("{error}.")));
+        for error in &library.errors {
+            lead(Lane::LessonHygiene, format!("{error}."));
+        }
         if !library.lessons.is_empty() {
             let report = Curation { workspace: self.workspace, library }.report();
-            for standing in report.standings.iter().filter(|it| it.status == "active") {
-                standing.flaw.iter().for_each(|flaw| {
-                    lead(Lane::LessonHygiene, format!("{} {}.", standing.path, flaw.describe()))
-                });
+            for standing in &report.standings {
+                if standing.status == "active"
+                    && let Some(flaw) = standing.flaw
+                {
+                    lead(Lane::LessonHygiene, format!("{} {}.", standing.path, flaw.describe()));
+                }
             }
         }
         for task in self.board.tasks.iter().filter(|task| task.state.is_open()) {
-            let blocking = task.problems.iter().find(|it| it.blocks).map(|it| it.message.clone());
-            blocking
-                .or_else(|| misfit(task))
-                .iter()
-                .for_each(|why| lead(Lane::Maintenance, format!("Task `{}`: {why}.", task.id)));
+            let why = match task.problems.iter().find(|problem| problem.blocks) {
+                Some(problem) => Some(problem.message.clone()),
+                None => misfit(task),
+            };
+            if let Some(why) = why {
+                lead(Lane::Maintenance, format!("Task `{}`: {why}.", task.id));
+            }
         }
-        leads.values_mut().for_each(|all| all.truncate(MAX_LEADS));
+        for of_lane in leads.values_mut() {
+            of_lane.truncate(MAX_LEADS);
+        }
         Feed { ideas: backlog.ideas, leads }
     }
 }

@@ -14,6 +14,7 @@ use checkrail_effects::text::{from_os, to_path};
 use checkrail_engine::clients::wiring::read_settings;
 use checkrail_engine::environment;
 use checkrail_engine::files::text;
+use checkrail_engine::settings::admission;
 use checkrail_engine::world::Workspace;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
@@ -35,8 +36,8 @@ pub struct TaskFile {
 }
 
 fn read_task(id: &str, path: PathBuf, zone: &TimeZone) -> (Task, TaskFile) {
-    let modified = fs::metadata(&path).and_then(|it| it.modified()).ok();
-    let modified = modified.and_then(|it| it.try_into().ok()).unwrap_or_default();
+    let modified = fs::metadata(&path).and_then(|metadata| metadata.modified()).ok();
+    let modified = modified.and_then(|time| time.try_into().ok()).unwrap_or_default();
     let task = match text::read(&path) {
         Ok(source) => Task::parse(id, &source, modified, zone),
         Err(error) => Task::unreadable(id, 1, format!("it cannot be read: {error}")),
@@ -56,19 +57,21 @@ fn common_git_folder(tree: &Path) -> Option<PathBuf> {
 
 impl TaskFolder {
     pub fn find(workspace: &Workspace) -> Self {
-        let (cwd, (named, start)) = (to_path(&workspace.cwd), environment::task_folders());
+        let cwd = to_path(&workspace.cwd);
+        let (named, start) = environment::task_folders();
         let is_named = named.is_some() || start.is_some();
-        let start = start.map_or_else(|| cwd.clone(), |it| cwd.join(it));
+        let start = start.map_or_else(|| cwd.clone(), |given| cwd.join(given));
         let is_root = |folder: &&Path| {
             folder.join("gptme.toml").is_file()
                 || folder.join(".git").exists() && folder.join("tasks").is_dir()
         };
         let usual = || {
-            let mut above =
-                start.ancestors().filter(|it| is_named || it.starts_with(workspace.project()));
+            let mut above = start
+                .ancestors()
+                .filter(|folder| is_named || folder.starts_with(workspace.project()));
             above.find(is_root).map_or_else(|| workspace.project(), Path::to_owned).join("tasks")
         };
-        let path = named.map_or_else(usual, |it| cwd.join(it));
+        let path = named.map_or_else(usual, |given| cwd.join(given));
         let root = path.parent().unwrap_or(&path);
         let root = root.canonicalize().unwrap_or_else(|_| root.to_owned());
         let shared = root
@@ -81,10 +84,8 @@ impl TaskFolder {
 
     pub(super) fn admits(&self, workspace: &Workspace, policy: &mut Policy, file: &Path) -> bool {
         let is_inside_named =
-            self.is_named && file.canonicalize().is_ok_and(|it| it.starts_with(&self.root));
-        is_inside_named
-            || checkrail_engine::settings::admission::admit(workspace, policy, file, "Tasks")
-                .is_some()
+            self.is_named && file.canonicalize().is_ok_and(|real| real.starts_with(&self.root));
+        is_inside_named || admission::admit(workspace, policy, file, "Tasks").is_some()
     }
 
     pub fn read(
@@ -103,20 +104,23 @@ impl TaskFolder {
         let mut found = Vec::new();
         for entry in entries.into_iter().flatten() {
             let entry = entry?;
-            let (name, kind) = (from_os(entry.file_name()), entry.file_type()?);
-            let Some(id) = Task::id_of(&name).filter(|_| !kind.is_dir()) else { continue };
+            let name = from_os(entry.file_name());
+            let kind = entry.file_type()?;
+            if kind.is_dir() {
+                continue;
+            }
+            let Some(id) = Task::id_of(&name) else { continue };
             let may_read = is_admitted
                 && (!kind.is_symlink() || self.admits(workspace, policy, &entry.path()));
             found.push((id.to_owned(), entry.path(), may_read));
         }
         let outside = "it is outside the project, so it is not read until `checkrail trust`";
         let read = found.into_par_iter().map(|(id, path, may_read)| {
-            let (task, file) = match may_read {
-                true => read_task(&id, path, zone),
-                false => (
-                    Task::unreadable(&id, 1, outside.to_owned()),
-                    TaskFile { path, modified: Timestamp::default() },
-                ),
+            let (task, file) = if may_read {
+                read_task(&id, path, zone)
+            } else {
+                let task = Task::unreadable(&id, 1, outside.to_owned());
+                (task, TaskFile { path, modified: Timestamp::default() })
             };
             (task, (id, file))
         });
@@ -128,13 +132,15 @@ impl TaskFolder {
     }
 
     fn archive(&self) -> HashMap<String, PathBuf> {
-        let files = walkdir::WalkDir::new(self.path.join("archive")).into_iter().flatten();
-        let files = files.filter(|entry| entry.file_type().is_file());
+        let mut files = HashMap::new();
+        for entry in walkdir::WalkDir::new(self.path.join("archive")).into_iter().flatten() {
+            if entry.file_type().is_file()
+                && let Some(id) = Task::id_of(&from_os(entry.file_name()))
+            {
+                files.insert(id.to_lowercase(), entry.into_path());
+            }
+        }
         files
-            .filter_map(|it| {
-                Some((Task::id_of(&from_os(it.file_name()))?.to_lowercase(), it.into_path()))
-            })
-            .collect()
     }
 
     /// So that an agent that uses gptodo and one that uses checkrail do not take the same task.
@@ -143,7 +149,7 @@ impl TaskFolder {
             let age = Timestamp::now().duration_since(lock["started"].as_str()?.parse().ok()?);
             let why = format!("gptodo has locked it for {}", lock["worker"].as_str()?);
             let is_held = age.as_secs_f64() < lock["timeout_hours"].as_f64()? * 3600.0;
-            is_held.then_some((lock["task_id"].as_str()?.to_owned(), why))
+            if is_held { Some((lock["task_id"].as_str()?.to_owned(), why)) } else { None }
         };
         let entries = match fs::read_dir(self.root.join("state/locks")) {
             Err(error) if text::is_absent(&error) => return Ok(HashMap::new()),

@@ -1,5 +1,7 @@
-//! The project's past sessions as the guards see them: one turn for each claim or declared category.
+//! The project's past sessions as the guards see them: one turn for each claim or declared
+//! category.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use checkrail_core::config::Next;
@@ -11,6 +13,7 @@ use checkrail_engine::world::Workspace;
 use serde::{Deserialize, Serialize};
 
 use crate::curation::{entries, given_grade};
+use crate::summaries::Summaries;
 
 #[derive(Serialize, Deserialize)]
 struct Outline {
@@ -23,8 +26,9 @@ struct Outline {
 }
 
 fn outline(records: &[Record], project: Option<&str>) -> Option<Outline> {
-    let first = records.iter().find(|it| {
-        project.is_none_or(|own| it.project == own) && (it.is_agents() || it.turn().is_some())
+    let first = records.iter().find(|record| {
+        project.is_none_or(|own| record.project == own)
+            && (record.is_agents() || record.turn().is_some())
     })?;
     let turn = match first.turn().cloned() {
         Some(turn) => Turn { grade: given_grade(records), ..turn },
@@ -37,44 +41,46 @@ fn outline(records: &[Record], project: Option<&str>) -> Option<Outline> {
         },
         None => return None,
     };
-    let ended = records.iter().rfind(|it| it.is_agents()).unwrap_or(first).time.as_second();
+    let ended = records.iter().rfind(|record| record.is_agents()).unwrap_or(first).time.as_second();
     Some(Outline { turn, time: first.time, ended, run: first.run.clone() })
 }
 
 /// A session that made a claim, or was started for one, is the same turn as that claim.
 fn join(mut outlines: Vec<Outline>, lease: i64) -> Vec<Turn> {
-    outlines.sort_by_key(|it| it.time);
+    outlines.sort_by_key(|outline| outline.time);
     let (mut claims, sessions): (Vec<_>, Vec<_>) =
-        outlines.into_iter().partition(|it| it.turn.work.is_some());
-    let runs: std::collections::HashSet<String> =
-        claims.iter().filter_map(|it| it.run.clone()).collect();
-    let (mut turns, mut is_joined) =
-        (Vec::new(), claims.iter().map(|it| it.run.is_some()).collect::<Vec<_>>());
-    for session in
-        sessions.into_iter().filter(|it| it.run.as_ref().is_none_or(|run| !runs.contains(run)))
-    {
-        let Outline { turn, ended, .. } = &session;
-        let from = claims.partition_point(|it| it.turn.started < turn.started - lease);
-        let mut near = (from..claims.len()).take_while(|&at| claims[at].turn.started <= *ended);
-        let is_own = |&at: &usize| {
-            let claim = &claims[at].turn;
-            !is_joined[at]
-                && (claim.category == turn.category
-                    || turn.category.is_empty() && claim.started >= turn.started)
-        };
-        match near.find(is_own) {
-            Some(at) => {
-                let claim = &mut claims[at].turn;
-                (is_joined[at], claim.grade, claim.idle) =
-                    (true, claim.grade.or(turn.grade), turn.idle);
-            }
-            None if turn.category.is_empty() => {}
-            None => turns.push(session),
+        outlines.into_iter().partition(|outline| outline.turn.work.is_some());
+    let runs: HashSet<String> = claims.iter().filter_map(|claim| claim.run.clone()).collect();
+    // A claim that a run made has that run's sessions, and takes no other.
+    let mut is_joined: Vec<bool> = claims.iter().map(|claim| claim.run.is_some()).collect();
+    let mut turns = Vec::new();
+    for session in sessions {
+        if session.run.as_ref().is_some_and(|run| runs.contains(run)) {
+            continue;
+        }
+        let turn = &session.turn;
+        let from = claims.partition_point(|claim| claim.turn.started < turn.started - lease);
+        let mut near =
+            (from..claims.len()).take_while(|&at| claims[at].turn.started <= session.ended);
+        let own = near.find(|&at| !is_joined[at] && is_same_work(&claims[at].turn, turn));
+        if let Some(at) = own {
+            is_joined[at] = true;
+            let claim = &mut claims[at].turn;
+            claim.grade = claim.grade.or(turn.grade);
+            claim.idle = turn.idle;
+        } else if !turn.category.is_empty() {
+            turns.push(session);
         }
     }
     turns.extend(claims);
-    turns.sort_by_key(|it| it.time);
-    turns.into_iter().map(|it| it.turn).collect()
+    turns.sort_by_key(|outline| outline.time);
+    turns.into_iter().map(|outline| outline.turn).collect()
+}
+
+/// A session that declared no category belongs to a claim made while it ran.
+fn is_same_work(claim: &Turn, session: &Turn) -> bool {
+    claim.category == session.category
+        || (session.category.is_empty() && claim.started >= session.started)
 }
 
 /// Oldest first. Without a `project`, those of every project.
@@ -86,7 +92,7 @@ pub fn history(
 ) -> Vec<Turn> {
     let mut files = workspace.store.journal_files();
     files.retain(|file| file.changed > since.as_second().max(0).unsigned_abs());
-    let cache = crate::summaries::Summaries {
+    let cache = Summaries {
         store: &workspace.store,
         project: Path::new(project.unwrap_or("")),
         name: "turns",

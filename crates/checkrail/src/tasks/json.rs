@@ -26,7 +26,7 @@ pub fn task(desk: &Desk, task: &Task, reasons: &[String]) -> Value {
         "discovered_from": task.list("discovered-from"),
         "depends": task.list("depends"),
         "subtasks": {"completed": task.subtasks.0, "total": task.subtasks.1},
-        "has_issues": task.problems.iter().any(|it| it.is_error),
+        "has_issues": task.problems.iter().any(|problem| problem.is_error),
         "wait": task.text("wait"),
         "recur": task.text("recur"),
         "parallelizable": task.front["parallelizable"] == true,
@@ -56,6 +56,7 @@ pub fn candidate(desk: &Desk, candidate: &Candidate) -> Value {
     let Candidate { id, title, category, .. } = candidate.clone();
     let made_up = Task { id, title, category, created: desk.now.timestamp(), ..Task::default() };
     let mut described = task(desk, &made_up, &candidate.reasons);
-    (described["tier"], described["leads"]) = (candidate.tier.into(), json!(candidate.leads));
+    described["tier"] = candidate.tier.into();
+    described["leads"] = json!(candidate.leads);
     described
 }

@@ -8,7 +8,9 @@ mod history;
 pub mod json;
 mod listing;
 
+use std::cell::LazyCell;
 use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
@@ -54,24 +56,31 @@ pub struct Desk<'a> {
 impl<'a> Desk<'a> {
     /// With `locks`, nobody else can claim or finish anything until it is dropped.
     pub fn open(workspace: &'a Workspace, agent: Option<&str>, locks: bool) -> Result<Self> {
-        let (mut guarded, folder) = (Guarded::new(workspace), TaskFolder::find(workspace));
-        let lock = locks.then(|| workspace.store.lock_claims(&folder.shared_name)).transpose();
-        let lock = lock.context("the claims cannot be locked")?;
+        let mut guarded = Guarded::new(workspace);
+        let folder = TaskFolder::find(workspace);
+        let lock = if locks {
+            Some(
+                workspace
+                    .store
+                    .lock_claims(&folder.shared_name)
+                    .context("the claims cannot be locked")?,
+            )
+        } else {
+            None
+        };
         let now = ZonedDateTime::now();
         let (board, files) =
             folder.read(workspace, &mut guarded.settings.policy, now.time_zone())?;
         let in_gptme = || {
-            Some(
-                read_settings(&folder.root.join("gptme.toml"))["agent"]["name"]
-                    .as_str()?
-                    .to_owned(),
-            )
+            let settings = read_settings(&folder.root.join("gptme.toml"));
+            settings["agent"]["name"].as_str().map(str::to_owned)
         };
         let agent = agent
             .map(str::to_owned)
             .or(guarded.settings.policy.next.agent.clone())
             .or_else(in_gptme);
-        let (taken, probes) = (folder.gptodo_locks()?, HashMap::new());
+        let taken = folder.gptodo_locks()?;
+        let probes = HashMap::new();
         let mut desk =
             Self { workspace, guarded, folder, board, files, now, agent, taken, probes, lock };
         desk.note_claims(&workspace.store.claims(&desk.folder.shared_name));
@@ -107,37 +116,34 @@ impl<'a> Desk<'a> {
 
     /// Registers every probe as a setting that needs trust, and returns those that have it.
     pub fn admit_probes(&mut self) -> Vec<usize> {
-        let trusted =
-            std::cell::LazyCell::new(|| self.workspace.store.trusted(&self.workspace.project()));
-        let open = self.board.tasks.iter().enumerate().filter(|(_, task)| task.state.is_open());
-        let probes = open.filter_map(|(at, task)| {
-            Some((at, format!("the probe of task {}: {}", task.id, task.probe()?)))
-        });
-        probes
-            .filter_map(|(at, setting)| {
-                self.guarded.settings.policy.admit(setting, &trusted).then_some(at)
-            })
-            .collect()
+        let trusted = LazyCell::new(|| self.workspace.store.trusted(&self.workspace.project()));
+        let mut admitted = Vec::new();
+        for (at, task) in self.board.tasks.iter().enumerate() {
+            if task.state.is_open()
+                && let Some(probe) = task.probe()
+            {
+                let setting = format!("the probe of task {}: {probe}", task.id);
+                if self.guarded.settings.policy.admit(setting, &trusted) {
+                    admitted.push(at);
+                }
+            }
+        }
+        admitted
     }
 
     pub fn run_probes(&mut self) {
         let trusted = self.admit_probes();
-        let (board, root) = (&self.board, &self.folder.root);
+        let board = &self.board;
+        let root = &self.folder.root;
         let probe = |(at, task): (usize, &Task)| {
-            let command = task.probe().filter(|_| board.wants_probe(at))?;
-            let outcome = match trusted.binary_search(&at) {
-                Err(_) => Err("its probe is not run until `checkrail trust`".to_owned()),
-                Ok(_) => match process::bounded(
-                    Command::new("sh").args(["-c", command]).current_dir(root),
-                    PROBE_TIME,
-                ) {
-                    Ok((Some(status), _)) if status.success() => Ok(()),
-                    Ok((Some(status), _)) => Err(format!("its probe ended with {status}")),
-                    Ok((None, _)) => {
-                        Err(format!("its probe took over {} seconds", PROBE_TIME.as_secs()))
-                    }
-                    Err(error) => Err(format!("its probe could not be run: {error}")),
-                },
+            let command = task.probe()?;
+            if !board.wants_probe(at) {
+                return None;
+            }
+            let outcome = if trusted.binary_search(&at).is_ok() {
+                run_probe(command, root)
+            } else {
+                Err("its probe is not run until `checkrail trust`".to_owned())
             };
             Some((task.id.clone(), outcome))
         };
@@ -176,10 +182,23 @@ impl<'a> Desk<'a> {
     }
 
     /// The file that describes a task or an idea.
-    pub fn file_of(&self, id: &str) -> Option<std::path::PathBuf> {
+    pub fn file_of(&self, id: &str) -> Option<PathBuf> {
         match self.files.get(id) {
             Some(file) => Some(file.path.clone()),
-            None => self.ideas_file().filter(|_| id.starts_with("idea:")),
+            None if id.starts_with("idea:") => self.ideas_file(),
+            None => None,
         }
+    }
+}
+
+/// An error says why the task still has to wait.
+fn run_probe(command: &str, folder: &Path) -> Result<(), String> {
+    let mut shell = Command::new("sh");
+    shell.args(["-c", command]).current_dir(folder);
+    match process::bounded(&mut shell, PROBE_TIME) {
+        Ok((Some(status), _)) if status.success() => Ok(()),
+        Ok((Some(status), _)) => Err(format!("its probe ended with {status}")),
+        Ok((None, _)) => Err(format!("its probe took over {} seconds", PROBE_TIME.as_secs())),
+        Err(error) => Err(format!("its probe could not be run: {error}")),
     }
 }

@@ -12,7 +12,7 @@ use checkrail_core::validators::{Baseline, Tree};
 use checkrail_effects::text::{from_os, to_path};
 use checkrail_effects::{Disk, path};
 use checkrail_engine::files::text;
-use checkrail_engine::settings::{Settings, sign_files};
+use checkrail_engine::settings::{Settings, admission, sign_files};
 use checkrail_engine::world::{CONFIG_NAME, Workspace};
 
 use super::git::Git;
@@ -42,10 +42,7 @@ impl Basis {
         let Settings { mut policy, errors, .. } = settings;
         let baseline_file = baseline_file(&policy, git);
         ensure!(
-            checkrail_engine::settings::admission::admit(
-                workspace, &mut policy, &baseline_file, "A baseline"
-            )
-            .is_some(),
+            admission::admit(workspace, &mut policy, &baseline_file, "A baseline").is_some(),
             "the baseline has to be inside the project"
         );
         let unusable = || format!("{} is not a baseline", baseline_file.display());
@@ -66,7 +63,8 @@ impl Basis {
         let mut policy = Policy::trusting(user, &Config::salvage(&source, Config::default()));
         for file in files.sign_files(&policy) {
             let Some(source) = files.read(&file)? else { continue };
-            let (name, path) = (workspace.show(&file), workspace.resolve(&from_os(&file)));
+            let name = workspace.show(&file);
+            let path = workspace.resolve(&from_os(&file));
             if policy.documents.iter().all(|known| known.path != path) {
                 let document = Document { name, path, ..Document::parse(&source) };
                 policy.enforce(&document);
@@ -135,8 +133,7 @@ impl Recorded<'_> {
         if let Some(name) = self.name_of(&to_path(&real)) {
             return Ok(self.folder_of(&name).read(&name));
         }
-        let is_trusted =
-            |what| checkrail_engine::settings::admission::is_admitted(self.workspace, file, what);
+        let is_trusted = |what| admission::is_admitted(self.workspace, file, what);
         if file.ends_with(CONFIG_NAME) || is_trusted("Signs") || is_trusted("A baseline") {
             return Ok(text::read_if_there(file, text::LARGE)?);
         }

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::fs;
+use std::sync::LazyLock;
 
 use anyhow::{Context as _, Result, anyhow, bail};
 use checkrail_core::config::Validator;
@@ -10,17 +11,22 @@ use checkrail_effects::text::to_path;
 use checkrail_engine::files::text;
 use rayon::prelude::*;
 
-use super::commands::{self, Stage};
+use super::commands::{self, Checkout};
 use super::scope::Subject;
 use super::{Plan, Scope, remote};
 
 impl Plan {
     fn changes_for<'a>(&self, validator: &Validator, subject: &'a Subject) -> Vec<&'a Change> {
-        subject.changes.iter().filter(|it| self.suite.applies(validator, &it.path)).collect()
+        subject
+            .changes
+            .iter()
+            .filter(|change| self.suite.applies(validator, &change.path))
+            .collect()
     }
 
     pub(super) fn check_files(&self, subject: &Subject) -> Vec<Remark> {
-        let (suite, snapshot) = (&self.suite, &subject.snapshot);
+        let suite = &self.suite;
+        let snapshot = &subject.snapshot;
         let context = Context {
             tree: snapshot,
             now: jiff::ZonedDateTime::now(),
@@ -29,7 +35,7 @@ impl Plan {
         let files = subject
             .changes
             .par_iter()
-            .filter(|it| self.git.top.join(to_path(&it.path)) != self.baseline_file);
+            .filter(|change| self.git.top.join(to_path(&change.path)) != self.baseline_file);
         let mut remarks: Vec<Remark> =
             files.flat_map_iter(|change| suite.check_file(change, &context)).collect();
         remarks.extend(suite.check_together(&subject.changes, &context));
@@ -44,18 +50,22 @@ impl Plan {
         };
         let older: Vec<Remark> =
             subject.superseded.par_iter().filter_map(superseded).flatten().collect();
-        let mut seen: HashSet<_> =
-            remarks.iter().map(|it| (it.finding.file.clone(), it.fingerprint.clone())).collect();
-        remarks.extend(
-            older
-                .into_iter()
-                .filter(|it| seen.insert((it.finding.file.clone(), it.fingerprint.clone()))),
-        );
+        let mut seen: HashSet<_> = remarks
+            .iter()
+            .map(|remark| (remark.finding.file.clone(), remark.fingerprint.clone()))
+            .collect();
+        for remark in older {
+            if seen.insert((remark.finding.file.clone(), remark.fingerprint.clone())) {
+                remarks.push(remark);
+            }
+        }
         remarks
     }
 
     pub(super) fn check_commits(&self, subject: &Subject, scope: &Scope) -> Result<Vec<Remark>> {
-        let (suite, git, mut remarks) = (&self.suite, &self.git, Vec::new());
+        let suite = &self.suite;
+        let git = &self.git;
+        let mut remarks = Vec::new();
         for commit in &subject.commits {
             let place = format!("commit {}", commit.id);
             remarks.extend(suite.check_message(&place, &commit.message, ""));
@@ -73,11 +83,12 @@ impl Plan {
             let text = text::decode(&bytes);
             let comment = git
                 .line(&["config", "core.commentChar"])?
-                .filter(|it| it != "auto" && !it.is_empty())
+                .filter(|setting| setting != "auto" && !setting.is_empty())
                 .unwrap_or_else(|| "#".to_owned());
             let lines =
                 text.lines().take_while(|line| !line.contains("------------------------ >8 ---"));
-            // With `-m`, git keeps the lines that look like comments, so they may not hold a secret either.
+            // With `-m`, git keeps the lines that look like comments, so they may not hold a secret
+            // either.
             let (comments, message): (Vec<&str>, Vec<&str>) =
                 lines.partition(|line| line.starts_with(&comment));
             remarks.extend(suite.check_message(
@@ -89,7 +100,7 @@ impl Plan {
             // Git fails if no address is set, and no address is itself a finding.
             let author =
                 git.ask(&["-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT"]).ok();
-            let email = author.as_ref().and_then(|it| it.split(['<', '>']).nth(1));
+            let email = author.as_ref().and_then(|ident| ident.split(['<', '>']).nth(1));
             remarks.extend(suite.check_identity("", email));
         }
         Ok(remarks)
@@ -97,14 +108,15 @@ impl Plan {
 
     /// The validators that run a program or use the network, all at once.
     pub(super) fn check_outside(&self, subject: &Subject) -> Vec<Result<Vec<Remark>, String>> {
-        let (suite, snapshot) = (&self.suite, &subject.snapshot);
-        let stage = std::sync::LazyLock::new(|| Stage::of(snapshot));
+        let suite = &self.suite;
+        let snapshot = &subject.snapshot;
+        let checkout = LazyLock::new(|| Checkout::of(snapshot));
         let check = |validator: &Validator| {
             let mut changes = self.changes_for(validator, subject);
             let is_whole = validator.pass_files == Some(false);
-            changes.retain(|it| {
-                (is_whole || it.status != Status::Deleted)
-                    && it.is_submodule == (validator.kind == Some(Kind::Submodules))
+            changes.retain(|change| {
+                (is_whole || change.status != Status::Deleted)
+                    && change.is_submodule == (validator.kind == Some(Kind::Submodules))
             });
             let hits = match validator.kind {
                 _ if changes.is_empty() => Vec::new(),
@@ -113,17 +125,20 @@ impl Plan {
                 }
                 Some(Kind::Links) => remote::dead_links(validator, &changes, snapshot),
                 Some(Kind::Submodules) => {
-                    let each = changes.iter().map(|it| {
-                        Ok(remote::unpushed_submodule(validator, it, snapshot)?
-                            .map(|hit| (it.path.clone(), hit)))
-                    });
-                    each.filter_map(Result::transpose).collect::<Result<_>>()?
+                    let mut hits = Vec::new();
+                    for change in &changes {
+                        if let Some(hit) = remote::unpushed_submodule(validator, change, snapshot)?
+                        {
+                            hits.push((change.path.clone(), hit));
+                        }
+                    }
+                    hits
                 }
                 _ => {
-                    let folder = &stage.as_ref().map_err(|error| anyhow!("{error:#}"))?.folder;
+                    let folder = &checkout.as_ref().map_err(|error| anyhow!("{error:#}"))?.folder;
                     commands::run(
                         validator,
-                        &changes.iter().map(|it| it.path.as_str()).collect::<Vec<_>>(),
+                        &changes.iter().map(|change| change.path.as_str()).collect::<Vec<_>>(),
                         folder,
                         snapshot,
                     )?
@@ -131,18 +146,20 @@ impl Plan {
             };
             Ok(remarks_in(validator, &hits, snapshot))
         };
-        let links = suite.of_kind(Kind::Links).filter(|it| it.remote == Some(true));
+        let links = suite.of_kind(Kind::Links).filter(|validator| validator.remote == Some(true));
         let all = suite.of_kind(Kind::Command).chain(suite.of_kind(Kind::Submodules)).chain(links);
         std::thread::scope(|scope| {
-            let started: Vec<_> = all.map(|it| (it, scope.spawn(|| check(it)))).collect();
-            let finished = started.into_iter().map(|(it, thread)| {
-                (it, thread.join().unwrap_or_else(|_| Err(anyhow!("checkrail crashed on it"))))
-            });
-            finished
-                .map(|(it, result)| {
-                    result.map_err(|error| format!("{} did not run: {error:#}", it.name))
-                })
-                .collect()
+            let mut threads = Vec::new();
+            for validator in all {
+                threads.push((&validator.name, scope.spawn(|| check(validator))));
+            }
+            let mut results = Vec::new();
+            for (name, thread) in threads {
+                let result =
+                    thread.join().unwrap_or_else(|_| Err(anyhow!("checkrail crashed on it")));
+                results.push(result.map_err(|error| format!("{name} did not run: {error:#}")));
+            }
+            results
         })
     }
 }

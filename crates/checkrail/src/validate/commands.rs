@@ -24,12 +24,12 @@ pub fn timeout(validator: &Validator) -> Duration {
 }
 
 /// A folder that holds the snapshot: the work tree itself if that is the same, or else a copy.
-pub struct Stage {
+pub struct Checkout {
     pub folder: PathBuf,
     _copy: Option<TempDir>,
 }
 
-impl Stage {
+impl Checkout {
     pub fn of(snapshot: &Snapshot) -> Result<Self> {
         let git = &snapshot.git;
         let commit = if let Side::Commit(id) = &snapshot.side { Some(id.as_str()) } else { None };
@@ -76,17 +76,17 @@ pub fn run(
     {
         let mut shell = Command::new("sh");
         shell.args(["-c", &script, "sh"]).current_dir(folder).env("NO_COLOR", "1");
-        // A name that starts with a dash, or with `@`, would be read as an option.
-        let plain = |file: &&str| {
-            to_os(&if file.starts_with(['-', '@']) {
-                format!("./{file}")
-            } else {
-                (*file).to_owned()
-            })
-        };
-        shell.args(batch.iter().filter(|_| passes_files).map(plain));
+        if passes_files {
+            for file in batch {
+                // A name that starts with a dash, or with `@`, would be read as an option.
+                let prefix = if file.starts_with(['-', '@']) { "./" } else { "" };
+                shell.arg(to_os(&format!("{prefix}{file}")));
+            }
+        }
         // A test that makes a repository of its own would otherwise change this one.
-        LOCAL_VARIABLES.iter().for_each(|name| _ = shell.env_remove(name));
+        for name in LOCAL_VARIABLES {
+            shell.env_remove(name);
+        }
         match process::bounded(&mut shell, timeout(validator))? {
             (Some(status), _) if status.success() => {}
             (Some(status), output) if status.code() == Some(NOT_FOUND) => {
@@ -96,7 +96,7 @@ pub fn run(
                 )
             }
             (Some(status), output) => {
-                hits.extend(read_output(&output, &format!("It ended with {status}."), batch, tree))
+                hits.extend(read_output(&output, &format!("It ended with {status}."), batch, tree));
             }
             (None, _) => hits.push((
                 String::new(),
@@ -111,31 +111,37 @@ pub fn run(
 /// one finding for each file that it names.
 fn read_output(output: &str, ending: &str, files: &[&str], tree: &dyn Tree) -> Vec<(String, Hit)> {
     let lines: Vec<&str> = output.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
-    let located = |(at, line): (usize, &&str)| {
-        let pointer = line.strip_prefix("--> ");
-        let (file, rest) = pointer
-            .unwrap_or(line)
-            .trim_start_matches("./")
-            .split_once(':')
-            .filter(|(file, _)| tree.has(file))?;
-        let (number, text) = rest.split_once(':')?;
-        let text = text
-            .split_once(':')
-            .filter(|(column, _)| column.parse::<u32>().is_ok())
-            .map_or(text, |it| it.1);
-        let text = if pointer.is_some() { lines[at.checked_sub(1)?] } else { text.trim() };
-        Some((file.to_owned(), Hit::at(number.parse().ok()?, text))).filter(|_| !text.is_empty())
-    };
-    let hits: Vec<_> = lines.iter().enumerate().filter_map(located).collect();
+    let hits: Vec<_> = (0..lines.len()).filter_map(|at| located_hit(&lines, at, tree)).collect();
     if !hits.is_empty() {
         return hits;
     }
     let quoted = lines[lines.len().saturating_sub(LINES_QUOTED)..].join(" | ");
     let mut named: Vec<&str> =
         files.iter().copied().filter(|file| files.len() == 1 || quoted.contains(file)).collect();
-    named.extend(named.is_empty().then_some(""));
+    if named.is_empty() {
+        named.push("");
+    }
     named
         .into_iter()
         .map(|file| (file.to_owned(), Hit::whole(format!("{ending} {quoted}").trim_end())))
         .collect()
+}
+
+/// The finding on the line `at`, if that starts with a file's name and a line's number.
+fn located_hit(lines: &[&str], at: usize, tree: &dyn Tree) -> Option<(String, Hit)> {
+    let pointer = lines[at].strip_prefix("--> ");
+    let (file, rest) = pointer.unwrap_or(lines[at]).trim_start_matches("./").split_once(':')?;
+    if !tree.has(file) {
+        return None;
+    }
+    let (number, rest) = rest.split_once(':')?;
+    let text = match rest.split_once(':') {
+        _ if pointer.is_some() => lines[at.checked_sub(1)?],
+        Some((column, text)) if column.parse::<u32>().is_ok() => text.trim(),
+        _ => rest.trim(),
+    };
+    if text.is_empty() {
+        return None;
+    }
+    Some((file.to_owned(), Hit::at(number.parse().ok()?, text)))
 }

@@ -9,6 +9,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use checkrail_core::validators::{Change, Status};
 use checkrail_effects::text::{from_bytes, to_os};
+use checkrail_engine::environment;
 use checkrail_engine::process::output_within;
 use checkrail_engine::world::quiet_git;
 
@@ -50,9 +51,8 @@ impl Git {
 
     /// Whether git is to be expected to work here. A broken repository counts.
     pub fn is_repository(&self) -> bool {
-        let has_git_folder =
-            |folder: &std::path::Path| folder.join(".git").symlink_metadata().is_ok();
-        self.top.ancestors().any(has_git_folder) || checkrail_engine::environment::is_in_git_hook()
+        let has_git_folder = |folder: &Path| folder.join(".git").symlink_metadata().is_ok();
+        self.top.ancestors().any(has_git_folder) || environment::is_in_git_hook()
     }
 
     fn run(&self, args: &[&str]) -> Result<Output> {
@@ -186,7 +186,8 @@ fn changes_in(raw: &str) -> Vec<(String, Change)> {
     let mut changes = Vec::new();
     let mut commit = "";
     while let Some(piece) = pieces.next().map(str::trim) {
-        // A change has a colon for each parent, then every side's mode, every side's id, and a status.
+        // A change has a colon for each parent, then every side's mode, every side's id, and a
+        // status.
         let described = piece.trim_start_matches(':');
         let parents = piece.len() - described.len();
         let fields: Vec<&str> = described.split(' ').collect();

@@ -130,13 +130,17 @@ impl Job {
 
     /// Commits that another remote has are not a push's own work, but their secrets would spread.
     fn spreading(&self, plan: &Plan, scope: &Scope) -> Result<Option<Scope>> {
-        let (Some(remote), Scope::Commits { tip, known, remotes: Some(_) }) = (&self.remote, scope)
-        else {
-            return Ok(None);
-        };
+        let Some(remote) = &self.remote else { return Ok(None) };
+        let Scope::Commits { tip, known, remotes: Some(_) } = scope else { return Ok(None) };
         let has_other = plan.git.ask(&["remote"])?.lines().any(|name| name != remote);
-        let (tip, known) = (tip.clone(), known.clone());
-        Ok(has_other.then(|| Scope::Commits { tip, known, remotes: Some(remote.clone()) }))
+        if !has_other {
+            return Ok(None);
+        }
+        Ok(Some(Scope::Commits {
+            tip: tip.clone(),
+            known: known.clone(),
+            remotes: Some(remote.clone()),
+        }))
     }
 }
 
@@ -168,7 +172,8 @@ pub fn pushed(input: &str) -> Result<Vec<Scope>> {
         };
         // A deleted branch has zeros for its commit.
         if tip.contains(|digit| digit != '0') {
-            let (tip, known) = (tip.to_owned(), vec![known.to_owned()]);
+            let tip = tip.to_owned();
+            let known = vec![known.to_owned()];
             scopes.push(Scope::Commits { tip, known, remotes: Some("*".to_owned()) });
         }
     }

@@ -34,15 +34,12 @@ impl Plan {
             Status::Deleted => false,
             Status::Changed => self.git.top.join(to_path(&change.path)) == self.baseline_file,
         };
-        let changes = subject.changes.iter().filter(loosens);
-        changes
-            .map(|it| {
-                warning(
-                    &it.path,
-                    "This may loosen what is validated, from the next change on.",
-                    None,
-                )
-            })
+        let message = "This may loosen what is validated, from the next change on.";
+        subject
+            .changes
+            .iter()
+            .filter(loosens)
+            .map(|change| warning(&change.path, message, None))
             .collect()
     }
 

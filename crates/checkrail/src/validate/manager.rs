@@ -76,15 +76,16 @@ fn job_for(workspace: &Workspace, git: &Git, files: &[PathBuf]) -> Result<Job> {
     }
     let mut scopes = Vec::new();
     // The manager tells of the first branch of a push alone. Our own hook is told of them all.
-    if !git_hooks::examine(workspace).0.contains(&"pre-push") {
+    let (own_hooks, _) = git_hooks::examine(workspace);
+    if !own_hooks.contains(&"pre-push") {
         scopes.push(Scope::Unpushed { beside: tip.clone() });
     }
     scopes.push(Scope::Commits { tip, known, remotes: Some("*".to_owned()) });
     Ok(Job { remote, left_out, ..Job::new(Stage::Push, scopes) })
 }
 
-/// A commit, or `run` with `--files` or `--all-files`. No variable tells which, but for a commit the
-/// manager names only staged files, and puts their unstaged edits aside.
+/// A commit, or `run` with `--files` or `--all-files`. No variable tells which, but for a commit
+/// the manager names only staged files, and puts their unstaged edits aside.
 fn of_work_tree(git: &Git, files: &[PathBuf], named: &HashSet<String>) -> Result<Job> {
     let staged = regular_files(git.diff(&["--cached"])?);
     if !environment::is_in_git_hook() {
@@ -96,7 +97,8 @@ fn of_work_tree(git: &Git, files: &[PathBuf], named: &HashSet<String>) -> Result
     Ok(Job { left_out: &staged - named, ..Job::new(Stage::Commit, vec![Scope::Staged]) })
 }
 
-/// A manager never names a deleted file, a link or a submodule, so its silence says nothing of them.
+/// A manager never names a deleted file, a link or a submodule, so its silence says nothing of
+/// them.
 fn regular_files(changes: Vec<Change>) -> HashSet<String> {
     let is_regular = |change: &Change| {
         change.status != Status::Deleted && !change.is_submodule && change.id.is_some()

@@ -22,6 +22,7 @@ use checkrail_core::validators::{Baseline, Kind, Remark, Status, Suite, Tree};
 use checkrail_core::{Action, Facts, Finding, Places};
 use checkrail_effects::Disk;
 use checkrail_effects::text::{from_os, to_path};
+use checkrail_engine::environment;
 use checkrail_engine::files::writing;
 use checkrail_engine::settings::Settings;
 use checkrail_engine::world::Workspace;
@@ -32,6 +33,7 @@ pub use self::job::{Job, Options, Stage, pushed};
 pub use self::report::Report;
 pub use self::scope::Scope;
 use self::scope::Subject;
+use crate::json_schema;
 
 /// The validators and the baseline, as they were when this was made.
 pub struct Plan {
@@ -50,8 +52,8 @@ pub struct Plan {
     left_out: HashSet<String>,
 }
 
-/// Registers each program that the project would have run, and each use of the network, as a setting
-/// that needs trust. Returns the validators that lack it.
+/// Registers each program that the project would have run, and each use of the network, as a
+/// setting that needs trust. Returns the validators that lack it.
 pub fn admit_reach(
     workspace: &Workspace,
     policy: &mut Policy,
@@ -97,15 +99,16 @@ impl Plan {
         }
         if basis.is_recorded {
             // Nobody could mend or trust a version that is no longer on disk.
-            validators.retain(|it| {
-                Suite::accepts(it, crate::json_schema::compile) && !untrusted.contains(&it.name)
+            validators.retain(|validator| {
+                Suite::accepts(validator, json_schema::compile)
+                    && !untrusted.contains(&validator.name)
             });
         }
         let git = top_of(workspace);
         let places = Places { project: from_os(&git.top), ..workspace.places().clone() };
-        let names = validators.iter().map(|it| it.name.clone()).collect();
+        let names = validators.iter().map(|validator| validator.name.clone()).collect();
         Ok(Self {
-            suite: Suite::new(validators, &basis.policy, &places, crate::json_schema::compile)
+            suite: Suite::new(validators, &basis.policy, &places, json_schema::compile)
                 .map_err(anyhow::Error::msg)?,
             names,
             untrusted,
@@ -142,7 +145,8 @@ impl Plan {
     /// Writes what is found to the baseline, in place of reporting it.
     pub fn rebase(mut self, scope: &Scope) -> Result<Report> {
         let (mut report, subject) = self.find(scope)?;
-        let checked: HashSet<&str> = subject.changes.iter().map(|it| it.path.as_str()).collect();
+        let checked: HashSet<&str> =
+            subject.changes.iter().map(|change| change.path.as_str()).collect();
         let mut new = Baseline::of(report.remarks.iter());
         new.inherit(std::mem::take(&mut self.baseline), |file, rule| {
             (checked.contains(file) || !subject.snapshot.has(file))
@@ -160,8 +164,8 @@ impl Plan {
     fn find(&self, scope: &Scope) -> Result<(Report, Subject)> {
         let mut subject = Subject::of(scope, &self.git)?;
         subject.leave_out(&self.left_out);
-        let (mut remarks, mut unchecked) =
-            (self.check_commits(&subject, scope)?, self.errors.clone());
+        let mut remarks = self.check_commits(&subject, scope)?;
+        let mut unchecked = self.errors.clone();
         remarks.extend(self.check_files(&subject));
         if !self.is_recorded {
             remarks.extend(self.loosening_changes(&subject));
@@ -170,37 +174,52 @@ impl Plan {
             }
         }
         for result in self.check_outside(&subject) {
-            result.map_or_else(|why| unchecked.push(why), |found| remarks.extend(found));
+            match result {
+                Ok(found) => remarks.extend(found),
+                Err(why) => unchecked.push(why),
+            }
         }
         unchecked.extend(subject.snapshot.failures());
-        let changed = subject.changes.iter().filter(|it| it.status != Status::Present);
-        let (found, changed): (_, HashSet<&str>) =
-            (remarks.len(), changed.map(|it| it.path.as_str()).collect());
-        // A waiver that arrives with what it waives is shown, because nobody else has agreed to it.
-        remarks.retain_mut(|Remark { finding, waiver, .. }| {
-            let Some(reason) = waiver else { return true };
-            let shown = Finding::new(
-                &finding.rule,
-                Action::Warn,
-                &format!("{} It is waived: {reason}", finding.message),
-            );
-            (finding.action, finding.message, finding.safer) = (shown.action, shown.message, None);
-            finding.file.as_deref().is_some_and(|file| changed.contains(file))
-        });
+        let found = remarks.len();
+        let mut remarks = apply_waivers(remarks, &subject);
         remarks.sort_by(|left, right| {
             (&left.finding.file, left.finding.line).cmp(&(&right.finding.file, right.finding.line))
         });
-        let (files, waived, validators) =
-            (subject.changes.len(), found - remarks.len(), self.names.clone());
+        let files = subject.changes.len();
+        let waived = found - remarks.len();
+        let validators = self.names.clone();
         Ok((Report { remarks, unchecked, files, waived, validators, ..Report::default() }, subject))
     }
+}
+
+/// Leaves out what is waived. A waiver that arrives with what it waives is still shown, as a
+/// warning, because nobody else has agreed to it.
+fn apply_waivers(remarks: Vec<Remark>, subject: &Subject) -> Vec<Remark> {
+    let changed = subject.changes.iter().filter(|change| change.status != Status::Present);
+    let changed: HashSet<&str> = changed.map(|change| change.path.as_str()).collect();
+    let mut kept = Vec::new();
+    for mut remark in remarks {
+        if let Some(reason) = &remark.waiver {
+            let finding = &mut remark.finding;
+            if !finding.file.as_deref().is_some_and(|file| changed.contains(file)) {
+                continue;
+            }
+            // A new finding makes its message safe to show.
+            let message = format!("{} It is waived: {reason}", finding.message);
+            let shown = Finding::new(&finding.rule, Action::Warn, &message);
+            finding.action = shown.action;
+            finding.message = shown.message;
+            finding.safer = None;
+        }
+        kept.push(remark);
+    }
+    kept
 }
 
 /// The top of the git work tree, or else the project.
 fn top_of(workspace: &Workspace) -> Git {
     let project = &workspace.places().project;
-    let top = workspace
-        .work_tree(project)
-        .filter(|top| top == project || checkrail_engine::environment::is_in_git_hook());
+    let top =
+        workspace.work_tree(project).filter(|top| top == project || environment::is_in_git_hook());
     Git { top: to_path(top.as_ref().unwrap_or(project)) }
 }

@@ -1,6 +1,7 @@
 //! The two validators that use the network: dead links, and submodule commits that are not pushed.
 
 use std::collections::{BTreeSet, HashMap};
+use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 use checkrail_core::config::Validator;
@@ -33,14 +34,12 @@ pub fn dead_links(
 ) -> Vec<(String, Hit)> {
     let mut links = Vec::new();
     for change in changes {
-        let (text, before) = (
-            Text::new(&change.path, tree.read(&change.path).unwrap_or_default()),
-            tree.before(change),
-        );
+        let text = Text::new(&change.path, tree.read(&change.path).unwrap_or_default());
+        let before = tree.before(change);
         let new = text
             .web_addresses()
             .into_iter()
-            .filter(|(_, url)| !before.as_ref().is_some_and(|it| it.contains(url)));
+            .filter(|(_, url)| !before.as_ref().is_some_and(|old| old.contains(url)));
         links.extend(new.map(|(line, url)| (&change.path, line, url.to_owned())));
     }
     let distinct: BTreeSet<&str> = links.iter().map(|(.., url)| url.as_str()).collect();
@@ -54,15 +53,17 @@ pub fn dead_links(
 }
 
 fn address_of(submodule: &str, snapshot: &Snapshot) -> Result<Option<String>> {
-    let (git, file) = (&snapshot.git, tempfile::NamedTempFile::new()?);
+    let git = &snapshot.git;
+    let file = tempfile::NamedTempFile::new()?;
     std::fs::write(&file, snapshot.read(".gitmodules").unwrap_or_default())?;
     let settings =
         git.list(&["config", "-z", "--list", "--file", &file.path().to_string_lossy()])?;
     let settings: HashMap<&str, &str> =
-        settings.iter().filter_map(|it| it.split_once('\n')).collect();
+        settings.iter().filter_map(|setting| setting.split_once('\n')).collect();
     let name = settings
         .iter()
-        .find_map(|(key, value)| key.strip_suffix(".path").filter(|_| *value == submodule));
+        .filter(|(_, value)| **value == submodule)
+        .find_map(|(key, _)| key.strip_suffix(".path"));
     let Some(mut url) = name.and_then(|name| settings.get(&*format!("{name}.url")).copied()) else {
         return Ok(None);
     };
@@ -93,17 +94,16 @@ pub fn unpushed_submodule(
             "This is a nested repository that .gitmodules has no address for.",
         )));
     };
-    let ask = |folder: &std::path::Path, args: &[&str]| {
-        Git::ask_elsewhere(folder, args, timeout(validator))
-    };
+    let ask = |folder: &Path, args: &[&str]| Git::ask_elsewhere(folder, args, timeout(validator));
     // Its own record of the remote's branches saves going to the network.
     let checkout = snapshot.git.top.join(to_path(&change.path));
-    let is_same_remote =
-        || ask(&checkout, &["config", "remote.origin.url"]).is_some_and(|it| it.trim() == url);
+    let is_same_remote = || {
+        ask(&checkout, &["config", "remote.origin.url"]).is_some_and(|origin| origin.trim() == url)
+    };
     let holders = || ask(&checkout, &["for-each-ref", "--contains", id, "refs/remotes/origin"]);
     if checkout.join(".git").exists()
         && is_same_remote()
-        && holders().is_some_and(|it| !it.is_empty())
+        && holders().is_some_and(|refs| !refs.is_empty())
     {
         return Ok(None);
     }

@@ -1,9 +1,12 @@
 //! What a validation has found, and its record in the journal.
 
+use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use checkrail_core::validators::Remark;
 use checkrail_core::{Action, Facts, Finding};
+use checkrail_effects::text::count;
+use checkrail_engine::environment;
 use checkrail_engine::store::{Body, Record, ToolUse, digest};
 use checkrail_engine::world::Workspace;
 
@@ -45,8 +48,12 @@ impl Report {
     fn add_findings(&mut self, other: Self) {
         self.remarks.extend(other.remarks);
         let mut seen = HashSet::new();
-        self.remarks.retain(|it| {
-            seen.insert((it.finding.place(), it.finding.to_string(), it.fingerprint.clone()))
+        self.remarks.retain(|remark| {
+            seen.insert((
+                remark.finding.place(),
+                remark.finding.to_string(),
+                remark.fingerprint.clone(),
+            ))
         });
         self.unchecked.extend(other.unchecked);
         self.unchecked.sort();
@@ -68,21 +75,24 @@ impl Report {
 
     /// In the session whose call is committing, if there is one. `stage` says what was validated.
     pub fn journal(&self, workspace: &Workspace, stage: Stage) {
-        let (store, project) = (&workspace.store, workspace.project());
+        let store = &workspace.store;
+        let project = workspace.project();
         let committer = store.committer(&project);
         let own = format!(
             "validate-{}-{}",
             &digest(&workspace.places().project)[..8],
-            checkrail_engine::environment::today()
+            environment::today()
         );
         let (client, session) =
-            committer.as_ref().map_or(("git", &own), |it| (&it.client, &it.session));
-        let (mut findings, mut rules): (Vec<_>, _) = (self.findings().collect(), HashSet::new());
-        findings.sort_by_key(|finding| std::cmp::Reverse(finding.action));
+            committer.as_ref().map_or(("git", &own), |known| (&known.client, &known.session));
+        let mut findings: Vec<_> = self.findings().collect();
+        findings.sort_by_key(|finding| Reverse(finding.action));
+        // Not all are kept, so the first of each rule goes before the second of any.
+        let mut rules = HashSet::new();
         findings.sort_by_cached_key(|finding| !rules.insert(&finding.rule));
         let record = Record {
             project: workspace.places().project.clone(),
-            subject: checkrail_effects::text::count(self.files, "file"),
+            subject: count(self.files, "file"),
             action: self.findings().map(|finding| finding.action).max().unwrap_or_default(),
             findings: findings.into_iter().take(FINDINGS_JOURNALLED).cloned().collect(),
             ..Record::new(
@@ -97,10 +107,11 @@ impl Report {
         if let Err(error) = store.record(&record) {
             warn(&format!("the journal cannot be written: {error}"));
         }
-        // What git prints goes to the agent alone.
-        let warnings = self.findings().filter(|it| {
-            it.action == Action::Warn && committer.is_some() && stage == Stage::Commit
-        });
+        if committer.is_none() || stage != Stage::Commit {
+            return;
+        }
+        // What git prints goes to the agent alone, so the user is told by the hook.
+        let warnings = self.findings().filter(|finding| finding.action == Action::Warn);
         for warning in warnings.take(NOTICES_GIVEN) {
             store.session(session).leave_notice(warning).ok();
         }

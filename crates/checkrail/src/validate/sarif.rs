@@ -16,8 +16,11 @@ fn result(Remark { finding, fingerprint, .. }: &Remark) -> Value {
         Action::Note | Action::Pass => "note",
     };
     let place = finding.file.iter().map(|file| {
-        let artifact = json!({"uri": utf8_percent_encode(file, ESCAPED).to_string(), "uriBaseId": "%SRCROOT%"});
-        json!({"physicalLocation": {"artifactLocation": artifact, "region": {"startLine": finding.line.unwrap_or(1).max(1)}}})
+        let uri = utf8_percent_encode(file, ESCAPED).to_string();
+        json!({"physicalLocation": {
+            "artifactLocation": {"uri": uri, "uriBaseId": "%SRCROOT%"},
+            "region": {"startLine": finding.line.unwrap_or(1).max(1)},
+        }})
     });
     let text = format!("{} {}", finding.message, finding.safer.as_deref().unwrap_or_default());
     // In a message, square brackets would make a link.
@@ -42,8 +45,15 @@ pub fn of(report: &Report) -> Value {
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
         "runs": [{
-            "tool": {"driver": {"name": "checkrail", "version": env!("CARGO_PKG_VERSION"), "rules": rules.collect::<Vec<_>>()}},
-            "invocations": [{"executionSuccessful": report.unchecked.is_empty(), "toolExecutionNotifications": notifications.collect::<Vec<_>>()}],
+            "tool": {"driver": {
+                "name": "checkrail",
+                "version": env!("CARGO_PKG_VERSION"),
+                "rules": rules.collect::<Vec<_>>(),
+            }},
+            "invocations": [{
+                "executionSuccessful": report.unchecked.is_empty(),
+                "toolExecutionNotifications": notifications.collect::<Vec<_>>(),
+            }],
             "results": report.remarks.iter().map(result).collect::<Vec<_>>(),
         }],
     })

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use checkrail_core::validators::{Change, Status, Tree};
 use checkrail_effects::path;
-use checkrail_effects::text::from_os;
+use checkrail_effects::text::{from_os, to_path};
 
 use super::git::{Commit, Git};
 use super::snapshot::{Side, Snapshot};
@@ -16,7 +16,8 @@ pub enum Scope {
     Staged,
     /// These files and folders on disk, or everything.
     Files(Vec<PathBuf>),
-    /// The commits up to `tip` that none of `known` has. Nor any branch of the remotes that match `remotes`.
+    /// The commits up to `tip` that none of `known` has. Nor any branch of the remotes that match
+    /// `remotes`.
     Commits {
         tip: String,
         known: Vec<String>,
@@ -49,13 +50,13 @@ pub(super) fn inside(git: &Git, file: &Path) -> Result<String> {
     let full = std::path::absolute(file)?;
     let real = match (full.parent(), full.file_name()) {
         (Some(folder), Some(name)) if !full.is_dir() => {
-            folder.canonicalize().map(|it| it.join(name))
+            folder.canonicalize().map(|folder| folder.join(name))
         }
         _ => full.canonicalize(),
     };
     let real = real
         .ok()
-        .filter(|it| it.symlink_metadata().is_ok())
+        .filter(|real| real.symlink_metadata().is_ok())
         .with_context(|| format!("there is no file {}", file.display()))?;
     Ok(from_os(
         real.strip_prefix(&git.top)
@@ -110,14 +111,17 @@ impl Scope {
                 }
             }
             Self::Commits { tip, known, remotes: None } => {
-                // The branch that it is meant for, so that starting from an old commit is no way out.
+                // The branch that it is meant for, so that starting from an old commit is no way
+                // out.
                 for name in known.iter().chain([tip]) {
                     ends.push(Side::Commit(commit(git, name)?));
                 }
             }
             Self::Commits { tip, known, remotes } => {
                 let mut start = start_of(git, &revisions(git, tip, known, remotes.as_deref())?)?;
-                if let (None, Some(replaced)) = (&start, known.first()) {
+                if start.is_none()
+                    && let Some(replaced) = known.first()
+                {
                     start = git.commit_named(replaced)?;
                 }
                 ends.extend(start.map(Side::Commit));
@@ -149,10 +153,12 @@ impl Subject {
             Scope::Since(base) => on(Side::Disk).since(base.as_deref())?,
             Scope::Message(_) => on(Side::Index),
         };
-        let changed = subject.changes.iter().filter(|it| it.status != Status::Present);
-        subject.snapshot.changed = changed
-            .map(|it| (it.path.clone(), it.id.clone().filter(|_| !it.is_submodule)))
-            .collect();
+        for change in &subject.changes {
+            if change.status != Status::Present {
+                let id = if change.is_submodule { None } else { change.id.clone() };
+                subject.snapshot.changed.insert(change.path.clone(), id);
+            }
+        }
         Ok(subject)
     }
 
@@ -163,7 +169,8 @@ impl Subject {
 
     fn unpushed(mut self, beside: &str) -> Result<Self> {
         let git = &self.snapshot.git;
-        let (head, beside) = (git.commit_named("HEAD")?, commit(git, beside)?);
+        let head = git.commit_named("HEAD")?;
+        let beside = commit(git, beside)?;
         let mut revisions = vec!["--branches", "--tags"];
         revisions.extend(head.as_deref());
         revisions.extend(["--not", "--remotes", &beside]);
@@ -181,14 +188,17 @@ impl Subject {
         );
         let folder = git.ask(&["rev-parse", "--absolute-git-dir"])?;
         let folder = folder.trim_end_matches('\n');
-        let has = |name: &str| checkrail_effects::text::to_path(folder).join(name).exists();
+        let has = |name: &str| to_path(folder).join(name).exists();
         self.is_merging =
             ["MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD"].into_iter().any(has);
         self.changes = git.diff(&["--cached"])?;
         if has("MERGE_HEAD") {
             // What is as the other side has it was checked when it was committed there.
-            let own: HashSet<String> =
-                git.diff(&["--cached", "MERGE_HEAD"])?.into_iter().map(|it| it.path).collect();
+            let own: HashSet<String> = git
+                .diff(&["--cached", "MERGE_HEAD"])?
+                .into_iter()
+                .map(|change| change.path)
+                .collect();
             self.changes.retain(|change| own.contains(&change.path));
         }
         Ok(self)
@@ -209,16 +219,18 @@ impl Subject {
         paths.sort();
         paths.dedup();
         let paths = if named.is_empty() { self.snapshot.paths() } else { &paths };
-        self.changes = paths.iter().map(|it| as_it_stands(it)).collect();
+        self.changes = paths.iter().map(|name| as_it_stands(name)).collect();
         if self.snapshot.has(".gitmodules") && self.snapshot.git.is_repository() {
             let index = self.snapshot.git.list(&["ls-files", "-z", "--stage"])?;
             for (about, name) in
-                index.iter().filter_map(|it| it.strip_prefix("160000 ")?.split_once('\t'))
+                index.iter().filter_map(|entry| entry.strip_prefix("160000 ")?.split_once('\t'))
             {
-                let submodule = self.changes.iter_mut().filter(|it| path::contains(name, &it.path));
-                submodule.for_each(|it| {
-                    (it.is_submodule, it.id) = (true, about.split(' ').next().map(str::to_owned))
-                });
+                for change in &mut self.changes {
+                    if path::contains(name, &change.path) {
+                        change.is_submodule = true;
+                        change.id = about.split(' ').next().map(str::to_owned);
+                    }
+                }
             }
         }
         Ok(self)
@@ -228,28 +240,36 @@ impl Subject {
         let git = &self.snapshot.git;
         let base = start_of(git, revisions)?.map_or_else(|| git.empty_tree(), Ok)?;
         let revisions = &revisions.iter().map(String::as_str).collect::<Vec<_>>();
-        (self.commits, self.superseded) = (git.commits(revisions)?, git.changes_of(revisions)?);
-        let touched: HashSet<&String> = self.superseded.iter().map(|(_, it)| &it.path).collect();
+        self.commits = git.commits(revisions)?;
+        self.superseded = git.changes_of(revisions)?;
+        let touched: HashSet<&String> =
+            self.superseded.iter().map(|(_, change)| &change.path).collect();
         self.changes = git.diff(&[&base, revisions[0]])?;
         self.changes.retain(|change| touched.contains(&change.path));
-        let last: HashSet<_> = self.changes.iter().map(|it| (&it.path, &it.id)).collect();
-        self.superseded.retain(|(_, it)| !it.is_submodule && !last.contains(&(&it.path, &it.id)));
+        let last: HashSet<_> =
+            self.changes.iter().map(|change| (&change.path, &change.id)).collect();
+        self.superseded.retain(|(_, change)| {
+            !change.is_submodule && !last.contains(&(&change.path, &change.id))
+        });
         Ok(self)
     }
 
     fn since(mut self, base: Option<&str>) -> Result<Self> {
         let git = &self.snapshot.git;
-        self.changes =
-            git.diff(&[&base.map_or_else(|| git.empty_tree(), |it| Ok(it.to_owned()))?])?;
+        let start = match base {
+            Some(commit) => commit.to_owned(),
+            None => git.empty_tree()?,
+        };
+        self.changes = git.diff(&[&start])?;
         let untracked = self.snapshot.untracked()?;
         self.changes.extend(
-            untracked.iter().map(|it| Change { status: Status::Changed, ..as_it_stands(it) }),
+            untracked.iter().map(|name| Change { status: Status::Changed, ..as_it_stands(name) }),
         );
         if git.commit_named("HEAD")?.is_some() {
             let revisions: Vec<&str> = ["HEAD", "--not"].into_iter().chain(base).collect();
-            (self.commits, self.superseded) =
-                (git.commits(&revisions)?, git.changes_of(&revisions)?);
-            self.superseded.retain(|(_, it)| !it.is_submodule);
+            self.commits = git.commits(&revisions)?;
+            self.superseded = git.changes_of(&revisions)?;
+            self.superseded.retain(|(_, change)| !change.is_submodule);
         }
         Ok(self)
     }

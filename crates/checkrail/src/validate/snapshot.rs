@@ -51,15 +51,14 @@ fn text_of(content: &mut dyn Read, size: u64) -> Result<Option<String>> {
 
 impl Snapshot {
     pub fn new(git: &Git, side: Side) -> Self {
-        let (listing, objects, failures) = Default::default();
         Self {
             git: git.clone(),
             side,
             changed: HashMap::new(),
             folder: None,
-            listing,
-            objects,
-            failures,
+            listing: OnceLock::new(),
+            objects: Mutex::new(None),
+            failures: Mutex::default(),
         }
     }
 
@@ -126,13 +125,15 @@ impl Snapshot {
         };
         query.extend(pathspec.as_deref());
         let entries = self.git.list(&query)?;
-        let (mut paths, mut ids) = (Vec::new(), HashMap::new());
+        let mut paths = Vec::new();
+        let mut ids = HashMap::new();
         for (about, path) in entries.iter().filter_map(|entry| entry.split_once('\t')) {
-            let id = about
-                .split(' ')
-                .find(|field| field.len() >= 40)
-                .filter(|_| about.starts_with("100"));
-            ids.extend(id.map(|id| (path.to_owned(), id.to_owned())));
+            // The mode comes first, and that of a regular file starts with 100.
+            if about.starts_with("100")
+                && let Some(id) = about.split(' ').find(|field| field.len() >= 40)
+            {
+                ids.insert(path.to_owned(), id.to_owned());
+            }
             paths.push(path.to_owned());
         }
         Ok((paths, ids))
@@ -156,10 +157,17 @@ impl Snapshot {
             paths.retain(|path| deleted.binary_search(path).is_err() && !path.ends_with('/'));
             return Ok(paths);
         }
-        let walk =
-            walkdir::WalkDir::new(top).into_iter().filter_entry(|it| it.file_name() != ".git");
-        let files = walk.filter(|entry| !entry.as_ref().is_ok_and(|it| it.file_type().is_dir()));
-        files.map(|entry| Ok(from_os(entry?.path().strip_prefix(top)?))).collect()
+        let walk = walkdir::WalkDir::new(top)
+            .into_iter()
+            .filter_entry(|entry| entry.file_name() != ".git");
+        let mut files = Vec::new();
+        for entry in walk {
+            let entry = entry?;
+            if !entry.file_type().is_dir() {
+                files.push(from_os(entry.path().strip_prefix(top)?));
+            }
+        }
+        Ok(files)
     }
 
     fn listing(&self) -> &(Vec<String>, HashMap<String, String>) {

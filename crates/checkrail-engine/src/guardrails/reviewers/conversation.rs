@@ -5,7 +5,6 @@ use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use checkrail_core::reviewers::Message;
-use checkrail_effects::text::among;
 use serde_json::Value;
 
 /// How much of each end of a long transcript is read.
@@ -54,7 +53,11 @@ impl Conversation {
 }
 
 fn both_ends(file: &Path) -> Option<Vec<u8>> {
-    let mut file = File::open(Some(file).filter(|file| file.is_file())?).ok()?;
+    // Opening a named pipe would block.
+    if !file.is_file() {
+        return None;
+    }
+    let mut file = File::open(file).ok()?;
     let mut bytes = Vec::new();
     file.by_ref().take(END).read_to_end(&mut bytes).ok()?;
     file.seek(SeekFrom::Start(file.metadata().ok()?.len().saturating_sub(END).max(END))).ok()?;
@@ -78,8 +81,12 @@ fn message(line: &Value) -> Option<Message> {
     };
     let parts = content.as_array().into_iter().flatten().filter_map(|part| part["text"].as_str());
     let text = content.as_str().into_iter().chain(parts).collect::<Vec<_>>().join("\n");
-    let is_main = line["isSidechain"] != true && among(role, "system developer user assistant");
-    (is_main && !text.trim().is_empty()).then(|| Message::new(role, text))
+    let is_main = line["isSidechain"] != true
+        && matches!(role, "system" | "developer" | "user" | "assistant");
+    if !is_main || text.trim().is_empty() {
+        return None;
+    }
+    Some(Message::new(role, text))
 }
 
 #[cfg(test)]
@@ -103,7 +110,11 @@ mod tests {
             {
                 assert!(messages.contains(&Message::new(role, text)), "{client}: {messages:?}");
             }
-            assert_eq!(messages.iter().any(|it| it.role == "system"), has_system, "{client}");
+            assert_eq!(
+                messages.iter().any(|message| message.role == "system"),
+                has_system,
+                "{client}"
+            );
         }
     }
 }
