@@ -10,8 +10,8 @@ use std::io;
 use checkrail_core::event::EventName;
 use checkrail_core::lessons::Lesson;
 use checkrail_core::lessons::evidence::Belief;
-use checkrail_core::lessons::report::{Graded, Report};
-use checkrail_core::lessons::sessions::{self, Entry};
+use checkrail_core::lessons::report::{Graded, Scorecard};
+use checkrail_core::lessons::sessions::{self, JournalEntry};
 use checkrail_core::{Action, Facts, Finding};
 use checkrail_engine::files::{text, writing};
 use checkrail_engine::guardrails::lessons::{BELIEFS, belief_key};
@@ -48,13 +48,13 @@ pub fn given_grade(records: &[Record]) -> Option<f64> {
 
 impl Curation<'_> {
     /// Also leaves the hook what it needs for its next draws.
-    pub fn report(&self) -> Report {
+    pub fn report(&self) -> Scorecard {
         let store = &self.workspace.store;
         let project = self.workspace.project();
         let lessons = &self.library.lessons;
         let sessions = self.finished_sessions();
         let sessions: Vec<&Graded> = sessions.iter().collect();
-        let report = Report::new(lessons, &sessions, &store.restored_lessons(&project));
+        let report = Scorecard::new(lessons, &sessions, &store.restored_lessons(&project));
         let mut beliefs: HashMap<String, Belief> = HashMap::new();
         for (lesson, standing) in lessons.iter().zip(&report.standings) {
             if standing.draws > 0 {
@@ -107,7 +107,7 @@ impl Curation<'_> {
         sessions.into_iter().map(|(session, _)| session).collect()
     }
 
-    pub fn retirements(&self, report: &Report) -> Vec<Retirement> {
+    pub fn retirements(&self, report: &Scorecard) -> Vec<Retirement> {
         let mut retirements = Vec::new();
         for (at, (standing, lesson)) in
             report.standings.iter().zip(&self.library.lessons).enumerate()

@@ -145,7 +145,7 @@ impl Tally {
     pub fn drafts(&self, policies: &Policies) -> Vec<(&str, Draft)> {
         let mut by_project: BTreeMap<&str, Failures> = BTreeMap::new();
         for (project, calls) in self.failures.iter().rev() {
-            let steps = calls.iter().map(|call| Step {
+            let steps = calls.iter().map(|call| JournalCall {
                 command: &call.command,
                 is_shell: call.is_shell,
                 edits: call.edits,

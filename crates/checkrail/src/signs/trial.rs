@@ -53,7 +53,7 @@ fn replay(records: Vec<Record>, policy: &Policy, guarded: &Guarded) -> Vec<Recor
     for record in records {
         let key = record.call().unwrap_or("").to_owned();
         match (record.event(), record.input()) {
-            (EventName::Prompt, _) => progress.prompted(""),
+            (EventName::Prompt, _) => progress.prompted("", policy),
             (EventName::Call, Some(input)) => {
                 let call = Call {
                     id: None,
