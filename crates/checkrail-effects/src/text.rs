@@ -98,12 +98,6 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
-/// Whether `word` is one of the space-separated words of `list`.
-pub fn among(word: &str, list: &str) -> bool {
-    // Entries are too short for the search that `str::split` sets up.
-    list.as_bytes().split(|&byte| byte == b' ').any(|entry| entry == word.as_bytes())
-}
-
 /// Matches a pattern in which `*` is any run of characters and nothing else is special.
 pub fn wildcard(pattern: &str, text: &str) -> bool {
     let Some((head, tail)) = pattern.split_once('*') else { return pattern == text };

@@ -176,7 +176,9 @@ impl Belief {
     /// A Thompson sample of the effect, from two uniform numbers in [0, 1).
     pub fn sample(&self, first: f64, second: f64) -> f64 {
         // The Box-Muller transform.
-        let normal = (-2.0 * (-first).ln_1p()).sqrt() * (std::f64::consts::TAU * second).cos();
+        // The hook draws here, and the system's maths library would slow each of its starts.
+        let normal =
+            (-2.0 * libm::log1p(-first)).sqrt() * libm::cos(std::f64::consts::TAU * second);
         self.mean + self.deviation * normal
     }
 }

@@ -67,5 +67,5 @@ fn entropy(text: &str) -> f64 {
     }
     let total: f64 = counts.iter().sum();
     let shares = counts.iter().filter(|count| **count > 0.0).map(|count| count / total);
-    shares.map(|share| -share * share.log2()).sum()
+    shares.map(|share| -share * libm::log2(share)).sum()
 }

@@ -258,7 +258,7 @@ impl Board {
         if task.state == State::Waiting && blockers.is_empty() && had_condition {
             blockers.push("what it waited for has come; set its `state` to todo".to_owned());
         } else if !task.state.is_workable() {
-            blockers.insert(0, format!("its state is {}", task.state.name()));
+            blockers.insert(0, task.state.as_obstacle());
         }
         blockers
     }

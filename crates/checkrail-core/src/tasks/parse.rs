@@ -235,7 +235,10 @@ impl Reader<'_> {
                 if is_cron {
                     self.remark("recur", message);
                 } else {
-                    self.error("recur", message);
+                    let problem = Problem::error(self.line_of("recur"), message);
+                    self.task
+                        .problems
+                        .push(Problem { cause: Cause::UnreadableRecurrence, ..problem });
                 }
             }
         }

@@ -23,6 +23,11 @@ pub enum State {
 pub(super) const PRIORITIES: [&str; 4] = ["low", "medium", "high", "urgent"];
 
 impl State {
+    /// As the reason why a task in this state is not chosen.
+    pub fn as_obstacle(self) -> String {
+        format!("its state is {}", self.name())
+    }
+
     pub(super) const ALL: [Self; 10] = [
         Self::Backlog,
         Self::Todo,
@@ -97,6 +102,8 @@ pub struct Problem {
 #[derive(Debug, Clone, PartialEq)]
 pub enum Cause {
     MissingField,
+    /// `recur` is set, but not to an interval.
+    UnreadableRecurrence,
     /// The task with this id is required, but does not exist or was archived unfinished.
     LostRequirement(String),
     Other,

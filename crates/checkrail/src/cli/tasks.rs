@@ -221,7 +221,7 @@ fn list(desk: &Desk, all: bool, out: &mut Output) -> Result<()> {
             described.push(tasks::json::task(desk, task, &reasons));
         }
         // The row shows the state already.
-        reasons.retain(|reason| !reason.starts_with("its state is"));
+        reasons.retain(|reason| *reason != task.state.as_obstacle());
         row(desk, at, &reasons, out)?;
     }
     if shown.is_empty() {

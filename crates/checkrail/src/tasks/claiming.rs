@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use checkrail_core::Facts;
+use checkrail_core::tasks::Cause;
 use checkrail_core::tasks::balance::Turn;
 use checkrail_core::tasks::ideas::Backlog;
 use checkrail_core::tasks::select::{Candidate, Selection, tier_of};
@@ -130,10 +131,8 @@ impl Desk<'_> {
         let file = self.file_of(id);
         let mut due = None;
         if let Some(task) = self.board.find(id).map(|at| self.board.tasks[at].clone()) {
-            let typo = task
-                .problems
-                .iter()
-                .find(|problem| problem.is_error && problem.message.starts_with("`recur`"));
+            let typo =
+                task.problems.iter().find(|problem| problem.cause == Cause::UnreadableRecurrence);
             if let Some(problem) = typo {
                 bail!("{}", problem.message);
             }
