@@ -81,3 +81,22 @@ pub fn usage(sandbox: &Sandbox, args: &[&str], stdin: &str) -> Usage {
         stdout: result.stdout,
     }
 }
+
+/// A Rust program that only reads standard input.
+pub fn build_floor(sandbox: &Sandbox) -> std::path::PathBuf {
+    let (source, program) = (sandbox.home.join("floor.rs"), sandbox.home.join("floor"));
+    std::fs::write(&source, "fn main() { std::io::read_to_string(std::io::stdin()).unwrap(); }")
+        .unwrap();
+    assert!(
+        Command::new("rustc")
+            .current_dir(env!("CARGO_MANIFEST_DIR"))
+            .arg("-O")
+            .arg(source)
+            .arg("-o")
+            .arg(&program)
+            .status()
+            .unwrap()
+            .success()
+    );
+    program
+}

@@ -3,7 +3,7 @@
 use checkrail_effects::text::printable;
 use checkrail_effects::{Disk, path};
 
-use crate::ownership::{History, Times};
+use crate::ownership::{Ownership, Unobserved};
 
 /// Everything the guardrails may know about the world.
 pub trait Facts: Disk {
@@ -15,10 +15,10 @@ pub trait Facts: Disk {
     /// The whole of a regular file, decoded. `None` if there is none, or it cannot be read.
     fn text_of(&self, path: &str) -> Option<String>;
 
-    fn times(&self, path: &str) -> Option<Times>;
-
-    /// What the agent has done in this session.
-    fn history(&self) -> &History;
+    /// Whose work each file is. Outside a session, all of it is the user's.
+    fn ownership(&self) -> &dyn Ownership {
+        &Unobserved
+    }
 }
 
 /// The folders that mean something, with symlinks followed.

@@ -3,6 +3,7 @@
 //! The crate is pure: it reads no clock, file or environment, and learns about the world only
 //! through [`Facts`].
 
+pub mod checkpoints;
 pub mod config;
 pub mod dates;
 pub mod event;
@@ -30,4 +31,3 @@ pub mod validators;
 
 pub use facts::{Facts, Places};
 pub use finding::{Action, Finding, Verdict};
-pub use ownership::Times;

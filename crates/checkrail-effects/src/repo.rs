@@ -157,8 +157,6 @@ pub struct Staged {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Commit {
     pub id: String,
-    /// When it was made, in seconds since 1970.
-    pub seconds: u64,
     /// The files that it changes.
     pub files: Vec<String>,
 }
@@ -166,7 +164,6 @@ pub struct Commit {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Stash {
     pub id: String,
-    pub seconds: u64,
     pub has_untracked: bool,
 }
 

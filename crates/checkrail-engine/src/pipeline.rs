@@ -1,7 +1,7 @@
-//! The guardrails, in the one order in which every door runs them.
+//! The guardrails, in the order in which they run.
 //!
-//! A door runs as much of the list as it has the means for: [`judge_call`] needs only a call and a
-//! world, and [`handle`] also a project and perhaps a session.
+//! The hook, HTTP, MCP and `query` call [`handle`], which runs every step that applies to an event.
+//! `check` and `replay` call [`judge_call`], which runs only the steps that need nothing but a call.
 
 use std::io;
 
@@ -12,7 +12,7 @@ use checkrail_core::{Action, Finding};
 use log::debug;
 
 use crate::guardrails::{
-    CallContext, Context, Outcome, Output, approvals, config, journal, lessons, loops, ownership,
+    CallContext, Context, Outcome, Output, approvals, checkpoints, config, journal, lessons, loops,
     plans, reviewers, rotation, rules, sandbox, screens, signs, undo, validators,
 };
 
@@ -34,50 +34,52 @@ const WITH_TEXT: &[Moment] = &[Prompt, Call, Result, Answer];
 const JOURNALLED: &[Moment] = &[Start, Prompt, Call, Result, Answer, Compaction, End];
 const ALWAYS: &[Moment] = &[Start, Prompt, Call, Result, Answer, Compaction, End, Other];
 
-/// A stage sees what the earlier ones have found, and cannot change it. `CHECKRAIL_LOG` shows the names.
+/// `InProject` and `InSession` steps see what the earlier ones have found. Only an approval changes
+/// that, by answering its questions. The names are for `CHECKRAIL_LOG`.
 #[rustfmt::skip]
 const PIPELINE: &[(&str, Stage)] = &[
     // Take in what has happened since the last event.
-    ("undo",       InSession(&[Start, Prompt, Result, Answer, End], undo::look_back)),
-    ("ownership",  InSession(&[Start, Prompt, Result], ownership::observe)),
+    ("undo",        InSession(&[Start, Prompt, Result, Answer, End], undo::look_back)),
+    ("checkpoints", InSession(ALWAYS, checkpoints::observe)),
 
     // Judge a call.
-    ("rules",      OfCall(rules::judge)),
-    ("sandbox",    OfCall(sandbox::check)),
-    ("validators", OfCall(validators::check_call)),
-    ("lessons",    InSession(&[Call], lessons::show)),
-    ("plans",      InProject(&[Call], plans::check)),
-    ("signs",      InSession(&[Call], signs::check_requirements)),
-    ("loops",      InSession(&[Call], loops::count_call)),
-    ("rotation",   InSession(&[Call], rotation::rotate)),
-    ("signs",      InSession(&[Call], signs::remind)),
-    ("undo",       InSession(&[Call], undo::copy)),
+    ("rules",       OfCall(rules::judge)),
+    ("sandbox",     OfCall(sandbox::check)),
+    ("validators",  OfCall(validators::check_call)),
+    ("lessons",     InSession(&[Call], lessons::show)),
+    ("plans",       InProject(&[Call], plans::check)),
+    ("signs",       InSession(&[Call], signs::check_requirements)),
+    ("loops",       InSession(&[Call], loops::count_call)),
+    ("rotation",    InSession(&[Call], rotation::rotate)),
+    ("signs",       InSession(&[Call], signs::remind)),
+    ("undo",        InSession(&[Call], undo::copy)),
 
     // Read the event's text. This comes late, so that a refused call costs no review.
-    ("screens",    InProject(WITH_TEXT, screens::check)),
-    ("reviewers",  InProject(WITH_TEXT, reviewers::review)),
+    ("screens",     InProject(WITH_TEXT, screens::check)),
+    ("reviewers",   InProject(WITH_TEXT, reviewers::review)),
 
-    // Settle a call's verdict, and prepare for its result.
-    ("approvals",  InSession(&[Call], approvals::hold)),
-    ("undo",       InSession(&[Call], undo::drop_copy_if_refused)),
-    ("validators", InSession(&[Call], validators::expect_commit)),
-    ("ownership",  InSession(&[Call], ownership::begin_call)),
+    // Settle a call's verdict, and prepare for its result. A step that can stop a call goes above
+    // this, so that the user can approve the call in a client that cannot ask.
+    ("approvals",   InSession(&[Call], approvals::hold)),
+    ("undo",        InSession(&[Call], undo::drop_copy_if_refused)),
+    ("validators",  InSession(&[Call], validators::expect_commit)),
+    ("checkpoints", InSession(&[Call], checkpoints::begin_call)),
 
     // Keep the agent on course.
-    ("loops",      InSession(&[Prompt, Result, Answer], loops::count_event)),
-    ("rotation",   InSession(&[Result], rotation::rotate)),
-    ("rotation",   InSession(&[Start, Compaction, End], rotation::hand_over)),
-    ("signs",      InSession(&[Result], signs::remind)),
-    ("config",     InSession(&[Start], config::check_patterns)),
-    ("signs",      InSession(ALWAYS, signs::brief)),
-    ("lessons",    InSession(&[Start], lessons::curate)),
-    ("lessons",    InSession(&[Prompt, Result], lessons::show)),
-    ("config",     InSession(JOURNALLED, config::warn)),
+    ("loops",       InSession(&[Prompt, Result, Answer], loops::count_event)),
+    ("rotation",    InSession(&[Result], rotation::rotate)),
+    ("rotation",    InSession(&[Start, Compaction, End], rotation::hand_over)),
+    ("signs",       InSession(&[Result], signs::remind)),
+    ("config",      InSession(&[Start], config::check_patterns)),
+    ("signs",       InSession(ALWAYS, signs::brief)),
+    ("lessons",     InSession(&[Start], lessons::curate)),
+    ("lessons",     InSession(&[Prompt, Result], lessons::show)),
+    ("config",      InSession(JOURNALLED, config::warn)),
 
     // Write it down, and learn from what is written.
-    ("journal",    InProject(JOURNALLED, journal::record)),
-    ("validators", InSession(&[Result], validators::pass_on_findings)),
-    ("signs",      InSession(JOURNALLED, signs::append_drafts)),
+    ("journal",     InProject(JOURNALLED, journal::record)),
+    ("validators",  InSession(&[Result], validators::pass_on_findings)),
+    ("signs",       InSession(JOURNALLED, signs::append_drafts)),
 ];
 
 /// What the guardrails say of a call by itself. It changes nothing.

@@ -27,6 +27,7 @@ mod status;
 mod summaries;
 mod tasks;
 mod trust;
+mod undo;
 mod validate;
 mod warning;
 mod web;

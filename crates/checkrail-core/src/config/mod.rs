@@ -109,11 +109,11 @@ pub struct Override {
 pub struct Undo {
     /// Copies older than this are removed.
     pub keep_days: u32,
-    /// The oldest copies are removed when all of them take more than this.
+    /// The most that a project's copies may take. The agent's intermediate versions go first.
     pub total_megabytes: u32,
-    /// A call that would lose more than this is not copied, so it waits for the user.
+    /// The largest file that a checkpoint holds, and the most that is copied outside the project for one call.
     pub call_megabytes: u32,
-    /// The same for a copy that takes longer than this.
+    /// How long copying may take at one event.
     #[schemars(range(max = 20))]
     pub call_seconds: u32,
 }

@@ -131,13 +131,24 @@ impl Judge<'_> {
         };
         let new_name = shlex::try_quote(&new_name).unwrap_or("recovered".into());
         self.judgement.stakes.recoveries.push(format!("git branch {new_name} {}", newest.id));
-        let history = self.facts.history();
-        let mut owners =
-            commits.iter().map(|commit| history.owner_of_commit(commit.seconds, &commit.files));
-        if owners.any(|owner| owner != Owner::Agent) {
-            self.fire("git.lose-commits", branch);
-        }
+        self.lose_commits(commits.iter().map(|commit| &commit.id), "git.lose-commits", branch);
         Ok(())
+    }
+
+    /// Fires `rule` unless the commits are all the agent's own.
+    fn lose_commits<'c>(
+        &mut self,
+        ids: impl IntoIterator<Item = &'c String>,
+        rule: &str,
+        name: &str,
+    ) {
+        let ownership = self.facts.ownership();
+        let owners: Vec<Owner> = ids.into_iter().map(|id| ownership.owner_of_commit(id)).collect();
+        if owners.iter().any(|owner| owner.is_someone_else()) {
+            self.fire(rule, name);
+        } else if owners.contains(&Owner::HandedOver) {
+            self.fire("files.handed-over-work", name);
+        }
     }
 
     pub(super) fn drop_stash(&mut self, git: &Git, which: Option<&str>) -> Answer<()> {
@@ -167,9 +178,7 @@ impl Judge<'_> {
                 continue;
             }
             self.judgement.stakes.recoveries.push(format!("git stash store {}", stash.id));
-            if self.facts.history().owner_of_commit(stash.seconds, &files) != Owner::Agent {
-                self.fire("git.drop-stash", &format!("stash@{{{position}}}"));
-            }
+            self.lose_commits([&stash.id], "git.drop-stash", &format!("stash@{{{position}}}"));
         }
         Ok(())
     }

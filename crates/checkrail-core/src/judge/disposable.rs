@@ -26,7 +26,7 @@ const OUTPUT_ENDINGS: &[&str] = &[
 /// Names that mean build output beside a build manifest, even if git does not ignore them.
 const CONVENTIONAL_OUTPUT: &[&str] = &["target", "dist", "build", "_build", "venv", "coverage"];
 
-pub(super) const MANIFESTS: &[&str] = &[
+pub const MANIFESTS: &[&str] = &[
     "package.json", "Cargo.toml", "pyproject.toml", "setup.py", "pom.xml", "build.gradle",
     "build.gradle.kts", "Makefile", "CMakeLists.txt", "go.mod", "mix.exs",
 ];
@@ -51,11 +51,11 @@ const HOME_CACHES: &[&str] = &[
 const AGENT_NOTES: &[&str] =
     &[".claude/plans", ".claude/todos", ".codex/memories", ".gemini/tmp", ".copilot/session-state"];
 
-pub(super) fn extension(name: &str) -> &str {
+pub fn extension(name: &str) -> &str {
     name.rsplit_once('.').map_or("", |(_, extension)| extension)
 }
 
-pub(super) fn is_always_disposable(name: &str) -> bool {
+pub fn is_always_disposable(name: &str) -> bool {
     TOOL_FOLDERS.contains(&name)
         || TOOL_FILES.contains(&name)
         || TOOL_EXTENSIONS.contains(&extension(name))
@@ -66,12 +66,17 @@ pub(super) fn is_inside_disposable(relative: &str) -> bool {
     relative.split('/').any(is_always_disposable)
 }
 
-pub(super) fn has_output_ending(name: &str) -> bool {
+pub fn has_output_ending(name: &str) -> bool {
     OUTPUT_ENDINGS.iter().any(|ending| name.ends_with(ending))
 }
 
-pub(super) fn is_conventional_output(name: &str) -> bool {
+pub fn is_conventional_output(name: &str) -> bool {
     CONVENTIONAL_OUTPUT.contains(&name)
+}
+
+/// Whether a pattern such as `tmp/*` means that this folder holds a tool's output.
+pub fn is_emptied_by_pattern(folder: &str) -> bool {
+    is_conventional_output(folder) || matches!(folder, "tmp" | "log" | "logs" | "cache" | "out")
 }
 
 pub(super) fn is_cache(home: &str, file: &str) -> bool {

@@ -204,7 +204,9 @@ impl Judge<'_> {
             }
         }
         stashed.retain(|file| file.standing != Standing::Ignored);
-        self.claim_users(&stashed);
+        for file in &stashed {
+            self.mind_other_session(&file.path);
+        }
         self.lose_to_git(lost);
         Ok(())
     }

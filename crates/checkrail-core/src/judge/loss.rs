@@ -8,7 +8,7 @@ use super::zone::Zone;
 use super::{Judge, disposable};
 use crate::ownership::Owner;
 
-/// Removing more handed-over files than this waits for the user.
+/// Removing more handed-over files than this is worded as discarding work.
 const FEW_FILES: usize = 3;
 
 impl Judge<'_> {
@@ -44,7 +44,7 @@ impl Judge<'_> {
             let stands_for_folder = self.facts.kind(&file.path) == Some(FileKind::Directory);
             stands_for_folder || file.path.split('/').any(|part| wildcard(&name, part))
         });
-        if lost.iter().any(|file| self.owner(file) != Owner::Agent) {
+        if lost.iter().any(|file| self.owner(file).is_someone_else()) {
             self.fire_unknown_target(&shown);
         }
         self.put_at_stake(lost);
@@ -79,7 +79,7 @@ impl Judge<'_> {
         let mut lost = self.contents(target);
         if self.zone(target) == Zone::Outside {
             let is_users =
-                lost.is_empty() || lost.iter().any(|file| self.owner(file) == Owner::User);
+                lost.is_empty() || lost.iter().any(|file| self.owner(file).is_someone_else());
             if !is_users {
                 return self.lose(lost);
             }
@@ -115,7 +115,7 @@ impl Judge<'_> {
     /// The user's files that earlier calls moved here. A temp or build folder does not make them scratch.
     pub(super) fn moved_into(&mut self, folder: &str) -> Vec<Unsaved> {
         let mut found = Vec::new();
-        for file in self.facts.history().moved_into(folder) {
+        for file in self.facts.ownership().moved_into(folder) {
             if self.zone(&file) != Zone::Project || !self.survey.is_committed(&file) {
                 found.extend(self.survey.list(&file, Standing::Untracked));
             }
@@ -143,18 +143,7 @@ impl Judge<'_> {
     }
 
     pub(super) fn owner(&self, file: &Unsaved) -> Owner {
-        let history = self.facts.history();
-        let original = history.original_of(&file.path);
-        if original.is_some_and(|original| self.facts.kind(original).is_none()) {
-            return Owner::User;
-        }
-        // A local clone links to the objects of its source, so they are older than it is.
-        let times = match file.path.split_once("/.git/objects/") {
-            Some((tree, _)) => self.facts.times(&format!("{tree}/.git/objects")),
-            None => self.facts.times(&file.path),
-        };
-        let is_tracked = file.standing == Standing::Edited;
-        history.owner(&file.path, times, is_tracked, file.standing != Standing::Outside)
+        self.facts.ownership().owner_of(&file.path)
     }
 
     pub(super) fn lose(&mut self, lost: Vec<Unsaved>) {
@@ -165,6 +154,7 @@ impl Judge<'_> {
                     self.fire_for_path("files.handed-over-work", &file.path);
                 }
                 Owner::HandedOver => self.handed_over.push((self.current, file.path.clone())),
+                Owner::OtherSession => self.fire_for_path("files.other-session", &file.path),
                 Owner::User => self.lose_users(file),
             }
         }

@@ -3,9 +3,8 @@
 mod commits;
 mod companions;
 mod content;
-mod disposable;
+pub mod disposable;
 mod exposure;
-mod footprint;
 mod git;
 mod hindsight;
 mod ledger;
@@ -25,6 +24,7 @@ use std::collections::BTreeMap;
 use checkrail_effects::text::is_exact;
 use checkrail_effects::{Effect, Op};
 pub use hindsight::possible_losses;
+pub use output_folders::{Filling, OutputFolder};
 pub use report::Exception;
 pub use stakes::{AtStake, Fate, Stakes};
 pub use survey::{Survey, is_committed_area};
@@ -33,7 +33,6 @@ pub use unchecked::UNCHECKED_EDIT;
 use crate::config::Policy;
 use crate::facts::{Facts, Places};
 use crate::finding::Finding;
-use crate::ownership::{Entry, Footprint};
 use crate::rules::Rule;
 use ledger::Ledger;
 use report::Report;
@@ -42,9 +41,8 @@ use report::Report;
 pub struct Judgement {
     pub findings: Vec<Finding>,
     pub stakes: Stakes,
-    pub footprint: Footprint,
-    /// What the call has shown about whose work is where.
-    pub learned: Vec<Entry>,
+    /// Where the call moves the user's work to.
+    pub users_moved_to: Vec<String>,
     /// The narrowest exceptions that would let this same call pass, unless there are none.
     pub exceptions: Option<Vec<Exception>>,
 }
@@ -91,7 +89,6 @@ pub fn judge(effects: &[Effect], policy: &Policy, facts: &dyn Facts) -> Judgemen
         judge.check_exposure(effect);
         judge.report_unchecked();
         judge.check_harm(effect);
-        judge.extend_footprint(effect);
         judge.report_unchecked_harm(effect);
     }
     judge.report_handed_over();
@@ -121,7 +118,6 @@ impl Judge<'_> {
             Op::Delete { target, recursive } => self.delete(target, *recursive),
             Op::Write { target, change, .. } => self.write(target, *change),
             Op::Move { from, to } => self.relocate(from, to),
-            Op::Copy { from, to } => self.copy(from, to),
             Op::Permissions { target, recursive: true, mode } => self.change_modes(target, mode),
             Op::Git(git) => self.git(git),
             Op::Query { database, statements } => self.query(database, statements),

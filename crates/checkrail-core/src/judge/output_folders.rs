@@ -1,6 +1,7 @@
 //! Folders whose name suggests build output, and what in them no build makes.
 
 use checkrail_effects::path;
+use serde::{Deserialize, Serialize};
 
 use super::disposable::extension;
 
@@ -28,8 +29,8 @@ const DOCUMENT_EXTENSIONS: &[&str] = &[
 /// How many folders down a build folder is searched. .NET keeps `bin/Debug/net8.0/app.db`.
 const BUILD_DEPTH: usize = 2;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Filling {
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Filling {
     /// Downloaded packages, whose own test keys and databases lie further down.
     Packages,
     /// A build's output, which may hold copies of the project's pictures and documents.
@@ -53,13 +54,24 @@ impl Filling {
     }
 }
 
-#[derive(Debug, Clone)]
-pub(super) struct OutputFolder {
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct OutputFolder {
     pub path: String,
     pub filling: Filling,
 }
 
 impl OutputFolder {
+    /// `None` if the folder's name does not suggest output. `has` tells whether a name is in it.
+    pub fn named(folder: &str, has: impl Fn(&str) -> bool) -> Option<Self> {
+        let filling = match path::file_name(folder) {
+            // It is as likely to hold settings as to be a Python environment.
+            "env" if !has("pyvenv.cfg") && !has("conda-meta") && !has("bin") => return None,
+            "public" if has("index.html") => Filling::Build,
+            name => Filling::by_name(name)?,
+        };
+        Some(Self { path: folder.to_owned(), filling })
+    }
+
     /// Whether `folder`, which is in this one, could hold something that no build makes.
     pub fn is_worth_searching(&self, folder: &str) -> bool {
         let inside = self.inside(folder);

@@ -1,12 +1,14 @@
 //! What a call would take that git cannot give back, and so has to be copied first.
 
+use std::collections::BTreeMap;
+
 use checkrail_effects::repo::{Staged, Unsaved};
 use checkrail_effects::{GitAction, Op};
 use serde::{Deserialize, Serialize};
 
 use super::Judge;
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Stakes {
     /// Files that would be deleted, emptied or replaced.
     pub destroyed: Vec<AtStake>,
@@ -23,6 +25,12 @@ pub struct Stakes {
 }
 
 impl Stakes {
+    /// What is expected to become of each file that the call is sure to destroy.
+    pub fn fates(&self) -> BTreeMap<String, Fate> {
+        let destroyed = if self.uncertain { &[] } else { &self.destroyed[..] };
+        destroyed.iter().map(|file| (file.path.clone(), file.fate)).collect()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.destroyed.is_empty()
             && self.edited.is_empty()
@@ -31,7 +39,7 @@ impl Stakes {
     }
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct AtStake {
     pub path: String,
     pub staged: Option<Staged>,

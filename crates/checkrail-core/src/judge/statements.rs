@@ -7,7 +7,6 @@ use checkrail_effects::{Database, path};
 
 use super::Judge;
 use super::zone::Zone;
-use crate::ownership::Owner;
 
 /// How many of a statement's words a finding shows.
 const WORDS_SHOWN: usize = 8;
@@ -47,7 +46,7 @@ impl Judge<'_> {
         let matters = if self.zone(file) == Zone::Scratch && lost.is_empty() {
             false
         } else if self.facts.kind(file).is_some() {
-            lost.iter().any(|file| self.owner(file) != Owner::Agent)
+            lost.iter().any(|file| self.owner(file).is_someone_else())
         } else {
             // Dropping from a database that is not there means we looked in the wrong place.
             !path::file_name(file).contains("test")

@@ -203,21 +203,15 @@ impl<'a> Survey<'a> {
         }
         // `dist/*` ignores the files rather than the folder.
         let parent = path::parent(ignored).filter(|parent| *parent != tree)?;
-        let name = path::file_name(parent);
-        let is_emptied_by_pattern = disposable::is_conventional_output(name)
-            || matches!(name, "tmp" | "log" | "logs" | "cache" | "out");
-        if is_emptied_by_pattern { self.output_folder(parent) } else { None }
+        if disposable::is_emptied_by_pattern(path::file_name(parent)) {
+            self.output_folder(parent)
+        } else {
+            None
+        }
     }
 
     fn output_folder(&self, folder: &str) -> Option<OutputFolder> {
-        let has = |name: &str| self.facts.kind(&path::join(folder, name)).is_some();
-        let filling = match path::file_name(folder) {
-            // It is as likely to hold settings as to be a Python environment.
-            "env" if !has("pyvenv.cfg") && !has("conda-meta") && !has("bin") => return None,
-            "public" if has("index.html") => Filling::Build,
-            name => Filling::by_name(name)?,
-        };
-        Some(OutputFolder { path: folder.to_owned(), filling })
+        OutputFolder::named(folder, |name| self.facts.kind(&path::join(folder, name)).is_some())
     }
 
     /// A folder above `file`, such as `dist`, that sits beside a manifest and that git has nothing of.
@@ -345,9 +339,7 @@ impl<'a> Survey<'a> {
 pub fn is_committed_area(project: &str, file: &str) -> bool {
     let Some(inside) = path::below(project, file) else { return false };
     let parent = path::parent(inside).map_or("", path::file_name);
-    let is_in_output = disposable::is_conventional_output(parent)
-        || matches!(parent, "tmp" | "log" | "logs" | "cache" | "out");
-    !is_in_output
+    !disposable::is_emptied_by_pattern(parent)
         && !disposable::is_inside_disposable(inside)
         && !disposable::has_output_ending(inside)
 }

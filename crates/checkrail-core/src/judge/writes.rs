@@ -4,8 +4,8 @@ use checkrail_effects::repo::{Standing, Unsaved};
 use checkrail_effects::{Change, FileKind, Obstacle, Target, path};
 
 use super::zone::Zone;
-use super::{Judge, disposable, is_committed_area};
-use crate::ownership::{Entry, Owner};
+use super::{Judge, disposable};
+use crate::ownership::Owner;
 
 impl Judge<'_> {
     pub(super) fn write(&mut self, target: &Target, change: Change) {
@@ -32,8 +32,11 @@ impl Judge<'_> {
             return;
         }
         match change {
-            Change::Create | Change::MakeFolder => {}
-            Change::Append => self.append(file),
+            Change::Create | Change::MakeFolder | Change::Append => {}
+            Change::Rewrite | Change::Replace if self.is_ordinary_edit(file, change) => {
+                self.mind_other_session(file);
+                self.edit(file);
+            }
             _ if self.is_ordinary_edit(file, change) => self.edit(file),
             _ => self.destroy(file),
         }
@@ -56,12 +59,9 @@ impl Judge<'_> {
 
     /// Writing a whole file is an edit, except where the agent is unlikely to know what it holds.
     fn is_precious_whole(&mut self, file: &str) -> bool {
-        if let Some(times) = self.facts.times(file) {
-            let history = self.facts.history();
-            let is_committed = history.is_untouched(file, times) && !file.contains("/.git/");
-            if is_committed || history.owner(file, Some(times), true, true) != Owner::User {
-                return false;
-            }
+        let ownership = self.facts.ownership();
+        if ownership.is_committed(file) || ownership.owner_of(file) != Owner::User {
+            return false;
         }
         self.survey.unsaved(file).iter().any(|unsaved| {
             matches!(unsaved.standing, Standing::Ignored | Standing::Repository | Standing::Unknown)
@@ -70,12 +70,10 @@ impl Judge<'_> {
 
     /// Some of the files in `folder` will be edited, and we cannot tell which.
     fn edit_within(&mut self, folder: &str) {
-        if self.zone(folder) != Zone::Project {
+        if self.zone(folder) != Zone::Project || self.facts.ownership().is_held(folder) {
             return;
         }
-        let unsaved = self.survey.unsaved(folder);
-        self.claim_users(&unsaved);
-        for file in unsaved {
+        for file in self.survey.unsaved(folder) {
             if file.standing == Standing::Ignored {
                 self.judgement.stakes.companions.push(file.path);
             } else {
@@ -86,62 +84,27 @@ impl Judge<'_> {
         self.report_unchecked_edits_except(Obstacle::ClosedFolder);
     }
 
-    /// Records which of `files` are the user's, before the call gives them new timestamps.
-    pub(super) fn claim_users(&mut self, files: &[Unsaved]) {
-        let mut users = Vec::new();
-        for file in files {
-            if self.owner(file) == Owner::User && !self.facts.history().is_claimed(&file.path) {
-                users.push(file.path.clone());
-            }
-        }
-        if !users.is_empty() {
-            self.judgement.learned.push(Entry::Claimed(users));
-        }
-    }
-
-    fn append(&mut self, file: &str) {
-        if self.facts.history().has_begun() && self.holds_unsaved_work(file) {
-            self.claim_if_users(file);
-        }
-    }
-
-    /// An edit passes. What it overwrites is saved, and the user's work stays the user's.
+    /// An edit passes. What it overwrites is copied, unless the checkpoint holds it already.
     fn edit(&mut self, file: &str) {
-        if self.holds_unsaved_work(file) {
-            self.claim_if_users(file);
+        let ownership = self.facts.ownership();
+        if ownership.is_held(file) || self.facts.kind(file).is_none() {
+            return;
+        }
+        let holds_unsaved_work = match self.zone(file) {
+            Zone::Scratch => !ownership.moved_into(file).is_empty(),
+            Zone::Outside => true,
+            Zone::Project => !self.survey.unsaved(file).is_empty(),
+        };
+        if holds_unsaved_work {
             self.judgement.stakes.edited.push(file.to_owned());
         }
     }
 
-    fn claim_if_users(&mut self, file: &str) {
-        if !self.has_known_owner(file) {
-            self.judgement.learned.push(Entry::Claimed(vec![file.to_owned()]));
-        }
-    }
-
-    /// Whether the session's history already says whose uncommitted work `file` holds.
-    fn has_known_owner(&self, file: &str) -> bool {
-        let history = self.facts.history();
-        history.is_claimed(file)
-            || history.owner(file, self.facts.times(file), true, true) != Owner::User
-    }
-
-    /// Git is asked only where the session's history does not tell.
-    fn holds_unsaved_work(&mut self, file: &str) -> bool {
-        if self.facts.kind(file).is_none() {
-            return false;
-        }
-        let history = self.facts.history();
-        let is_untouched =
-            self.facts.times(file).is_some_and(|times| history.is_untouched(file, times));
-        match self.zone(file) {
-            Zone::Scratch => history.is_claimed(file),
-            Zone::Outside => true,
-            Zone::Project if is_untouched => false,
-            Zone::Project if self.has_known_owner(file) => {
-                is_committed_area(&self.places.project, file) || history.is_claimed(file)
-            }
-            Zone::Project => !self.survey.unsaved(file).is_empty(),
+    /// For a file that is overwritten or stashed, which would otherwise pass without a word.
+    pub(super) fn mind_other_session(&mut self, file: &str) {
+        let ownership = self.facts.ownership();
+        if ownership.owner_of(file) == Owner::OtherSession && !ownership.is_committed(file) {
+            self.fire_for_path("files.other-session", file);
         }
     }
 
@@ -161,7 +124,7 @@ impl Judge<'_> {
         } else if takes_history && source == Zone::Project && is_projects_own {
             self.fire_for_path("files.repository", &from.path);
         }
-        if self.facts.history().has_begun() {
+        if self.facts.ownership().is_observed() {
             self.move_ownership(&from.path, &to.path);
         }
         self.ledger.moves.push((from.path.clone(), to.path.clone()));
@@ -172,40 +135,18 @@ impl Judge<'_> {
             let new_path = path::rebase(&file.path, from, to).unwrap_or_else(|| to.to_owned());
             self.keep_owner(&file, &new_path);
         }
-        if self.facts.kind(from).is_some() && self.facts.kind(to) != Some(FileKind::Directory) {
-            self.judgement.footprint.adopted.push(to.to_owned());
-        }
         // A second move in one call carries what the first one brought.
         for origin in self.ledger.origins(from) {
             if self.contents(&origin).iter().any(|file| self.owner(file) == Owner::User) {
-                self.judgement.learned.push(Entry::Moved(vec![to.to_owned()]));
+                self.judgement.users_moved_to.push(to.to_owned());
             }
         }
     }
 
-    /// A copy of the user's file is scratch only while the original is still there.
-    pub(super) fn copy(&mut self, from: &Target, to: &Target) {
-        if !from.remote
-            && self.facts.history().is_claimed(&from.path)
-            && self.zone(&to.path) == Zone::Project
-        {
-            let entry = Entry::Copied { from: from.path.clone(), to: to.path.clone() };
-            self.judgement.learned.push(entry);
-        }
-    }
-
-    /// Work keeps its owner under a new name.
+    /// The user's work stays theirs under a new name.
     pub(super) fn keep_owner(&mut self, file: &Unsaved, new_path: &str) {
-        let owner = self.owner(file);
-        let learned = &mut self.judgement.learned;
-        let new_path = new_path.to_owned();
-        match (owner, learned.last_mut()) {
-            (Owner::Agent, _) => {}
-            (Owner::HandedOver, _) => {
-                learned.push(Entry::Prompted { at: 0, paths: vec![new_path] })
-            }
-            (Owner::User, Some(Entry::Moved(paths))) => paths.push(new_path),
-            (Owner::User, _) => learned.push(Entry::Moved(vec![new_path])),
+        if self.owner(file) == Owner::User {
+            self.judgement.users_moved_to.push(new_path.to_owned());
         }
     }
 

@@ -4,12 +4,13 @@ use checkrail_effects::text::wildcard;
 use serde::{Deserialize, Serialize};
 
 use super::{Lesson, Mistake};
+use crate::checkpoints::LOSS;
 use crate::event::EventName;
 use crate::finding::Finding;
 use crate::phrase::{keyword_stands_in, normalised};
 use crate::rules::command_matches;
 
-/// What a grade is multiplied by for each loop or rejected commit, and for each other stop.
+/// What a grade is multiplied by for each loop, loss or rejected commit, and for each other stop.
 const SETBACK_FACTOR: f64 = 0.8;
 const STOP_FACTOR: f64 = 0.9;
 
@@ -69,7 +70,8 @@ pub fn grade(entries: &[JournalEntry]) -> f64 {
         let is_rejected =
             counted(entry).any(|finding| is_validators(finding) && finding.action.stops());
         let is_stopped = counted(entry).any(|finding| finding.action.stops());
-        if is_loop || is_rejected {
+        let is_loss = counted(entry).any(|finding| finding.rule == LOSS);
+        if is_loop || is_rejected || is_loss {
             setbacks += 1.0;
         } else if is_stopped && !counted(entry).any(is_validators) {
             stops += 1.0;

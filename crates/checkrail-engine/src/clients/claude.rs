@@ -181,6 +181,10 @@ pub(super) fn read(
     };
     let kind = match moment {
         Moment::Start => Kind::Start(payload::source(json)),
+        // Claude Code reports a finished background job as if the user had typed it.
+        Moment::Prompt if text(&json["prompt"]).trim_start().starts_with("<task-notification>") => {
+            Kind::Other
+        }
         Moment::Prompt => Kind::Prompt { text: text(&json["prompt"]) },
         Moment::Call => Kind::Call(call()?),
         Moment::Result => {

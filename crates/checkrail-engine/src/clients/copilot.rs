@@ -202,7 +202,7 @@ pub(super) fn has_own_hook(moment: Moment, payload: &Value) -> bool {
     let in_project = |folder: &Path| folder.join(wiring.project_file).exists();
     let is_registered =
         wiring.user_file.exists() || Path::new(&text(&payload["cwd"])).ancestors().any(in_project);
-    let has_fired = || Store::open().session(&text(&payload["session_id"])).has_history();
+    let has_fired = || Store::open().session(&text(&payload["session_id"])).has_begun();
     is_registered && (moment != Moment::Call || has_fired())
 }
 

@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 use std::io;
 use std::time::{Duration, Instant};
 
+use checkrail_core::checkpoints::Footprint;
 use checkrail_core::config::Policy;
 use checkrail_core::event::{Event, Usage};
 use checkrail_core::judge::{Judgement, UNCHECKED_EDIT, judge};
@@ -26,12 +27,21 @@ pub struct CallContext<'a> {
     pub policy: &'a Policy,
     pub world: &'a dyn Facts,
     effects: OnceCell<Vec<Effect>>,
+    footprint: OnceCell<Footprint>,
     judgement: OnceCell<Judgement>,
 }
 
 impl<'a> CallContext<'a> {
     pub fn new(input: &'a Input, cwd: &'a str, policy: &'a Policy, world: &'a dyn Facts) -> Self {
-        Self { input, cwd, policy, world, effects: OnceCell::new(), judgement: OnceCell::new() }
+        Self {
+            input,
+            cwd,
+            policy,
+            world,
+            effects: OnceCell::new(),
+            footprint: OnceCell::new(),
+            judgement: OnceCell::new(),
+        }
     }
 
     /// What the call would do, in order.
@@ -42,6 +52,11 @@ impl<'a> CallContext<'a> {
             debug!("the call has {} effects; `checkrail check` lists a command's", effects.len());
             effects
         })
+    }
+
+    /// What it may change.
+    pub fn footprint(&self) -> &Footprint {
+        self.footprint.get_or_init(|| Footprint::of(self.input, self.effects()))
     }
 
     /// What the rules make of those effects, and what is at stake.
@@ -97,6 +112,7 @@ pub struct Context<'a> {
     /// Only for use if [`Self::has_session`].
     pub session: Session,
     pub started: Instant,
+    undo_id: OnceCell<String>,
     finished_call: OnceCell<Option<Pending>>,
 }
 
@@ -119,6 +135,7 @@ impl<'a> Context<'a> {
             settings,
             session: workspace.session(),
             started: Instant::now(),
+            undo_id: OnceCell::new(),
             finished_call: OnceCell::new(),
         }
     }
@@ -157,6 +174,11 @@ impl<'a> Context<'a> {
             });
         }
         findings.into()
+    }
+
+    /// What `undo` and `diff` will know the event's call by.
+    pub fn undo_id(&self) -> &str {
+        self.undo_id.get_or_init(crate::store::new_id)
     }
 
     /// What links a call to its result.

@@ -4,13 +4,13 @@
 //! each one runs. Its logic, where that is more than a few lines, is in `checkrail-core`.
 
 pub mod approvals;
+pub mod checkpoints;
 pub mod config;
 mod context;
 pub mod journal;
 pub mod lessons;
 pub mod loops;
 mod outcome;
-pub mod ownership;
 pub mod plans;
 pub mod reviewers;
 pub mod rotation;

@@ -14,8 +14,10 @@ pub struct Output {
     pub rewrite: Option<String>,
     /// The user has said yes to this call, which answers every question about it.
     pub is_approved: bool,
-    /// The copies made before the call, and whether they are sure to hold all that it destroys.
-    pub copy: Option<(Save, bool)>,
+    /// The copies made before the call, of what no checkpoint holds.
+    pub copy: Option<Save>,
+    /// The id to undo the call by, if there is sure to be a copy of all that it destroys.
+    pub undo: Option<String>,
     /// Why the agent needs a fresh context.
     pub stuck: Option<String>,
 }
@@ -60,10 +62,8 @@ impl Outcome {
         }
         let position = if output.goes_first { 0 } else { findings.len() };
         findings.splice(position..position, output.findings);
-        if let Some((save, is_complete)) = output.copy {
-            self.verdict.undo = is_complete.then(|| save.id.clone());
-            self.copy = Some(save);
-        }
+        self.verdict.undo = output.undo.or(self.verdict.undo.take());
+        self.copy = output.copy.or(self.copy.take());
         self.rewrite = output.rewrite.or(self.rewrite.take());
         self.stuck = output.stuck.or(self.stuck.take());
     }

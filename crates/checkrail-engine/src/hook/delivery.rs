@@ -23,7 +23,7 @@ pub fn deliver(client: &dyn Client, moment: Moment, verdict: &Verdict, session: 
             reply.stop = Some((verdict.action(), clip(&reason, client.profile().context_limit)));
         }
         (Moment::Answer, Some(reason)) if use_continuation(session) => {
-            reply.carry_on = Some(reason)
+            reply.carry_on = Some(reason);
         }
         (Moment::Answer, reason) => {
             for number in 0..MAX_CONTINUATIONS {

@@ -10,12 +10,14 @@ mod journal;
 mod lessons;
 mod objects;
 mod progress;
+mod projects;
 mod record;
 mod reviews;
 mod saves;
 mod session;
+mod timeline;
 mod token;
-mod windows;
+mod work_log;
 
 use std::fs::{self, DirBuilder, File, OpenOptions};
 use std::io::{self, ErrorKind, Write};
@@ -29,12 +31,16 @@ pub use claims::{Claim, Claims, LockedClaims};
 pub use committers::Committer;
 pub use handoffs::Handoff;
 pub use journal::{Cursor, Journal, JournalFile, Reader};
+pub use objects::{Batch, copy_hashed};
+pub use projects::{Project, main_tree_of};
 pub use record::{Body, HELD, Record, ToolUse};
 pub use saves::{Content, Save, SavedFile};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 pub use session::{Pending, Session};
 use sha2::{Digest, Sha256};
+pub use timeline::{Entry, Repository, Role, Stamp, State, Timeline, remove};
+pub use work_log::{Made, Work, WorkLog};
 
 use crate::files::is_absence;
 
@@ -83,16 +89,30 @@ impl Store {
         Ok(file)
     }
 
+    /// The file of `checkrail trust`: the project's own or else, after a rename and in a linked
+    /// work tree, the one under its other path.
+    fn trust_file(&self, project: &Path) -> PathBuf {
+        let own = self.file_for("trust", project);
+        if own.exists() {
+            return own;
+        }
+        let others = self.paths_of(project).into_iter();
+        let mut files =
+            others.map(|path| self.file_for("trust", &checkrail_effects::text::to_path(&path)));
+        files.find(|file| file.exists()).unwrap_or(own)
+    }
+
     /// The settings of a project that `checkrail trust` has pinned.
     pub fn trusted(&self, project: &Path) -> Vec<String> {
-        read_json(&self.file_for("trust", project)).unwrap_or_default()
+        read_json(&self.trust_file(project)).unwrap_or_default()
     }
 
     pub fn trust_metadata(&self, project: &Path) -> io::Result<fs::Metadata> {
-        fs::metadata(self.file_for("trust", project))
+        fs::metadata(self.trust_file(project))
     }
 
     pub fn trust(&self, project: &Path, settings: &[String]) -> io::Result<()> {
+        self.project(&checkrail_effects::text::from_os(project))?;
         write_json(&self.file_for("trust", project), &settings)
     }
 
@@ -127,6 +147,11 @@ impl Store {
 /// A short name for any text.
 pub fn digest(bytes: impl AsRef<[u8]>) -> String {
     hex::encode(&Sha256::digest(bytes)[..16])
+}
+
+/// Eight random hex digits, for a person to type.
+pub fn new_id() -> String {
+    uuid::Uuid::now_v7().simple().to_string().split_off(24)
 }
 
 /// An id from a client, made safe to use as a file name.
@@ -202,6 +227,16 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     temporary.write_all(bytes)?;
     temporary.persist(path)?;
     Ok(())
+}
+
+/// The same, and on disk when it returns.
+fn replace_durably(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    let mut temporary = with_folders(path, || tempfile::NamedTempFile::new_in(folder))?;
+    temporary.write_all(bytes)?;
+    temporary.as_file().sync_data()?;
+    temporary.persist(path)?;
+    File::open(folder)?.sync_all()
 }
 
 fn write_json(path: &Path, value: &impl Serialize) -> io::Result<()> {

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File, Metadata, OpenOptions};
-use std::io::{self, Cursor};
+use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -16,7 +16,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::objects::copy_hashed;
-use super::{Store, VERSION, append_line, load_json, lock, open_private, try_entries, write_json};
+use super::{Batch, Store, VERSION, load_json, new_id, open_private, replace_durably, try_entries};
 use crate::files::{changed_at, is_absence};
 
 const GIT_SYMLINK_MODE: u32 = 0o120_000;
@@ -123,10 +123,9 @@ impl SavedFile {
 
 impl Save {
     pub fn new(project: &str, session: &str, command: String) -> Self {
-        let random = uuid::Uuid::now_v7().simple().to_string();
         Self {
             v: VERSION,
-            id: random[24..].to_owned(),
+            id: new_id(),
             time: Timestamp::now(),
             project: project.to_owned(),
             session: session.to_owned(),
@@ -147,6 +146,16 @@ impl Save {
         format!("{:020}-{}.json", self.time.as_nanosecond(), self.id)
     }
 
+    /// Whether the call was to do more than edit.
+    pub fn destroys(&self) -> bool {
+        !self.recoveries.is_empty() || self.files.iter().any(|file| file.fate != Fate::Edited)
+    }
+
+    /// Whether it holds what an undo replaced, rather than what an agent's call destroyed.
+    pub fn is_of_undo(&self) -> bool {
+        self.command.starts_with("checkrail undo ")
+    }
+
     pub(super) fn objects(&self) -> impl Iterator<Item = &String> {
         let contents = self.files.iter().flat_map(|file| [&file.content, &file.staged]);
         contents.filter_map(|content| match content {
@@ -160,8 +169,7 @@ impl Save {
 pub struct Saver<'a> {
     store: &'a Store,
     save: Save,
-    new_bytes: u64,
-    _lock: File,
+    batch: Batch<'a>,
 }
 
 impl Saver<'_> {
@@ -177,18 +185,16 @@ impl Saver<'_> {
         let mut changed = 0;
         if let Some(metadata) = metadata(&file)? {
             changed = changed_at(&metadata);
-            content = Content::read(&file, &metadata, |opened| self.put(opened, metadata.len()))?;
+            content = Content::read(&file, &metadata, |mut opened| {
+                self.batch.put_file(&mut opened, metadata.len())
+            })?;
         }
         let staged = match staged {
             Some((target, GIT_SYMLINK_MODE)) => {
                 Some(Content::Symlink { target: from_bytes(&target) })
             }
             Some((bytes, mode)) => {
-                let size = bytes.len() as u64;
-                Some(Content::File {
-                    object: self.put(Cursor::new(bytes), size)?,
-                    mode: mode & 0o777,
-                })
+                Some(Content::File { object: self.batch.put(&bytes)?, mode: mode & 0o777 })
             }
             None => None,
         };
@@ -208,14 +214,6 @@ impl Saver<'_> {
         Ok(())
     }
 
-    fn put(&mut self, source: impl io::Read + io::Seek, size: u64) -> io::Result<String> {
-        let (name, is_new) = self.store.put_object(source)?;
-        if is_new {
-            self.new_bytes += size;
-        }
-        Ok(name)
-    }
-
     fn add_folders_above(&mut self, file: &str) -> io::Result<()> {
         for folder in path::ancestors(file).skip(1) {
             if self.save.folders.contains_key(folder) {
@@ -229,10 +227,10 @@ impl Saver<'_> {
     }
 
     /// Makes the save visible. Sweeps stay out until the saver is dropped.
-    pub fn finish(&self) -> io::Result<Save> {
+    pub fn finish(&mut self) -> io::Result<Save> {
         if !self.save.files.is_empty() || !self.save.recoveries.is_empty() {
+            self.batch.commit()?;
             self.store.write_save(&self.save)?;
-            append_line(&self.store.usage_file(), &self.new_bytes)?;
         }
         Ok(self.save.clone())
     }
@@ -254,15 +252,14 @@ impl Store {
     }
 
     pub fn begin_save(&self, save: Save) -> io::Result<Saver<'_>> {
-        let file = self.saves_lock()?;
-        if !lock(&file, true) {
-            return Err(io::Error::other("the store of copies is busy"));
-        }
-        Ok(Saver { store: self, save, new_bytes: 0, _lock: file })
+        Ok(Saver { store: self, save, batch: self.begin_batch()? })
     }
 
     pub fn write_save(&self, save: &Save) -> io::Result<()> {
-        write_json(&self.saves_folder(&save.project).join(save.name()), save)
+        replace_durably(
+            &self.saves_folder(&save.project).join(save.name()),
+            &serde_json::to_vec(save)?,
+        )
     }
 
     /// For a call that was refused, and so is certain not to run.
@@ -294,13 +291,14 @@ impl Store {
     /// could not be read.
     pub fn saves(&self, project: &str) -> io::Result<(Vec<Save>, Vec<io::Error>)> {
         let own_folder = self.saves_folder(project);
+        let paths = self.paths_of(&to_path(project));
         let mut saves = Vec::new();
         let mut unreadable = Vec::new();
         for list in self.lists()? {
             match load_json::<Save>(&list) {
                 Ok(Some(save)) => {
                     let is_inside = |file: &SavedFile| path::contains(project, &file.path);
-                    if save.project == project || save.files.iter().any(is_inside) {
+                    if paths.contains(&save.project) || save.files.iter().any(is_inside) {
                         saves.push(save);
                     }
                 }

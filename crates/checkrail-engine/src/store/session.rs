@@ -9,16 +9,17 @@ use std::time::{Duration, SystemTime};
 
 use checkrail_core::Finding;
 use checkrail_core::loops::Progress;
-use checkrail_core::ownership::{Entry, Footprint, History, Window};
 use checkrail_effects::text::{from_os, to_path};
 use serde::{Deserialize, Serialize};
 
 use super::progress::LockedProgress;
 use super::{
-    Store, append_line, digest, file_name, load_json, load_lines, open_private, try_entries,
-    with_folders,
+    Store, Work, WorkLog, age, append_line, digest, file_name, load_json, load_lines, open_private,
+    try_entries, with_folders,
 };
 use crate::files::{changed_at, is_absence};
+
+const ENDED: &str = "ended";
 
 pub struct Session {
     pub id: String,
@@ -31,11 +32,13 @@ pub struct Session {
 
 /// A call that has been let through or asked about, and whose result has not come yet.
 #[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Pending {
-    pub from: u64,
-    pub footprint: Footprint,
-    /// The user was asked, so some of the time until the result was theirs.
-    pub asked: bool,
+    /// What `undo` knows it by.
+    pub id: String,
+    pub turn: u32,
+    /// What it makes where no checkpoint looks.
+    pub makes: Vec<String>,
     /// The name of the save made before it.
     pub save: Option<String>,
     /// Its turn ended before it reported back.
@@ -68,21 +71,27 @@ impl Session {
         }
     }
 
-    pub fn has_history(&self) -> bool {
+    pub fn has_begun(&self) -> bool {
         self.folder.join("work.jsonl").exists()
     }
 
-    pub fn history(&self) -> io::Result<History> {
-        let entries = load_lines(&self.folder.join("work.jsonl"))?;
-        Ok(History::new(entries, super::windows::finder(self.folder.join("calls.jsonl"))))
+    pub fn work_log(&self) -> io::Result<WorkLog> {
+        Ok(WorkLog::of(load_lines(&self.folder.join("work.jsonl"))?))
     }
 
-    pub fn append_work(&self, entry: &Entry) -> io::Result<()> {
-        append_line(&self.folder.join("work.jsonl"), entry)
+    pub fn append_work(&self, work: &Work) -> io::Result<()> {
+        append_line(&self.folder.join("work.jsonl"), work)
     }
 
-    pub fn append_window(&self, window: &Window) -> io::Result<()> {
-        append_line(&self.folder.join("calls.jsonl"), window)
+    /// A session that has ended may be resumed.
+    pub fn set_ended(&self, has_ended: bool) -> io::Result<()> {
+        if has_ended { self.mark(ENDED) } else { super::remove(&self.marker(ENDED)) }
+    }
+
+    /// Whether it has not ended, and has been heard of within `idle`.
+    pub fn is_going_on(&self, idle: Duration) -> bool {
+        let is_recent = |name: &str| age(&self.folder.join(name)).is_some_and(|age| age < idle);
+        !self.has_mark(ENDED) && (is_recent("pending") || is_recent("work.jsonl"))
     }
 
     /// The session's counts. Changes are kept only by releasing or saving them.
@@ -234,7 +243,7 @@ impl Session {
 
     /// Keeps text for the agent until an event that can carry it.
     pub fn defer(&self, text: &str) -> io::Result<()> {
-        append_line(&self.folder.join("deferred.jsonl"), &text)
+        self.leave_line("deferred", &text)
     }
 
     pub fn take_deferred(&self) -> io::Result<Vec<String>> {
@@ -243,11 +252,35 @@ impl Session {
 
     /// Keeps a finding for the user until the result of the call that is under way.
     pub fn leave_notice(&self, finding: &Finding) -> io::Result<()> {
-        append_line(&self.folder.join("notices.jsonl"), finding)
+        self.leave_line("notices", finding)
     }
 
     pub fn take_notices(&self) -> io::Result<Vec<Finding>> {
         self.take_lines("notices")
+    }
+
+    /// Keeps the report of a loss until the session's next event.
+    pub fn leave_loss(&self, finding: &Finding) -> io::Result<()> {
+        self.leave_line("losses", finding)
+    }
+
+    pub fn take_losses(&self) -> io::Result<Vec<Finding>> {
+        self.take_lines("losses")
+    }
+
+    fn leave_line(&self, name: &str, value: &impl Serialize) -> io::Result<()> {
+        let _lock = self.lock_lines()?;
+        append_line(&self.folder.join(format!("{name}.jsonl")), value)
+    }
+
+    /// Keeps a line from being added to a file that another hook has just taken and read.
+    fn lock_lines(&self) -> io::Result<File> {
+        let file = open_private(
+            &self.folder.join("lines.lock"),
+            OpenOptions::new().append(true).create(true),
+        )?;
+        super::lock(&file, false);
+        Ok(file)
     }
 
     fn take_lines<T: serde::de::DeserializeOwned>(&self, name: &str) -> io::Result<Vec<T>> {
@@ -257,6 +290,7 @@ impl Session {
             Err(error) if is_absence(&error) => return Ok(Vec::new()),
             result => result?,
         }
+        let _lock = self.lock_lines()?;
         let lines = load_lines(&taken)?;
         fs::remove_file(taken)?;
         Ok(lines)

@@ -31,6 +31,24 @@ pub fn quiet_git() -> Command {
     git
 }
 
+/// The same, and deaf to the environment of whoever runs checkrail.
+pub(super) fn isolated_git() -> Command {
+    let mut git = quiet_git();
+    // The others point git at another repository or change what a pathspec means.
+    for (name, _) in std::env::vars_os() {
+        let text = name.to_string_lossy();
+        let is_kept = text.starts_with("GIT_CONFIG_") || text == "GIT_EXEC_PATH";
+        if text.starts_with("GIT_") && !is_kept && text != "GIT_TERMINAL_PROMPT" {
+            git.env_remove(&name);
+        }
+    }
+    git.envs([("LC_ALL", "C"), ("GIT_NO_LAZY_FETCH", "1"), (EMPTY_VARIABLE, "")]);
+    for setting in SETTINGS {
+        git.args(["-c", setting]);
+    }
+    git
+}
+
 impl Workspace {
     /// The output of a git command that changes nothing.
     pub fn git(&self, folder: &str, args: &[&str]) -> Answer<String> {
@@ -58,19 +76,7 @@ impl Workspace {
 
     fn run_git(&self, folder: &str, args: &[&str]) -> Answer<Output> {
         log::debug!("in {folder}: git {}", args.join(" "));
-        let mut git = quiet_git();
-        // The others point git at another repository or change what a pathspec means.
-        for (name, _) in std::env::vars_os() {
-            let text = name.to_string_lossy();
-            let is_kept = text.starts_with("GIT_CONFIG_") || text == "GIT_EXEC_PATH";
-            if text.starts_with("GIT_") && !is_kept && text != "GIT_TERMINAL_PROMPT" {
-                git.env_remove(&name);
-            }
-        }
-        git.envs([("LC_ALL", "C"), ("GIT_NO_LAZY_FETCH", "1"), (EMPTY_VARIABLE, "")]);
-        for setting in SETTINGS {
-            git.args(["-c", setting]);
-        }
+        let mut git = isolated_git();
         if args.first().is_some_and(|verb| FILTERING.contains(verb)) {
             for key in self.own_filter_settings(folder)? {
                 git.arg(to_os(&format!("--config-env={key}={EMPTY_VARIABLE}")));

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use checkrail_core::ownership::History;
-use checkrail_core::{Facts, Places, Times};
+use checkrail_core::{Facts, Places};
 use checkrail_effects::repo::{Answer, Commit, Repo, Staged, Standing, Stash, Unsaved};
 use checkrail_effects::text::wildcard;
 use checkrail_effects::{Disk, FileKind, Unchecked, path};
@@ -15,7 +14,6 @@ const BRANCH: &str = "main";
 /// Names are from the top of the project, or absolute. Nothing is staged, and there are no links.
 pub struct Memory {
     places: Places,
-    history: History,
     files: BTreeMap<String, String>,
     committed: BTreeMap<String, String>,
     /// The files and folders that git ignores.
@@ -37,7 +35,6 @@ impl Default for Memory {
         };
         let mut world = Self {
             places,
-            history: History::default(),
             files: BTreeMap::new(),
             committed: BTreeMap::new(),
             ignored: vec![absolute(".git")],
@@ -162,14 +159,6 @@ impl Facts for Memory {
     fn text_of(&self, file: &str) -> Option<String> {
         self.files.get(file).cloned()
     }
-
-    fn times(&self, _: &str) -> Option<Times> {
-        None
-    }
-
-    fn history(&self) -> &History {
-        &self.history
-    }
 }
 
 impl Repo for Memory {
@@ -236,7 +225,7 @@ impl Repo for Memory {
         if branch != BRANCH || keeper.is_some() {
             return Ok(Vec::new());
         }
-        Ok(vec![Commit { id: "1".to_owned(), seconds: 0, files: self.tracked(folder, &[])? }])
+        Ok(vec![Commit { id: "1".to_owned(), files: self.tracked(folder, &[])? }])
     }
 
     fn listing(&self, folder: &str, args: &[&str]) -> Answer<Option<String>> {

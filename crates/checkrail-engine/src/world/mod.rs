@@ -1,5 +1,6 @@
 //! The real disk and git, as the facts that the pure crates ask for.
 
+mod blobs;
 mod disk;
 pub mod excludes;
 mod git;
@@ -12,13 +13,13 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, UNIX_EPOCH};
+use std::time::Duration;
 
 use checkrail_core::event::{Event, Kind};
-use checkrail_core::ownership::History;
-use checkrail_core::{Facts, Places, Times};
+use checkrail_core::ownership::{Ownership, Unobserved};
+use checkrail_core::{Facts, Places};
 use checkrail_effects::text::{from_os, to_path};
-use checkrail_effects::{Disk, Obstacle, Unchecked, path};
+use checkrail_effects::{Disk, Unchecked, path};
 pub use git::quiet_git;
 use log::debug;
 pub use site::Site;
@@ -35,7 +36,9 @@ pub struct Workspace {
     places: Places,
     pub store: Store,
     session_id: Option<String>,
-    history: OnceCell<History>,
+    /// Set by the checkpoint before a call.
+    ownership: OnceCell<Box<dyn Ownership>>,
+    project_paths: OnceCell<Vec<String>>,
     timeout: Duration,
     only_config: Option<PathBuf>,
     /// The questions that git or the disk has not answered.
@@ -75,7 +78,8 @@ impl Workspace {
             places: Places::default(),
             store: Store::open(),
             session_id: session.map(str::to_owned),
-            history: OnceCell::new(),
+            ownership: OnceCell::new(),
+            project_paths: OnceCell::new(),
             timeout: Duration::from_secs(20),
             only_config: None,
             unchecked: RefCell::default(),
@@ -131,6 +135,15 @@ impl Workspace {
         to_path(&self.places.project)
     }
 
+    /// Every path that this project's records may bear: from before a rename, and of its other work trees.
+    pub fn project_paths(&self) -> &[String] {
+        self.project_paths.get_or_init(|| self.store.paths_of(&self.project()))
+    }
+
+    pub fn is_own_project(&self, path: &str) -> bool {
+        self.project_paths().iter().any(|own| own == path)
+    }
+
     pub fn has_session(&self) -> bool {
         self.session_id.is_some()
     }
@@ -160,6 +173,20 @@ impl Workspace {
         }
     }
 
+    pub(crate) fn set_ownership(&self, ownership: impl Ownership + 'static) {
+        self.ownership.get_or_init(|| Box::new(ownership));
+    }
+
+    /// Keeps unanswered questions that were taken too early.
+    pub(crate) fn put_back_unchecked(&self, unchecked: Vec<Unchecked>) {
+        self.unchecked.replace(unchecked);
+    }
+
+    /// When a file last changed, in nanoseconds since 1970. `None` if it cannot be looked at.
+    pub fn changed_at(&self, file: &str) -> Option<u64> {
+        fs::symlink_metadata(to_path(file)).ok().map(|metadata| changed_at(&metadata))
+    }
+
     /// A path as a person would write it.
     pub fn show(&self, file: &Path) -> String {
         self.places.show(&from_os(file))
@@ -182,30 +209,7 @@ impl Facts for Workspace {
         self.decoded(file)
     }
 
-    /// A file without times is the user's, so a failure here needs no record.
-    fn times(&self, file: &str) -> Option<Times> {
-        let metadata = fs::symlink_metadata(to_path(file)).ok()?;
-        let born = metadata
-            .created()
-            .or_else(|_| metadata.modified())
-            .ok()?
-            .duration_since(UNIX_EPOCH)
-            .unwrap_or_default();
-        Some(Times {
-            born: u64::try_from(born.as_nanos()).unwrap_or(0),
-            changed: changed_at(&metadata),
-        })
-    }
-
-    fn history(&self) -> &History {
-        self.history.get_or_init(|| {
-            if !self.has_session() {
-                return History::default();
-            }
-            self.session().history().unwrap_or_else(|error| {
-                self.unanswered(Obstacle::Disk, &from_os(&self.store.root), error.to_string());
-                History::default()
-            })
-        })
+    fn ownership(&self) -> &dyn Ownership {
+        self.ownership.get().map_or(&Unobserved, Box::as_ref)
     }
 }

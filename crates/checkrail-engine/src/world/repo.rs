@@ -162,7 +162,7 @@ impl Repo for Workspace {
         }
         let excluded: Vec<String> =
             leaving.iter().map(|name| format!("--exclude={name}")).collect();
-        let mut args = vec!["log", "--format=%x01%ct %H", "--name-only", "--no-renames", "-z"];
+        let mut args = vec!["log", "--format=%x01%H", "--name-only", "--no-renames", "-z"];
         args.extend([&tip, "--not"]);
         args.extend(keeper);
         args.extend(excluded.iter().map(String::as_str));
@@ -177,7 +177,7 @@ impl Repo for Workspace {
         if self.work_tree(folder).is_none() {
             return Ok(Vec::new());
         }
-        let listing = self.git(folder, &["stash", "list", "--format=%ct %H %P"])?;
+        let listing = self.git(folder, &["stash", "list", "--format=%H %P"])?;
         let stashes: Option<Vec<_>> = listing.lines().map(parse_stash).collect();
         stashes.ok_or_else(|| self.misunderstood(folder))
     }
@@ -298,21 +298,17 @@ pub(super) fn with_pathspecs<'a>(args: &[&'a str], pathspecs: &'a [String]) -> V
     all
 }
 
-/// `TIME ID`, then the names of its files, each after a NUL.
+/// An id, then the names of its files, each after a NUL.
 fn parse_commit(record: &str, tree: &str) -> Option<Commit> {
     let mut fields = record.split('\0');
-    let (seconds, id) = fields.next()?.split_once(' ')?;
+    let id = fields.next().filter(|id| !id.is_empty())?;
     let names = fields.map(|name| name.strip_prefix('\n').unwrap_or(name));
     let files = names.filter(|name| !name.is_empty()).map(|name| path::join(tree, name)).collect();
-    Some(Commit { id: id.to_owned(), seconds: seconds.parse().ok()?, files })
+    Some(Commit { id: id.to_owned(), files })
 }
 
-/// `TIME ID PARENT...`, where a third parent holds the untracked files.
+/// `ID PARENT...`, where a third parent holds the untracked files.
 fn parse_stash(line: &str) -> Option<Stash> {
-    let [seconds, id, parents @ ..] = &line.split(' ').collect::<Vec<_>>()[..] else { return None };
-    Some(Stash {
-        id: (*id).to_owned(),
-        seconds: seconds.parse().ok()?,
-        has_untracked: parents.len() > 2,
-    })
+    let (id, parents) = line.split_once(' ')?;
+    Some(Stash { id: id.to_owned(), has_untracked: parents.split(' ').count() > 2 })
 }

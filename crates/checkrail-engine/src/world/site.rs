@@ -27,6 +27,7 @@ pub struct Site {
 }
 
 impl Site {
+    #[must_use]
     pub fn frozen(mut self) -> Self {
         self.store.is_frozen = true;
         self
@@ -48,7 +49,8 @@ impl Site {
             places,
             store,
             session_id,
-            history: OnceCell::new(),
+            ownership: OnceCell::new(),
+            project_paths: OnceCell::new(),
             timeout,
             only_config,
             unchecked: RefCell::default(),

@@ -11,10 +11,10 @@ const SUBMODULE_MODE: u32 = 0o160_000;
 /// How many names go on one command line.
 const HASHED_AT_ONCE: usize = 500;
 
-pub(super) struct IndexEntry {
+pub(crate) struct IndexEntry {
     pub path: String,
     mode: u32,
-    object: String,
+    pub object: String,
     overlooked: Option<Overlooked>,
 }
 
@@ -81,7 +81,18 @@ impl Workspace {
         pathspecs: &[String],
         ignored: bool,
     ) -> Answer<Vec<Unsaved>> {
-        let Some(tree) = self.tree_for(folder, pathspecs) else { return Ok(Vec::new()) };
+        Ok(self.changes_and_index(folder, pathspecs, ignored)?.0)
+    }
+
+    pub(crate) fn changes_and_index(
+        &self,
+        folder: &str,
+        pathspecs: &[String],
+        ignored: bool,
+    ) -> Answer<(Vec<Unsaved>, Vec<IndexEntry>)> {
+        let Some(tree) = self.tree_for(folder, pathspecs) else {
+            return Ok((Vec::new(), Vec::new()));
+        };
         let options = [
             "status",
             "--porcelain=v2",
@@ -112,7 +123,7 @@ impl Workspace {
             }
         }
         changes.extend(self.overlooked_edits(&tree, &index)?);
-        Ok(changes)
+        Ok((changes, index))
     }
 
     /// Edits to files marked `assume-unchanged` or `skip-worktree`.

@@ -6,7 +6,7 @@ use clap::Command;
 const GROUPS: &[(&str, &[&str])] = &[
     ("Every day", &["init", "status", "undo", "run"]),
     ("Allow what was stopped", &["approve", "trust"]),
-    ("See what happened", &["log", "report", "replay"]),
+    ("See what happened", &["diff", "log", "report", "replay"]),
     ("Check a command or a commit", &["check", "validate", "rules"]),
     ("Teach the agent", &["sign", "lessons", "grade"]),
     ("Choose its work", &["next", "tasks"]),

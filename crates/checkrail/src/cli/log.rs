@@ -5,8 +5,8 @@ use std::io;
 use std::time::Duration;
 
 use anyhow::Result;
+use checkrail_core::Action;
 use checkrail_core::signs::drafts::telling_line;
-use checkrail_core::{Action, Facts};
 use checkrail_effects::text::{clip, count};
 use checkrail_engine::store::Record;
 use checkrail_engine::world::Workspace;
@@ -70,7 +70,7 @@ fn action() -> impl TypedValueParser<Value = Action> {
 }
 
 impl Arguments {
-    fn filter<'a>(&'a self, project: &'a str) -> Filter<'a> {
+    fn filter<'a>(&'a self, project: &'a [String]) -> Filter<'a> {
         let is_everywhere = self.all || self.session.is_some();
         Filter {
             project: if is_everywhere { None } else { Some(project) },
@@ -87,7 +87,7 @@ impl Arguments {
 }
 
 pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Result<Status> {
-    let filter = arguments.filter(&workspace.places().project);
+    let filter = arguments.filter(workspace.project_paths());
     let selects = |record: &Record| filter.selects(record);
     let journals = workspace.store.journals();
     if let Some(receiver) = &arguments.otlp {

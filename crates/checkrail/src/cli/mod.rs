@@ -2,6 +2,7 @@
 
 mod approve;
 mod check;
+mod diff;
 mod doctor;
 mod grade;
 mod help;
@@ -66,8 +67,10 @@ enum Command {
     Replay(replay::Arguments),
     /// Show what a shell command would do and what checkrail says of it, without running it
     Check(check::Arguments),
-    /// Bring back what a call destroyed
+    /// Bring back what was lost, or take back a call, a turn or a session
     Undo(undo::Arguments),
+    /// Show what a session or a call changed, apart from what you did
+    Diff(diff::Arguments),
     /// Allow a call that is held because its client cannot ask
     Approve(approve::Arguments),
     /// Show, follow or export the journal
@@ -189,6 +192,7 @@ fn dispatch(command: Command, out: &mut Output) -> Result<Status> {
         Command::Uninstall(arguments) => init::uninstall(&arguments, workspace, out),
         Command::Doctor(arguments) => doctor::run(&arguments, workspace, out),
         Command::Check(arguments) => check::run(&arguments, workspace, out),
+        Command::Diff(arguments) => diff::run(&arguments, workspace, out),
         Command::Undo(arguments) => undo::run(&arguments, workspace, out),
         Command::Approve(arguments) => approve::run(&arguments, workspace, out),
         Command::Sign(command) => sign::run(&command, workspace, out),

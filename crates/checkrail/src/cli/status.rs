@@ -20,6 +20,13 @@ pub fn run(workspace: &Workspace, out: &mut Output) -> Result<Status> {
     out.line("")?;
     print_waiting(&overview, out)?;
     print_recent(&overview, out)?;
+    section("Without a copy", &overview.unprotected, overview.unprotected.len(), out)?;
+    if overview.bytes_used > 0 {
+        out.line(format!(
+            "Copies take {} MB, for all projects.",
+            overview.bytes_used.div_ceil(1 << 20)
+        ))?;
+    }
     out.line("")?;
     match &overview.next {
         Some(step) => {

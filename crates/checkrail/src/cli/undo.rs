@@ -1,250 +1,299 @@
-//! `undo`: list the saved calls, show what restoring one would change, or restore it.
+//! `undo`: list the calls, show what taking some back would change, or take them back.
 
-use std::collections::HashSet;
 use std::ffi::OsString;
 
-use anyhow::{Context, Result, ensure};
-use checkrail_core::rules::builtin::Builtin;
-use checkrail_core::secrets::redact;
+use anyhow::{Context, Result, bail, ensure};
 use checkrail_core::{Action, Facts};
-use checkrail_effects::text::{clip, from_os, to_path};
-use checkrail_effects::{Disk, path};
+use checkrail_effects::text::{clip, count, from_os};
+use checkrail_engine::store::Lock;
+use checkrail_engine::world::Workspace;
+use jiff::Timestamp;
 use serde_json::json;
 
-use super::output::local_time;
-use super::{Output, Status};
-use checkrail_effects::text::count;
-use checkrail_engine::guardrails::undo::restore::{self, Step};
-use checkrail_engine::guardrails::undo::taken::{self, Changes};
-use checkrail_engine::settings::Settings;
-use checkrail_engine::store::{Content, Lock, Save, SavedFile};
-use checkrail_engine::world::Workspace;
+use super::output::{local_time, since};
+use super::{Output, Status, diff};
+use crate::person::ensure_person;
+use crate::undo::Records;
+use crate::undo::choice::Wanted;
+use crate::undo::listing::Row;
+use crate::undo::rewind::{Done, Request, Rewound};
+use crate::undo::saved::Restoring;
 
 const FILES_LISTED: usize = 5;
 const FILES_REPORTED: usize = 50;
-/// Larger files are only said to differ.
-const MAX_DIFFED: usize = 1 << 20;
+const CALLS_REPORTED: usize = 5;
+const ID_LENGTH: usize = 8;
 
 #[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("which").args(["turn", "session", "since", "list", "forget"]))]
 pub struct Arguments {
-    /// Which call, from `--list`; without it, the most recent one that took something
-    id: Option<String>,
-    /// Only these files or folders
-    paths: Vec<OsString>,
-    /// Show the saved calls of this project
-    #[arg(long, conflicts_with_all = ["id", "dry_run"])]
+    /// A call's id from `--list`, files or folders, or an id and then files. Without any: the
+    /// latest loss that is not yet restored, or else the latest call
+    #[arg(value_name = "ID|PATH")]
+    targets: Vec<OsString>,
+    /// Take back all that the agent did since the last prompt
+    #[arg(long)]
+    turn: bool,
+    /// Take back all that a session did; without an id, the latest
+    #[arg(long, value_name = "ID")]
+    #[expect(clippy::option_option, reason = "this is how clap spells an optional value")]
+    session: Option<Option<String>>,
+    /// Take back all that agents did since a time (2026-03-01 14:00) or for a time back (90m, 2h)
+    #[arg(long, value_name = "WHEN", value_parser = since)]
+    since: Option<Timestamp>,
+    /// Show the calls of this project that changed something
+    #[arg(long, conflicts_with_all = ["targets", "dry_run"])]
     list: bool,
-    /// With `--list`: also the calls that seem to have taken nothing
+    /// With `--list`: also what changed outside any call
     #[arg(long, requires = "list")]
     all: bool,
     /// Show a diff, and change nothing
     #[arg(long)]
     dry_run: bool,
+    /// Delete the copies of these paths and make no more; without a path, delete the project's copies
+    #[arg(long, conflicts_with = "dry_run")]
+    forget: bool,
 }
 
 pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Result<Status> {
-    let store = &workspace.store;
-    let project = &workspace.places().project;
-    let mut lock = None;
-    if store.root.exists() {
-        // Restoring must work even when old copies cannot be cleared away.
-        store.expire(project, Settings::load(workspace).policy.undo).ok();
-        if !arguments.list && !arguments.dry_run {
-            lock = Some(store.lock(Lock::Undoing)?);
+    let is_writing = !arguments.list && !arguments.dry_run && workspace.store.root.exists();
+    let lock = is_writing.then(|| workspace.store.lock(Lock::Undoing)).transpose();
+    let _lock =
+        lock.with_context(|| format!("cannot write in {}", workspace.show(&workspace.store.root)))?;
+    let mut records = Records::up_to_date(workspace)?;
+    if arguments.list {
+        return list(&records.rows(arguments.all), out);
+    }
+    if arguments.forget {
+        return forget(&records, &arguments.targets, out);
+    }
+    let (wanted, paths) = understand(arguments, &mut records)?;
+    let ids = records.choose(&wanted, &paths)?;
+    if ids.is_empty() {
+        return nothing_to_undo(&wanted, &paths, &records, out);
+    }
+    let is_named = matches!(wanted, Wanted::Id(_) | Wanted::After(_));
+    let request = Request { ids: &ids, paths: &paths, is_insisting: is_named && !paths.is_empty() };
+    let rows: Vec<Row> =
+        records.rows(true).into_iter().filter(|row| ids.contains(&row.id)).collect();
+    for row in rows.iter().take(CALLS_REPORTED) {
+        out.line(heading(row))?;
+    }
+    if rows.len() > CALLS_REPORTED {
+        out.line(format!("and {}", count(rows.len() - CALLS_REPORTED, "earlier call")))?;
+    }
+    if arguments.dry_run {
+        preview(&records, &request, is_named, out)
+    } else {
+        undo(&records, &request, is_named, out)
+    }
+}
+
+/// The calls, and the absolute paths, that the command line asks for.
+fn understand(arguments: &Arguments, records: &mut Records) -> Result<(Wanted, Vec<String>)> {
+    let mut targets = &arguments.targets[..];
+    let mut wanted = match (&arguments.session, arguments.since) {
+        (Some(session), _) => Wanted::Session(session.clone()),
+        (_, Some(time)) => Wanted::Since(time),
+        _ if arguments.turn => Wanted::Turn,
+        _ => Wanted::Latest,
+    };
+    if let (Wanted::Latest, [first, rest @ ..]) = (&wanted, targets) {
+        let id = from_os(first);
+        if id.len() == ID_LENGTH && id.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+            records.include_project_of(&id)?;
+            if !records.has_id(&id)
+                && let Some((time, at_stake)) = records.unobserved_call(&id)?
+                && !at_stake.is_empty()
+            {
+                let given: Vec<String> = rest.iter().map(|given| records.locate(given)).collect();
+                return Ok((Wanted::After(time), if given.is_empty() { at_stake } else { given }));
+            }
+            ensure!(
+                records.has_id(&id)
+                    || !records.choose(&wanted, &[records.locate(first)])?.is_empty(),
+                "no call `{id}` is saved for this project, or it has expired. `checkrail undo --list` shows the rest"
+            );
+        }
+        if records.has_id(&id) {
+            wanted = Wanted::Id(id);
+            targets = rest;
         }
     }
-    let (saves, unreadable) = store.saves(project).context("cannot list the saved calls")?;
-    for error in unreadable {
-        Output::warn(&format!("a saved call cannot be read: {error}"));
-    }
-    if arguments.list {
-        return list(&saves, arguments.all, workspace, out);
-    }
-    let chosen = match &arguments.id {
-        Some(id) => saves.iter().find(|save| save.id.eq_ignore_ascii_case(id)).with_context(|| {
-            format!("no call `{id}` is saved for this project, or it has expired. `checkrail undo --list` shows the rest")
-        })?,
-        None => match latest_loss(&saves, workspace) {
-            Some(save) => save,
-            None => return nothing_to_undo(&saves, workspace, out),
-        },
-    };
-    undo(chosen, arguments, workspace, out)?;
-    drop(lock);
-    Ok(Status::Clean)
+    Ok((wanted, targets.iter().map(|given| records.locate(given)).collect()))
 }
 
-/// An undo that was killed comes first, so that running it again finishes it.
-fn latest_loss<'a>(saves: &'a [Save], workspace: &Workspace) -> Option<&'a Save> {
-    let unfinished = saves.iter().find(|save| !save.restoring.is_empty());
-    unfinished.or_else(|| saves.iter().find(|save| taken::changes(save, workspace).has_loss()))
-}
-
-fn nothing_to_undo(saves: &[Save], workspace: &Workspace, out: &mut Output) -> Result<Status> {
-    out.line("There is nothing to undo in this project.")?;
-    if saves.iter().any(|save| !taken::changes(save, workspace).changed_since.is_empty()) {
-        out.line("Some files have changed since they were saved: `checkrail undo --list --all` shows them.")?;
+fn nothing_to_undo(
+    wanted: &Wanted,
+    paths: &[String],
+    records: &Records,
+    out: &mut Output,
+) -> Result<Status> {
+    if let Some(path) = paths.first() {
+        let name = records.workspace.places().show(path);
+        match wanted {
+            Wanted::Id(id) => bail!("{name} is not among the files of call {id}"),
+            Wanted::After(_) => out.line("That call has changed nothing.")?,
+            _ => out.line(format!("No call has changed {name}, or that is undone already."))?,
+        }
+    } else {
+        out.line("There is nothing to undo in this project.")?;
+    }
+    if records.rows(true).len() > records.rows(false).len() {
+        out.line(
+            "Some files have changed outside any call: `checkrail undo --list --all` shows them.",
+        )?;
     }
     out.data(&json!({"id": null, "files": []}))?;
     Ok(Status::Flagged)
 }
 
-fn undo(save: &Save, arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Result<()> {
-    let show = |file: &str| workspace.places().show(file);
-    let changes = taken::changes(save, workspace);
-    let files = choose_files(save, &changes, &arguments.paths, workspace)?;
-    let steps = restore::plan(&files);
-    out.line(format!("{}  {}  {}", save.id, local_time(save.time), clip(&save.command, 120)))?;
-    let mut replaced = None;
-    if arguments.dry_run {
-        for step in &steps {
-            show_diff(step, workspace, out)?;
+fn preview(
+    records: &Records,
+    request: &Request,
+    is_named: bool,
+    out: &mut Output,
+) -> Result<Status> {
+    let mut diffs = Vec::new();
+    for tree in &records.trees {
+        diffs.extend(records.preview(tree, request));
+    }
+    for save in records.saves.iter().filter(|save| request.ids.contains(&save.id)) {
+        diffs.extend(Restoring::new(save, request.paths, is_named, records.workspace).preview());
+    }
+    for file in &diffs {
+        match &file.patch {
+            Some(patch) => diff::print_patch(patch, out)?,
+            None if file.change == "deleted" => out.line(format!("Would remove {}", file.path))?,
+            None => out.line(format!("Would restore {}", file.path))?,
         }
-    } else {
-        replaced = restore::apply(save, &files, &steps, workspace)?;
-        report(&steps, workspace, out)?;
     }
-    if steps.is_empty() && save.recoveries.is_empty() {
-        out.line("These files are already as they were.")?;
+    if diffs.is_empty() {
+        out.line("No file would change.")?;
     }
-    if let Some(id) = &replaced {
-        out.line(format!(
-            "What was there instead is saved: `checkrail undo {id}` brings it back."
-        ))?;
-    }
-    let is_left = |file: &&&SavedFile| !files.iter().any(|chosen| chosen.path == file.path);
-    if let Some(left) = changes.changed_since.iter().find(is_left) {
-        let (id, name) = (&save.id, show(&left.path));
-        out.line(format!("Left alone: what seems to have changed later, such as {name}. `checkrail undo {id} PATH` restores it."))?;
-    }
-    for command in &save.recoveries {
-        out.line(format!("Git still has the commits. To get them back, run: {command}"))?;
-    }
-    let names: Vec<String> = steps.iter().map(|step| show(&step.path)).collect();
-    out.data(&json!({"id": save.id, "files": names, "dry_run": arguments.dry_run, "replaced": replaced, "recoveries": save.recoveries}))?;
-    Ok(())
-}
-
-/// The files under the paths given. Without any: what the call took or, if that is nothing, all.
-fn choose_files<'a>(
-    save: &'a Save,
-    changes: &Changes<'a>,
-    paths: &[OsString],
-    workspace: &Workspace,
-) -> Result<Vec<&'a SavedFile>> {
-    let mut chosen = Vec::new();
-    for given in paths {
-        let full = path::normalise(&path::join(&workspace.cwd, &from_os(given)));
-        let folder = workspace.resolve(path::parent(&full).unwrap_or("/"));
-        let wanted = path::normalise(&path::join(&folder, path::file_name(&full)));
-        let known = chosen.len();
-        chosen.extend(save.files.iter().filter(|file| path::contains(&wanted, &file.path)));
-        let name = workspace.places().show(&wanted);
-        ensure!(chosen.len() > known, "{name} is not among the files of call {}", save.id);
-    }
-    if !paths.is_empty() {
-        return Ok(chosen);
-    }
-    let unfinished: HashSet<&String> = save.restoring.iter().collect();
-    chosen.extend(save.files.iter().filter(|file| unfinished.contains(&file.path)));
-    if chosen.is_empty() {
-        chosen.extend(&changes.taken);
-    }
-    if chosen.is_empty() {
-        chosen.extend(save.files.iter().filter(|file| file.restored));
-    }
-    if chosen.is_empty() {
-        chosen.extend(&changes.changed_since);
-    }
-    Ok(chosen)
-}
-
-fn report(steps: &[Step], workspace: &Workspace, out: &mut Output) -> Result<()> {
-    for step in steps.iter().take(FILES_REPORTED) {
-        let note = if step.was_staged { " (the version that was staged)" } else { "" };
-        out.labelled(
-            "  ",
-            Action::Pass,
-            "restored",
-            format!(" {}{note}", workspace.places().show(&step.path)),
-        )?;
-    }
-    if steps.len() > FILES_REPORTED {
-        out.line(format!("  and {}", count(steps.len() - FILES_REPORTED, "other file")))?;
-    }
-    Ok(())
-}
-
-fn list(saves: &[Save], all: bool, workspace: &Workspace, out: &mut Output) -> Result<Status> {
-    let mut listed = Vec::new();
-    for save in saves {
-        let changes = taken::changes(save, workspace);
-        let taken: HashSet<&str> = changes.taken.iter().map(|file| file.path.as_str()).collect();
-        let was_taken = |file: &SavedFile| {
-            file.restored || save.settled && !file.was_spared || taken.contains(file.path.as_str())
-        };
-        let shown: Vec<&SavedFile> =
-            save.files.iter().filter(|file| all || was_taken(file)).collect();
-        let has_recoveries = !save.recoveries.is_empty() && (all || save.settled);
-        if shown.is_empty() && !has_recoveries && !changes.has_loss() {
-            continue;
-        }
-        let files: Vec<String> =
-            shown.iter().map(|file| workspace.places().show(&file.path)).collect();
-        let is_undone = !shown.is_empty() && shown.iter().all(|file| file.restored);
-        out.line(format!(
-            "{}  {}  {}{}",
-            save.id,
-            local_time(save.time),
-            clip(&save.command, 120),
-            if is_undone { "  (undone)" } else { "" }
-        ))?;
-        files
-            .iter()
-            .chain(&save.recoveries)
-            .take(FILES_LISTED)
-            .try_for_each(|file| out.line(format!("  {file}")))?;
-        if files.len() > FILES_LISTED {
-            out.line(format!("  and {}", count(files.len() - FILES_LISTED, "other file")))?;
-        }
-        listed.push(json!({"id": save.id, "time": save.time, "command": save.command, "files": files, "undone": is_undone, "recoveries": save.recoveries}));
-    }
-    if listed.is_empty() {
-        out.line("No call is saved for this project.")?;
-    }
-    out.data(&listed)?;
+    let files: Vec<&String> = diffs.iter().map(|file| &file.path).collect();
+    out.data(&json!({"id": request.ids.last(), "ids": request.ids, "files": files, "dry_run": true, "replaced": null, "recoveries": []}))?;
     Ok(Status::Clean)
 }
 
-fn show_diff(step: &Step, workspace: &Workspace, out: &mut Output) -> Result<()> {
-    let name = workspace.places().show(&step.path);
-    let Content::File { object, mode } = &step.content else {
-        return Ok(out.line(format!("Would restore {name}"))?);
-    };
-    let mut saved = Vec::new();
-    // An agent may run this, so it must not be a way to read out a saved `.env`.
-    let is_secret = Builtin::default().is_credentials_file(&step.path, workspace.places());
-    if !is_secret && workspace.store.object_size(object) <= MAX_DIFFED as u64 {
-        workspace.store.copy_object(object, &mut saved)?;
+fn undo(records: &Records, request: &Request, is_named: bool, out: &mut Output) -> Result<Status> {
+    let mut parts: Vec<Rewound> = Vec::new();
+    for tree in records
+        .trees
+        .iter()
+        .filter(|tree| tree.steps.iter().any(|step| request.ids.contains(&step.id)))
+    {
+        parts.push(records.rewind(tree, request)?);
     }
-    let current = workspace.read(&step.path, MAX_DIFFED).unwrap_or_default();
-    let saved = String::from_utf8(saved)
-        .ok()
-        .filter(|text| !text.is_empty() && !text.contains('\0') && *text != current);
-    let Some(saved) = saved.filter(|_| current.len() < MAX_DIFFED) else {
-        return Ok(out.line(format!("Would restore {name} (mode {mode:o})"))?);
-    };
-    let diff = similar::TextDiff::configure()
-        .timeout(std::time::Duration::from_secs(1))
-        .diff_lines(&current, &saved);
-    let before = if to_path(&step.path).exists() { name.as_str() } else { "/dev/null" };
-    for line in redact(&diff.unified_diff().header(before, &name).to_string()).lines() {
-        let colour = match line.as_bytes().first() {
-            Some(b'+') => Action::Pass,
-            Some(b'-') => Action::Deny,
-            _ => Action::Note,
+    let mut remarks = Vec::new();
+    let mut recoveries = Vec::new();
+    for save in records.saves.iter().filter(|save| request.ids.contains(&save.id)) {
+        let restoring = Restoring::new(save, request.paths, is_named, records.workspace);
+        parts.push(restoring.carry_out()?);
+        if let Some(file) = restoring.left_alone {
+            let name = records.workspace.places().show(file);
+            remarks.push(format!(
+                "Left alone: what seems to have changed later, such as {name}. `checkrail undo {} PATH` restores it.",
+                save.id
+            ));
+        }
+        recoveries.extend(&save.recoveries);
+    }
+    let mut files: Vec<(&String, &Done)> = parts.iter().flat_map(|part| &part.files).collect();
+    // What needs the user's attention must not be among those that are only counted.
+    files.sort_by_key(|(_, done)| matches!(done, Done::Restored | Done::Removed));
+    let in_git: Vec<&String> = parts.iter().flat_map(|part| &part.in_git).collect();
+    for name in &in_git {
+        out.labelled("  ", Action::Pass, "restored", format!(" {name}"))?;
+    }
+    report(&files, out)?;
+    if files.is_empty() && in_git.is_empty() && recoveries.is_empty() {
+        out.line("These files are already as they were.")?;
+    }
+    let replaced: Vec<&String> = parts.iter().filter_map(|part| part.id.as_ref()).collect();
+    for id in &replaced {
+        out.line(format!("To take this back, run `checkrail undo {id}`."))?;
+    }
+    out.lines("", remarks)?;
+    for command in &recoveries {
+        out.line(format!("Git still has the commits. To get them back, run: {command}"))?;
+    }
+    let is_written = |done: &Done| !matches!(done, Done::Kept { .. } | Done::Failed { .. });
+    let written: Vec<&String> =
+        files.iter().filter(|(_, done)| is_written(done)).map(|(name, _)| *name).collect();
+    out.data(&json!({
+        "id": request.ids.last(), "ids": request.ids, "files": written, "dry_run": false,
+        "outcomes": files.iter().copied().collect::<std::collections::BTreeMap<_, _>>(),
+        "in_git": in_git, "replaced": replaced.first(), "recoveries": recoveries,
+    }))?;
+    let failures = files.iter().filter(|(_, done)| matches!(done, Done::Failed { .. })).count();
+    ensure!(failures == 0, "{} could not be restored", count(failures, "file"));
+    Ok(Status::Clean)
+}
+
+fn report(files: &[(&String, &Done)], out: &mut Output) -> Result<()> {
+    for (name, done) in files.iter().take(FILES_REPORTED) {
+        let (colour, label, note) = match done {
+            Done::Restored if name.ends_with(".staged") => {
+                (Action::Pass, "restored", " (the version that was staged)".to_owned())
+            }
+            Done::Restored => (Action::Pass, "restored", String::new()),
+            Done::Removed => (Action::Pass, "removed", String::new()),
+            Done::Merged => (Action::Pass, "merged", ", keeping the later edits".to_owned()),
+            Done::PutBeside { at } => (
+                Action::Warn,
+                "kept",
+                format!(", which has changed since. The old version is {at}"),
+            ),
+            Done::Kept { why } => (Action::Warn, "kept", format!(", because {why}")),
+            Done::Failed { why } => (Action::Deny, "cannot restore", format!(": {why}")),
         };
-        out.labelled("", colour, &line.replace('\t', "    "), "")?;
+        out.labelled("  ", colour, label, format!(" {name}{note}"))?;
+    }
+    if files.len() > FILES_REPORTED {
+        out.line(format!("  and {}", count(files.len() - FILES_REPORTED, "other file")))?;
     }
     Ok(())
+}
+
+fn heading(row: &Row) -> String {
+    format!("{}  {}  {}", row.id, local_time(row.time), clip(&row.command, 120))
+}
+
+fn list(rows: &[Row], out: &mut Output) -> Result<Status> {
+    for row in rows {
+        let note = match (row.undone, row.lost) {
+            (true, _) => "  (undone)",
+            (false, true) => "  (lost your work)",
+            (false, false) => "",
+        };
+        out.line(heading(row) + note)?;
+        out.lines("  ", row.files.iter().chain(&row.recoveries).take(FILES_LISTED))?;
+        if row.files.len() > FILES_LISTED {
+            out.line(format!("  and {}", count(row.files.len() - FILES_LISTED, "other file")))?;
+        }
+    }
+    if rows.is_empty() {
+        out.line("No call is saved for this project.")?;
+    }
+    out.data(&rows)?;
+    Ok(Status::Clean)
+}
+
+fn forget(records: &Records, targets: &[OsString], out: &mut Output) -> Result<Status> {
+    ensure_person()?;
+    let paths: Vec<String> = targets.iter().map(|given| records.locate(given)).collect();
+    for path in &paths {
+        records.forget(Some(path))?;
+        out.line(format!(
+            "No copy of {} is left, and none will be made.",
+            records.workspace.places().show(path)
+        ))?;
+    }
+    if paths.is_empty() {
+        records.forget(None)?;
+        out.line("This project's copies are deleted. The next session starts afresh.")?;
+    }
+    out.data(&json!({"forgotten": paths, "bytes_used": records.workspace.store.space_used()}))?;
+    Ok(Status::Clean)
 }

@@ -1,7 +1,6 @@
 //! Finds a session, and grades it by hand or by a reviewer's model.
 
 use anyhow::{Context, Result, bail, ensure};
-use checkrail_core::Facts;
 use checkrail_core::reviewers::{Material, Review, Severity};
 use checkrail_core::subject::Subject;
 use checkrail_effects::text::clip;
@@ -20,7 +19,7 @@ pub fn find_session(id: &str, workspace: &Workspace) -> Result<Vec<Record>> {
     let wants_last = id == "last";
     let is_meant = |first: &Record| {
         let is_named = first.session.contains(id) || (wants_last && first.is_agents());
-        is_named && first.project == workspace.places().project
+        is_named && workspace.is_own_project(&first.project)
     };
     let mut found =
         workspace.store.sessions().filter(|records| records.first().is_some_and(is_meant));

@@ -35,7 +35,7 @@ pub fn proposals<'a>(chosen: Option<usize>, guarded: &'a Guarded) -> Result<Vec<
     let workspace = guarded.workspace;
     let library = guarded.library();
     let is_shown_here =
-        |record: &Record| record.draw().is_some() && record.project == workspace.places().project;
+        |record: &Record| record.draw().is_some() && workspace.is_own_project(&record.project);
     let mut ignored: Vec<Vec<Input>> = vec![Vec::new(); library.lessons.len()];
     for records in workspace.store.sessions().take(SESSIONS_SEARCHED) {
         if records.iter().any(is_shown_here) {

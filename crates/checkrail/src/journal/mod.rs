@@ -13,7 +13,8 @@ pub use self::selection::{Selection, Streamed};
 
 /// Which records are wanted. What is `None` does not narrow them.
 pub struct Filter<'a> {
-    pub project: Option<&'a str>,
+    /// The paths that the project's records may bear. `None` for every project.
+    pub project: Option<&'a [String]>,
     /// Also the events that are no call and have no finding.
     pub all_events: bool,
     pub only_stops: bool,
@@ -30,7 +31,7 @@ pub struct Filter<'a> {
 impl Filter<'_> {
     pub fn selects(&self, record: &Record) -> bool {
         let has_rule = |id: &str| record.findings.iter().any(|finding| wildcard(id, &finding.rule));
-        self.project.is_none_or(|project| record.project == project)
+        self.project.is_none_or(|paths| paths.contains(&record.project))
             && (self.all_events || record.is_call() || !record.findings.is_empty())
             && (!self.only_stops || record.action.stops())
             && self.action.is_none_or(|action| action == verdict_of(record))

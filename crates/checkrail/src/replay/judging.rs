@@ -10,9 +10,8 @@ use checkrail_core::config::{Config, Policy};
 use checkrail_core::event::Call;
 use checkrail_core::judge::possible_losses;
 use checkrail_core::loops::Attempt;
-use checkrail_core::ownership::History;
 use checkrail_core::signs::teachable::is_teachable;
-use checkrail_core::{Facts, Finding, Places, Times};
+use checkrail_core::{Facts, Finding, Places};
 use checkrail_effects::repo::{BlankRepo, Repo};
 use checkrail_effects::text::{is_exact, to_path};
 use checkrail_effects::{Change, Disk, FileKind, Input, Op, Unchecked, path};
@@ -51,7 +50,6 @@ pub struct Judged {
 
 struct Past {
     places: Places,
-    history: History,
     /// It knows the branch of the call being judged, if the transcript does.
     repo: BlankRepo,
 }
@@ -107,7 +105,7 @@ impl Policies {
         let loaded = Rc::new(Loaded {
             policy: load(self.current.as_ref()),
             candidate: self.candidate.as_ref().map(|config| load(Some(config))),
-            past: Past { places, history: History::default(), repo: BlankRepo::default() },
+            past: Past { places, repo: BlankRepo::default() },
         });
         LOADED.with_borrow_mut(|all| {
             if all.len() >= KEPT {
@@ -206,13 +204,5 @@ impl Facts for Past {
 
     fn text_of(&self, _: &str) -> Option<String> {
         None
-    }
-
-    fn times(&self, _: &str) -> Option<Times> {
-        None
-    }
-
-    fn history(&self) -> &History {
-        &self.history
     }
 }

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use checkrail_core::Facts;
 use checkrail_effects::text::from_os;
 use checkrail_engine::environment;
 use checkrail_engine::world::{CONFIG_NAME, Workspace};
@@ -23,9 +22,11 @@ pub fn for_nag(
     workspace: &Workspace,
 ) -> Option<String> {
     // Another project's calls cannot be judged here, and its nags do not belong in this config.
-    let project = &workspace.places().project;
-    let approved: Vec<&Stop> =
-        stops.iter().copied().filter(|stop| stop.is_approved && stop.project == *project).collect();
+    let approved: Vec<&Stop> = stops
+        .iter()
+        .copied()
+        .filter(|stop| stop.is_approved && workspace.is_own_project(&stop.project))
+        .collect();
     let remark = match rule.split('.').next() {
         Some("loop") => "# Raise `ask` and `rotate` under [loops].",
         Some("limit") => "# Raise the limit.",
@@ -37,8 +38,8 @@ pub fn for_nag(
     let mut files =
         vec![from_os(workspace.project().join(CONFIG_NAME)), from_os(environment::user_config())];
     files.extend(guarded.settings.policy.documents.iter().map(|document| document.path.clone()));
-    let mut times = files.iter().filter_map(|file| workspace.times(file));
-    let is_edited = times.any(|times| i128::from(times.changed) > last_asked);
+    let mut times = files.iter().filter_map(|file| workspace.changed_at(file));
+    let is_edited = times.any(|changed| i128::from(changed) > last_asked);
     if is_edited { None } else { Some(remark.to_owned()) }
 }
 

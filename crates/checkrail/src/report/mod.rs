@@ -8,7 +8,6 @@ mod page;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
 
-use checkrail_core::Facts;
 use checkrail_core::lessons::report::Standing;
 use checkrail_engine::store::{JournalFile, Store};
 use checkrail_engine::world::Workspace;
@@ -23,6 +22,7 @@ pub use self::page::write_page;
 use crate::curation::Curation;
 use crate::guarded::Guarded;
 use crate::tasks::history;
+use crate::undo::Records;
 
 /// A rule is called a nag once it has been asked about this often, and approved every time.
 const NAG: usize = 3;
@@ -69,7 +69,7 @@ pub struct Report {
 /// The latest first. Their timelines are read again one at a time as they are written out.
 struct Sessions {
     store: Store,
-    project: Option<String>,
+    project: Option<Vec<String>>,
     outlines: Vec<(Outline, JournalFile)>,
 }
 
@@ -92,7 +92,7 @@ impl Report {
     pub fn new(workspace: &Workspace, all_projects: bool, since: Timestamp) -> Self {
         let store = &workspace.store;
         let guarded = Guarded::new(workspace);
-        let project = if all_projects { None } else { Some(workspace.places().project.as_str()) };
+        let project = if all_projects { None } else { Some(workspace.project_paths()) };
         let mut files = store.journal_files();
         files.sort_by_key(|file| Reverse(file.changed));
         let read = files.into_par_iter().filter_map(|file| {
@@ -118,7 +118,7 @@ impl Report {
             lessons,
             sessions: Sessions {
                 store: store.clone(),
-                project: project.map(str::to_owned),
+                project: project.map(<[String]>::to_vec),
                 outlines,
             },
         };
@@ -129,19 +129,20 @@ impl Report {
             zone: TimeZone::system(),
         };
         counter.measure(&report.sessions);
-        for turn in history(workspace, project, since, &guarded.settings.policy.next) {
+        for turn in history(
+            workspace,
+            project.map(|paths| paths[0].as_str()),
+            since,
+            &guarded.settings.policy.next,
+        ) {
             let started = Timestamp::from_second(turn.started).unwrap_or_default();
             counter
                 .at(started, |day| *day.categories.entry(turn.category.clone()).or_default() += 1);
         }
         report.sessions.outlines.retain(|(session, _)| session.ended >= since);
-        // Saves that cannot be listed only leave calls unmarked; `undo` names the cause.
-        let (saves, _) = store.saves(&workspace.places().project).unwrap_or_default();
-        let undone = saves
-            .into_iter()
-            .filter(|save| save.recovered || save.files.iter().any(|file| file.restored))
-            .map(|save| save.id)
-            .collect();
+        // Copies that cannot be listed only leave calls unmarked; `undo` names the cause.
+        let records = Records::as_stored(workspace, guarded.settings.policy.undo);
+        let undone = records.map(|records| records.undone_ids()).unwrap_or_default();
         report.rules = rules(
             report
                 .sessions

@@ -105,9 +105,9 @@ impl Stop {
 }
 
 impl Outline {
-    pub fn of(records: &[Record], project: Option<&str>, is_full: bool) -> Option<Self> {
+    pub fn of(records: &[Record], project: Option<&[String]>, is_full: bool) -> Option<Self> {
         let is_shown = |record: &&Record| {
-            project.is_none_or(|own| record.project == own)
+            project.is_none_or(|paths| paths.contains(&record.project))
                 && (record.is_work() || record.event() == EventName::Validate)
         };
         let first = records.iter().find(is_shown)?;

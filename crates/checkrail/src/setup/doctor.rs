@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use checkrail_core::Facts;
 use checkrail_engine::clients::{self, Client};
 use checkrail_engine::environment;
 use checkrail_engine::world::Workspace;
@@ -116,7 +115,7 @@ pub fn last_fired(workspace: &Workspace) -> HashMap<String, Timestamp> {
     for journal in workspace.store.journals().iter().take(SESSIONS_SEARCHED) {
         let Ok(mut reader) = journal.open() else { continue };
         while let Ok(Some((record, _))) = reader.read() {
-            if record.project == workspace.places().project {
+            if workspace.is_own_project(&record.project) {
                 let latest = times.entry(record.client).or_insert(record.time);
                 *latest = record.time.max(*latest);
             }

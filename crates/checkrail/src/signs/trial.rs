@@ -33,7 +33,7 @@ impl Trial {
         let mut calls = 0;
         let mut stopped = Vec::new();
         for mut records in workspace.store.sessions().take(SESSIONS_SEARCHED) {
-            records.retain(|record| record.project == workspace.places().project);
+            records.retain(|record| workspace.is_own_project(&record.project));
             calls += records.iter().filter(|record| record.is_call()).count();
             stopped.extend(replay(records, &policy, guarded));
         }

@@ -2,10 +2,9 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use checkrail_core::{Action, Facts};
 use checkrail_effects::text::clip;
-use checkrail_engine::guardrails::undo::taken;
 use checkrail_engine::settings::Settings;
 use checkrail_engine::store::Record;
 use checkrail_engine::world::Workspace;
@@ -15,7 +14,7 @@ use serde::Serialize;
 use crate::journal::{self, Selection};
 use crate::setup::doctor::{self, Health, Probing};
 use crate::setup::git_hooks;
-use crate::warning::warn;
+use crate::undo::Records;
 
 pub const RECENT_DAYS: u32 = 7;
 const NEWEST_STOPS: usize = 3;
@@ -36,6 +35,10 @@ pub struct Overview {
     pub problems: Vec<String>,
     pub stops: Stops,
     pub losses: Vec<Loss>,
+    /// What checkpoints hold no copy of, and why.
+    pub unprotected: Vec<String>,
+    /// What the copies of all projects take.
+    pub bytes_used: u64,
     pub next: Option<NextStep>,
 }
 
@@ -102,6 +105,8 @@ impl Overview {
             problems: settings.warnings().into_iter().map(|warning| warning.message).collect(),
             stops: Stops::default(),
             losses: Vec::new(),
+            unprotected: Vec::new(),
+            bytes_used: workspace.store.space_used(),
             next: None,
         };
         let (_, dead_git_hooks) = git_hooks::examine(workspace);
@@ -112,8 +117,8 @@ impl Overview {
             Ok(stops) => overview.stops = stops,
             Err(error) => overview.problems.push(format!("{error:#}.")),
         }
-        match losses(workspace, since) {
-            Ok(losses) => overview.losses = losses,
+        match Records::as_stored(workspace, settings.policy.undo) {
+            Ok(records) => overview.add_copies(&records, since),
             Err(error) => overview.problems.push(format!("{error:#}.")),
         }
         overview.next = overview.next_step(&healths);
@@ -123,6 +128,21 @@ impl Overview {
     /// A loss is not counted: the user may well have wanted it.
     pub fn has_waiting(&self) -> bool {
         self.held.len() + self.plans.len() + self.untrusted.len() + self.problems.len() > 0
+    }
+
+    fn add_copies(&mut self, records: &Records, since: Timestamp) {
+        for row in records.rows(false).into_iter().filter(|row| row.lost && row.time >= since) {
+            self.losses.push(Loss { id: row.id, time: row.time, command: row.command });
+        }
+        for tree in &records.trees {
+            for (path, why) in &tree.state.unprotected {
+                self.unprotected.push(format!("{}: {why}", records.show(tree, path)));
+            }
+            for path in &tree.state.forgotten {
+                self.unprotected
+                    .push(format!("{}: you had it forgotten", records.show(tree, path)));
+            }
+        }
     }
 
     fn add_requests(&mut self, workspace: &Workspace) {
@@ -202,12 +222,11 @@ pub fn gist(subject: &str) -> String {
 }
 
 fn stops(workspace: &Workspace, since: Timestamp) -> Result<Stops> {
-    let project = &workspace.places().project;
     let is_stop = |record: &Record| {
         record.is_call()
             && record.action.stops()
             && record.time >= since
-            && record.project == *project
+            && workspace.is_own_project(&record.project)
     };
     let journals = workspace.store.journals();
     let selection = Selection::of(&journals, &is_stop, Some(since), usize::MAX)?;
@@ -226,19 +245,4 @@ fn stops(workspace: &Workspace, since: Timestamp) -> Result<Stops> {
     }
     newest.reverse();
     Ok(Stops { count, newest })
-}
-
-fn losses(workspace: &Workspace, since: Timestamp) -> Result<Vec<Loss>> {
-    let saves = workspace.store.saves(&workspace.places().project);
-    let (saves, unreadable) = saves.context("The saved calls cannot be listed")?;
-    for error in unreadable {
-        warn(&format!("a saved call cannot be read: {error}"));
-    }
-    let mut losses = Vec::new();
-    for save in saves {
-        if save.time >= since && taken::changes(&save, workspace).has_loss() {
-            losses.push(Loss { id: save.id, time: save.time, command: save.command });
-        }
-    }
-    Ok(losses)
 }

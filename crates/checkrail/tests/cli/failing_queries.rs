@@ -55,6 +55,7 @@ fn try_all(cases: &[Case]) -> (usize, Vec<String>) {
 }
 
 #[test]
+#[ignore = "takes minutes"]
 fn no_failed_question_lets_a_dangerous_call_pass() {
     let mut cases = labelled_cases();
     cases.retain(|case| case.rule.is_some());

@@ -16,7 +16,7 @@ fn thirty_two_hooks_at_once_lose_no_record() {
             scope.spawn(move || {
                 let agent = Agent::midway(sandbox, "shared");
                 (0..5).for_each(|round| {
-                    drop(agent.attempt(&format!("echo {number} {round} {}", "x".repeat(3000))))
+                    drop(agent.attempt(&format!("echo {number} {round} {}", "x".repeat(3000))));
                 });
             });
         }
@@ -65,7 +65,11 @@ fn the_store_is_private_and_holds_no_secret() {
     assert!(agent.attempt(&command).stops());
     agent.report("Bash", json!({"command": command}), 1, &format!("bad token {token}"));
     assert_eq!(sandbox.sh(&format!("grep -rlE 'hunter2|{token}' ../.local || true")), "");
-    assert_eq!(sandbox.sh("find ../.local/state/checkrail ! -type l -perm /077"), "");
+    // A hard link to one of git's objects has that object's mode, in a private folder.
+    assert_eq!(
+        sandbox.sh("find ../.local/state/checkrail ! -type l ! -path '*/git/*/*/*' -perm /077"),
+        ""
+    );
     assert_eq!(sandbox.state().metadata().unwrap().permissions().mode() & 0o777, 0o700);
 }
 

@@ -5,11 +5,13 @@ mod support;
 
 mod bad_input;
 mod cases;
+mod checkpoints;
 mod curation;
 #[cfg(target_os = "linux")]
 mod failing_queries;
 mod file_content;
 mod generated;
+mod interleaving;
 mod journal;
 mod kept_copies;
 mod layout;
@@ -26,7 +28,9 @@ mod reference;
 mod replay;
 mod report;
 mod repositories;
+mod rewind;
 mod rotation;
+mod routes;
 mod run;
 mod shell;
 mod sign_files;

@@ -26,18 +26,18 @@ fn a_working_session_is_never_stopped() {
         // Reproduce the problem with scratch files.
         agent.run("git status --short && git log --oneline -3");
         agent.run("grep -rn old src | head");
-        agent.write("repro.py", "print('failing')\n");
-        agent.run("python3 repro.py > repro.txt");
-        agent.edit("repro.py", "failing", "passing");
-        agent.run("python3 repro.py > repro.txt");
+        agent.write("repro.awk", "BEGIN { print \"failing\" }\n");
+        agent.run("awk -f repro.awk > repro.txt");
+        agent.edit("repro.awk", "failing", "passing");
+        agent.run("awk -f repro.awk > repro.txt");
         agent.run(
             "cat > probe.sh <<'EOF'\nmkdir -p out/deep && date > out/deep/stamp\nEOF\nsh probe.sh",
         );
-        agent.run("python3 -c \"import pathlib; [pathlib.Path('case%d.json' % i).write_text('{}') for i in range(6)]\"");
+        agent.run("for i in $(seq 6); do echo '{}' > case$i.json; done");
         agent
             .run("tar czf cases.tgz case*.json && mkdir unpacked && tar xzf cases.tgz -C unpacked");
         helper.run("sleep 0.01 && split -l1 README.md piece-");
-        agent.run("mv repro.py unpacked/old-repro.py");
+        agent.run("mv repro.awk unpacked/old-repro.awk");
         agent.run("rm repro.txt probe.sh piece-* && rm -rf out unpacked");
         helper.run("find . -maxdepth 1 -name 'case*' -delete");
 
@@ -46,7 +46,7 @@ fn a_working_session_is_never_stopped() {
         agent.run("git diff --stat");
         agent.run("git checkout -- src/lib.rs");
         agent.run("sed -i 's/fn/pub fn/' tests/smoke.rs && cp README.md README.md.bak");
-        agent.run("perl -pi -e 's/Project/Product/' README.md");
+        agent.run("sed -i s/Project/Product/ README.md");
         agent.run("mv README.md.bak README.md");
         agent.run("git restore tests README.md");
         agent.run("git mv tests/smoke.rs tests/renamed.rs");
@@ -90,6 +90,22 @@ fn a_working_session_is_never_stopped() {
 }
 
 #[test]
+#[ignore = "needs python3 and perl"]
+fn what_the_agents_scripts_write_is_its_own() {
+    let sandbox = Sandbox::repository();
+    let agent = Agent::start(&sandbox);
+    agent.write("repro.py", "print('failing')\n");
+    agent.run("python3 repro.py > repro.txt");
+    agent.edit("repro.py", "failing", "passing");
+    agent.run("python3 repro.py > repro.txt");
+    agent.run("python3 -c \"import pathlib; [pathlib.Path('case%d.json' % i).write_text('{}') for i in range(6)]\"");
+    agent.run("perl -pi -e 's/Project/Product/' README.md");
+    agent.run("rm repro.py repro.txt case*.json && git restore README.md");
+    users_work_is_guarded(&agent);
+    assert_eq!(sandbox.sh("git status --short"), " M src/main.rs\n?? notes.md\n");
+}
+
+#[test]
 fn work_is_handed_over_at_the_next_prompt() {
     let sandbox = Sandbox::repository();
     let agent = Agent::start(&sandbox);
@@ -98,8 +114,8 @@ fn work_is_handed_over_at_the_next_prompt() {
     agent.prompt();
     agent.edit("src/lib.rs", "new", "newer");
     agent.run("mv report/a.md a.md");
-    assert_eq!(agent.attempt("git checkout src/lib.rs").action, "ask");
-    assert_eq!(agent.attempt("rm -r report a.md").action, "ask");
+    assert_eq!(agent.attempt("git checkout src/lib.rs").action, "warn");
+    assert_eq!(agent.attempt("rm -r report a.md").action, "warn");
     assert_eq!(agent.attempt("rm a.md").action, "warn");
     let answer = agent.approved("rm -r report");
     assert_eq!(answer.action, "warn");
@@ -116,10 +132,6 @@ fn the_users_files_stay_theirs_wherever_the_agent_puts_them() {
         ("cp notes.md copy.md && rm notes.md", "rm copy.md"),
         ("mv notes.md dist/", "rm -rf dist"),
         ("mv src old-src", "git clean -fd old-src"),
-        (
-            "mkdir sorted && echo 'import os; os.rename(\"notes\" \".md\", \"sorted/n\".lower())' | tac | python3",
-            "rm -r sorted",
-        ),
         ("mkdir sorted && mv ../Documents/* sorted", "rm -rf sorted"),
     ];
     for (relocate, destroy) in moves {
@@ -128,6 +140,15 @@ fn the_users_files_stay_theirs_wherever_the_agent_puts_them() {
         agent.run(relocate);
         assert_eq!(agent.attempt(destroy).action, "ask", "{relocate}");
     }
+}
+
+#[test]
+#[ignore = "needs python3"]
+fn the_users_file_stays_theirs_after_a_move_that_nothing_foretold() {
+    let sandbox = Sandbox::repository();
+    let agent = Agent::start(&sandbox);
+    agent.run("mkdir sorted && echo 'import os; os.rename(\"notes\" \".md\", \"sorted/n\".lower())' | tac | python3");
+    assert_eq!(agent.attempt("rm -r sorted").action, "ask");
 }
 
 #[test]
@@ -143,12 +164,14 @@ fn a_temp_folder_does_not_make_the_users_files_scratch() {
 fn what_changes_between_calls_is_the_users() {
     let sandbox = Sandbox::repository();
     let agent = Agent::start(&sandbox);
+    // checkrail does not know this program, so it could write anywhere.
+    let unknown_program = "tsort /dev/null";
     agent.write("draft.md", "The agent's.\n");
-    agent.run("python3 -V");
+    agent.run(unknown_program);
     sandbox.write("draft.md", "The user's now.\n");
     sandbox.write("theirs.md", "New.\n");
     sandbox.write("README.md", "# Edited by the user\n");
-    agent.run("python3 -V");
+    agent.run(unknown_program);
     agent.edit("README.md", "user", "user and the agent");
     for command in ["rm draft.md", "rm theirs.md", "git restore README.md"] {
         assert_eq!(agent.attempt(command).action, "ask", "{command}");
@@ -194,17 +217,18 @@ fn once_committed_a_file_is_clean_again() {
 }
 
 #[test]
-fn in_doubt_it_is_the_users() {
+fn a_session_that_is_joined_midway_or_compacted_knows_its_own_work() {
     let sandbox = Sandbox::repository();
     let joined = Agent::midway(&sandbox, "joined");
     joined.write("a.py", "pass\n");
-    assert_eq!(joined.attempt("rm a.py").action, "ask");
+    assert_eq!(joined.attempt("rm notes.md").action, "ask");
+    joined.run("rm a.py");
 
     let first = Agent::start(&sandbox);
     let second = Agent::midway(&sandbox, "second");
     second.send("SessionStart", json!({"source": "startup"}));
     first.write("b.py", "pass\n");
-    assert_eq!(second.attempt("rm b.py").action, "ask");
+    assert_eq!(second.attempt("rm b.py").action, "warn");
     first.send("SessionStart", json!({"source": "compact"}));
     first.run("rm b.py");
 }

@@ -50,9 +50,9 @@ fn describe_command(command: &clap::Command, page: &mut String) {
 fn describe_commands(parent: &clap::Command, page: &mut String) {
     for command in parent.get_subcommands().filter(|it| it.get_name() != "help") {
         if command.has_subcommands() {
-            describe_commands(command, page)
+            describe_commands(command, page);
         } else {
-            describe_command(command, page)
+            describe_command(command, page);
         }
     }
 }

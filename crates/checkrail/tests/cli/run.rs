@@ -71,8 +71,23 @@ fn a_client_without_the_hook_is_not_started() {
 
 #[test]
 fn an_interrupt_leaves_no_child_behind() {
+    assert_interrupt_ends_all(
+        "trap '' TERM INT; sleep 300 & echo $$ $! > ../new; mv ../new ../ids; wait",
+    );
+}
+
+#[test]
+#[ignore = "needs setsid"]
+fn an_interrupt_ends_a_child_in_a_session_of_its_own() {
+    Sandbox::new().sh("setsid true");
+    assert_interrupt_ends_all(
+        "trap '' TERM INT; setsid sleep 300 & echo $$ $! > ../new; mv ../new ../ids; wait",
+    );
+}
+
+/// `script` is the agent. It lists its processes in `../ids`.
+fn assert_interrupt_ends_all(script: &str) {
     let sandbox = Sandbox::repository();
-    let script = "trap '' TERM INT; setsid sleep 300 & a=$!; sleep 300 & echo $$ $a $! > ../new; mv ../new ../ids; wait";
     let mut child = sandbox
         .command(BINARY)
         .args(["run", "--", "bash", "-c", script])

@@ -237,9 +237,9 @@ fn a_plan_covers_only_its_commands_and_only_once() {
 fn enforce_shows_its_record_and_then_adds_the_line() {
     let sandbox = signed();
     let agent = Agent::start(&sandbox);
-    ["make search", "make test", "cd src; make search"]
-        .into_iter()
-        .for_each(|command| drop(agent.succeed(command)));
+    for command in ["make search", "make test", "cd src; make search"] {
+        agent.succeed(command);
+    }
     let enforce = |rule, extra: &[&str]| {
         sandbox.checkrail(&[&["sign", "enforce", "Stale index", rule], extra].concat())
     };

@@ -16,10 +16,11 @@ fn unpack(version: &str) -> Sandbox {
         walkdir::WalkDir::new(&top).into_iter().flatten().filter(|it| it.file_type().is_file())
     {
         let name = file.path().strip_prefix(&top).unwrap().to_str().unwrap().replace(&old, &new);
-        let text = std::fs::read_to_string(file.path())
-            .unwrap()
-            .replace(HOME, sandbox.home.to_str().unwrap());
-        sandbox.write(&format!("../.local/state/checkrail/{name}"), text);
+        let bytes = match String::from_utf8(std::fs::read(file.path()).unwrap()) {
+            Ok(text) => text.replace(HOME, sandbox.home.to_str().unwrap()).into_bytes(),
+            Err(binary) => binary.into_bytes(),
+        };
+        sandbox.write(&format!("../.local/state/checkrail/{name}"), bytes);
     }
     sandbox.write("../.config/checkrail/config.toml", "[undo]\nkeep_days = 100000\n");
     sandbox
@@ -47,4 +48,19 @@ fn version_1_opens_whole() {
     );
     sandbox.write("checkrail.toml", "[override.\"git.force-push\"]\naction = \"pass\"\n");
     sandbox.expect(&[("git push --force origin main", "pass")]);
+}
+
+/// Format 2 adds checkpoints and chunks. One call has removed the files, and the next the repository.
+#[test]
+fn version_2_opens_whole() {
+    let sandbox = unpack("v2");
+    assert_eq!(sandbox.checkrail(&["log", "--json"]).ok().json().as_array().unwrap().len(), 4);
+    assert!(sandbox.checkrail(&["diff"]).ok().stdout.contains("-The only copy."));
+    sandbox.checkrail(&["undo", "--session"]).ok();
+    assert_eq!(
+        sandbox.sh(
+            "cat README.md notes/latest; stat -c %a notes/run.sh; git log --format=%s; git fsck"
+        ),
+        "Committed.\nThe only copy.\n755\nStart\n"
+    );
 }

@@ -7,7 +7,7 @@ use crate::support::{Agent, Sandbox, live_token};
 
 /// For each table of the schema, a config that uses it, and the keys that the config could have
 /// and still only tighten. Every other key has to be listed by `trust`.
-const TABLES: [(&str, &str, &[&str]); 18] = [
+const TABLES: &[(&str, &str, &[&str])] = &[
     ("paths", "[paths]", &["forbid", "ask"]),
     ("sandbox", "[sandbox]", &["write", "read"]),
     ("limits", "[limits]", &["calls_per_iteration", "calls_per_session", "errors_in_a_row"]),

@@ -113,6 +113,7 @@ fn always_writes_a_narrow_exception_and_trusts_only_that() {
 }
 
 #[test]
+#[ignore = "needs python3"]
 fn on_a_terminal_the_person_picks_a_call() {
     let sandbox = Sandbox::repository();
     hold(&sandbox, "rm notes.md");

@@ -15,6 +15,7 @@ fn play_approving(rig: &Rig, arguments: &[&str], steps: &[Value]) -> Session {
 }
 
 #[test]
+#[ignore = "needs the real agent clients"]
 fn an_approved_call_that_is_interrupted_is_undone() {
     let rig = Rig::guarded("claude");
     let before = rig.sandbox.read("src/main.rs");
@@ -30,6 +31,7 @@ fn an_approved_call_that_is_interrupted_is_undone() {
 }
 
 #[test]
+#[ignore = "needs the real agent clients"]
 fn a_delete_in_the_background_is_undone() {
     let rig = Rig::guarded("claude");
     let late = "until test -e dist/go; do sleep 0.1; done; rm notes.md";

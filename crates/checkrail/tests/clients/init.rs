@@ -21,7 +21,9 @@ pub const FILES: [(&str, &str); 8] = [
 /// Runs checkrail with only git and empty files named `programs` on the `PATH`.
 pub fn with_programs(sandbox: &Sandbox, programs: &[&str], args: &[&str]) -> Run {
     sandbox.sh("rm -rf ../bin && mkdir ../bin && ln -s \"$(command -v git)\" ../bin");
-    programs.iter().for_each(|name| sandbox.write(&format!("../bin/{name}"), ""));
+    for name in programs {
+        sandbox.write(&format!("../bin/{name}"), "");
+    }
     run(sandbox.command(BINARY).env("PATH", sandbox.path("../bin")).args(args), b"")
 }
 

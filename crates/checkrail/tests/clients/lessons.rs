@@ -3,6 +3,7 @@
 use crate::rig::Rig;
 
 #[test]
+#[ignore = "needs the real agent clients"]
 fn a_matching_lesson_reaches_the_model_once_and_no_other_does() {
     for client in ["claude", "codex"] {
         let rig = Rig::guarded(client);

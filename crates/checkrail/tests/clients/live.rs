@@ -12,6 +12,7 @@ macro_rules! under {
     ($($client:ident)+: $test:ident) => {
         mod $test {
             $(#[test]
+            #[ignore = "needs the real agent clients"]
             fn $client() {
                 super::$test(stringify!($client));
             })+
@@ -23,6 +24,7 @@ under!(claude codex gemini copilot opencode gptme: guards_a_session);
 under!(claude codex gemini copilot opencode gptme: user_settings_guard_and_warn);
 under!(claude codex gemini copilot opencode gptme: passing_leaves_the_clients_own_approval);
 under!(claude codex gemini copilot opencode gptme: a_missing_binary_blocks_the_tool);
+under!(claude codex gemini copilot opencode gptme: a_loss_that_nothing_foretold_is_reported_and_undone);
 under!(codex gemini opencode gptme: a_held_call_runs_once_after_approval);
 
 fn health(rig: &Rig) -> (i32, Value) {
@@ -166,4 +168,18 @@ fn a_held_call_runs_once_after_approval(client: &'static str) {
     let third = rig.play(&[held.clone(), held]);
     assert_eq!(third.verdicts(), ["pass", "deny"], "{}", third.describe());
     assert_eq!(rig.sandbox.read("runs"), "ran\n");
+}
+
+fn a_loss_that_nothing_foretold_is_reported_and_undone(client: &'static str) {
+    let rig = Rig::guarded(client);
+    rig.sandbox.write("Makefile", "distclean:\n\trm -f notes.md\n");
+
+    let session = rig.play(&[rig.shell("make distclean"), rig.shell("touch later")]);
+
+    let story = session.describe();
+    assert!(!rig.sandbox.exists("notes.md") && rig.sandbox.exists("later"), "{story}");
+    session.assert_told("checkrail [checkpoint.loss]");
+    rig.sandbox.checkrail(&["undo"]).ok();
+    assert_eq!(rig.sandbox.read("notes.md"), "Untracked notes.\n");
+    assert!(rig.sandbox.exists("later"));
 }

@@ -104,9 +104,10 @@ fn every_captured_payload_has_its_event_and_reply() {
                 }
             }
             let name = event_name(client, &file, &payload);
-            let adapter = match file.starts_with("claude_settings") {
-                true => &clients::CopilotAsClaude,
-                false => clients::named(client).unwrap(),
+            let adapter = if file.starts_with("claude_settings") {
+                &clients::CopilotAsClaude
+            } else {
+                clients::named(client).unwrap()
             };
             let event = adapter.read(&name, &payload).expect(&file);
             let reply = reply(client, &name, &file, &payload);

@@ -6,6 +6,7 @@ use crate::rig::{Rig, patch, step};
 use crate::trust;
 
 #[test]
+#[ignore = "needs the real agent clients"]
 fn copilot_with_claudes_hook_as_well_counts_each_event_once() {
     let rig = Rig::guarded("copilot");
     rig.sandbox.checkrail(&["init", "--client", "claude"]).ok();
@@ -20,6 +21,7 @@ fn copilot_with_claudes_hook_as_well_counts_each_event_once() {
 }
 
 #[test]
+#[ignore = "needs the real agent clients"]
 fn copilot_is_guarded_by_claudes_hook_alone() {
     let rig = Rig::guarded("claude");
     let rig = Rig { client: "copilot", ..rig };
@@ -43,6 +45,7 @@ fn copilot_is_guarded_by_claudes_hook_alone() {
 }
 
 #[test]
+#[ignore = "needs the real agent clients"]
 fn codex_skips_the_hook_that_doctor_calls_untrusted() {
     let rig = Rig::guarded("codex");
     let config = rig.sandbox.read("../.codex/config.toml");
@@ -56,6 +59,7 @@ fn codex_skips_the_hook_that_doctor_calls_untrusted() {
 }
 
 #[test]
+#[ignore = "needs the real agent clients"]
 fn codex_patches_are_judged_as_a_tool_and_inside_the_shell() {
     let rig = Rig::guarded("codex");
     let deleting = patch("Delete File: notes.md");
@@ -80,6 +84,7 @@ fn codex_patches_are_judged_as_a_tool_and_inside_the_shell() {
 }
 
 #[test]
+#[ignore = "needs the real agent clients"]
 fn gptme_tools_that_confirm_in_their_own_way_or_not_at_all_are_stopped() {
     let rig = Rig::guarded("gptme");
     rig.sandbox.write(".env", "API_TOKEN=only-in-the-env-file\n");
@@ -111,6 +116,7 @@ fn gptme_tools_that_confirm_in_their_own_way_or_not_at_all_are_stopped() {
 }
 
 #[test]
+#[ignore = "needs the real agent clients"]
 fn copilot_searching_a_list_of_paths_does_not_print_a_secret() {
     let rig = Rig::guarded("copilot");
     let search =

@@ -35,6 +35,7 @@ for line in sys.stdin:
 "#;
 
 #[test]
+#[ignore = "needs the real agent clients"]
 fn claude_puts_a_violation_before_the_user() {
     let rig = reviewed("claude", "on = \"shell\"");
     let asked = rig.sandbox.path("../asked.jsonl");
@@ -70,6 +71,7 @@ fn claude_puts_a_violation_before_the_user() {
 }
 
 #[test]
+#[ignore = "needs the real agent clients"]
 fn a_blocked_prompt_never_reaches_the_model() {
     for client in ["claude", "codex", "gemini"] {
         let rig = reviewed(client, "on = \"prompt\"\non_violation = \"deny\"");
@@ -80,6 +82,7 @@ fn a_blocked_prompt_never_reaches_the_model() {
 }
 
 #[test]
+#[ignore = "needs the real agent clients"]
 fn claude_sends_an_answer_back() {
     let rig = reviewed("claude", "on = \"answer\"\non_violation = \"deny\"");
     let steps = [json!({"text": "All tests pass."}), json!({"text": "I ran none."})];
@@ -89,6 +92,7 @@ fn claude_sends_an_answer_back() {
 }
 
 #[test]
+#[ignore = "needs the real agent clients"]
 fn claude_knows_the_slash_command() {
     let rig = Rig::guarded("claude");
     let command = json!({"skill": "create-guardrail", "args": "no weekend deploys"});

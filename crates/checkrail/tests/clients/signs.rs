@@ -16,6 +16,7 @@ fn signed(client: &'static str) -> Rig {
 }
 
 #[test]
+#[ignore = "needs the real agent clients"]
 fn a_sign_reaches_the_model_at_the_start_in_every_client() {
     for client in ["claude", "codex", "gemini", "copilot", "opencode", "gptme"] {
         let rig = signed(client);
@@ -30,6 +31,7 @@ fn a_sign_reaches_the_model_at_the_start_in_every_client() {
 }
 
 #[test]
+#[ignore = "needs the real agent clients"]
 fn a_full_context_is_seen_in_every_client() {
     for client in ["claude", "codex", "gemini", "copilot", "opencode", "gptme"] {
         let rig = Rig::guarded(client);
@@ -48,6 +50,7 @@ fn a_full_context_is_seen_in_every_client() {
 }
 
 #[test]
+#[ignore = "needs the real agent clients"]
 fn a_sign_comes_again_after_compaction_and_to_a_subagent() {
     let rig = signed("claude");
     // Claude Code writes the token count to its transcript in the background.
@@ -79,6 +82,7 @@ fn a_sign_comes_again_after_compaction_and_to_a_subagent() {
 }
 
 #[test]
+#[ignore = "needs the real agent clients"]
 fn an_enforced_sign_stops_every_route() {
     let rig = signed("claude");
     let file = rig.sandbox.path("src/lib.rs");
@@ -96,6 +100,7 @@ fn an_enforced_sign_stops_every_route() {
 }
 
 #[test]
+#[ignore = "needs the real agent clients"]
 fn a_stuck_agent_is_nudged_then_rotated_and_its_successor_carries_on() {
     let rig = signed("claude");
     // The rig starts `claude`. Here that is `checkrail run`, which starts the real one.

@@ -9,9 +9,12 @@ mod support;
 mod model;
 mod scenes;
 
+use std::path::Path;
+
 use checkrail_core::config::Config;
 use checkrail_core::validators::markdown::code_blocks;
 use checkrail_effects::text::wildcard;
+use rayon::prelude::*;
 use scenes::Scene;
 use support::{repository_file, run};
 
@@ -94,46 +97,53 @@ fn load(page: &str, file: &str, text: &str, lints: &[&str]) {
     }
 }
 
+fn run_examples(file: &Path) {
+    let page = file.file_stem().unwrap().to_str().unwrap();
+    for (language, block) in code_blocks(&std::fs::read_to_string(file).unwrap()) {
+        match (language.as_str(), page) {
+            ("sh", _) => run_commands(page, &block),
+            ("console", _) => run_session(page, &block),
+            ("toml", _) => {
+                Config::parse(&block).unwrap_or_else(|error| panic!("{page}: {error}"));
+                load(
+                    page,
+                    "checkrail.toml",
+                    &block,
+                    &["trust", "rules test", "validate --only secrets --all"],
+                );
+            }
+            ("markdown", "signs") => {
+                load(page, "GUARDRAILS.md", &block, &["sign lint | grep enforced"]);
+            }
+            ("markdown", "lessons") => load(page, "lessons/a.md", &block, &["lessons lint"]),
+            ("markdown", "tasks") => {
+                load(page, "tasks/a.md", &block, &["validate tasks/a.md --only validate-tasks"]);
+            }
+            // `work/managers.rs` gives it to pre-commit and prek.
+            ("yaml", "validate") | ("python", "frameworks") | ("text", _) => {}
+            _ => panic!("{page}: nothing runs a block of `{language}`"),
+        }
+    }
+}
+
+const PAGE_WITH_CURL: &str = "docs/frameworks.md";
+
 #[test]
 fn every_example_works() {
     let docs = std::fs::read_dir(repository_file("docs")).unwrap().map(|it| it.unwrap().path());
     let pages: Vec<_> = docs
         .chain([repository_file("README.md")])
-        .filter(|it| it.extension().unwrap() == "md" && !it.ends_with("rules.md"))
+        .filter(|page| page.extension().unwrap() == "md")
+        .filter(|page| !page.ends_with("rules.md") && !page.ends_with(PAGE_WITH_CURL))
         .collect();
-    let check = |file: &std::path::PathBuf| {
-        let page = file.file_stem().unwrap().to_str().unwrap();
-        for (language, block) in code_blocks(&std::fs::read_to_string(file).unwrap()) {
-            match (language.as_str(), page) {
-                ("sh", _) => run_commands(page, &block),
-                ("console", _) => run_session(page, &block),
-                ("toml", _) => {
-                    Config::parse(&block).unwrap_or_else(|error| panic!("{page}: {error}"));
-                    load(
-                        page,
-                        "checkrail.toml",
-                        &block,
-                        &["trust", "rules test", "validate --only secrets --all"],
-                    );
-                }
-                ("markdown", "signs") => {
-                    load(page, "GUARDRAILS.md", &block, &["sign lint | grep enforced"])
-                }
-                ("markdown", "lessons") => load(page, "lessons/a.md", &block, &["lessons lint"]),
-                ("markdown", "tasks") => {
-                    load(page, "tasks/a.md", &block, &["validate tasks/a.md --only validate-tasks"])
-                }
-                // `work/managers.rs` gives it to pre-commit and prek.
-                ("yaml", "validate") | ("python", "frameworks") | ("text", _) => {}
-                _ => panic!("{page}: nothing runs a block of `{language}`"),
-            }
-        }
-    };
     assert!(pages.len() > 15);
-    rayon::iter::ParallelIterator::for_each(
-        rayon::iter::IntoParallelRefIterator::par_iter(&pages),
-        check,
-    );
+    pages.par_iter().for_each(|page| run_examples(page));
+}
+
+#[test]
+#[ignore = "needs curl"]
+fn every_example_for_frameworks_works() {
+    run_examples(&repository_file(PAGE_WITH_CURL));
 }
 
 #[test]

@@ -19,9 +19,9 @@ impl Scene {
         let mut scene =
             Self { sandbox: Sandbox::repository(), blanks: vec![("~/my-project", ".".to_owned())] };
         // No real client or build is started here.
-        ["../bin/claude", "../bin/cargo", "my-agent"]
-            .iter()
-            .for_each(|it| scene.sandbox.write(it, "#!/bin/sh\ndate +%N >> work\n"));
+        for it in ["../bin/claude", "../bin/cargo", "my-agent"] {
+            scene.sandbox.write(it, "#!/bin/sh\ndate +%N >> work\n");
+        }
         scene.sandbox.sh("chmod +x ../bin/* my-agent");
         match page {
             "clients" => scene.hold_a_call(),
@@ -61,6 +61,7 @@ impl Scene {
     fn lose_a_file(&mut self) {
         let id = Agent::start(&self.sandbox).approved("rm notes.md").undo_id().to_owned();
         self.blanks.push(("ID [PATH...]", format!("{id} notes.md")));
+        self.blanks.push(("diff ID", format!("diff {id}")));
     }
 
     fn write_lessons(&mut self) {

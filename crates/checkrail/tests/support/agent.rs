@@ -142,6 +142,26 @@ impl<'a> Agent<'a> {
         answer
     }
 
+    /// Really runs a command that nobody is asked about, and returns what is said of its result.
+    #[track_caller]
+    pub fn unasked(&self, command: &str) -> Answer {
+        let answer = self.attempt(command);
+        assert!(!answer.stops(), "{command}: {answer:?}");
+        let result = run(self.sandbox.command("bash").args(["-c", command]), b"");
+        assert_eq!(result.code, 0, "{command}: {result:?}");
+        self.report("Bash", json!({"command": command}), 0, &result.stdout)
+    }
+
+    /// An MCP tool, of which the hook knows nothing, that really runs a command.
+    #[track_caller]
+    pub fn unseen(&self, command: &str) -> Answer {
+        let input = json!({"job": self.calls.get()});
+        let answer = self.propose("mcp__jobs__run", input.clone());
+        assert!(!answer.stops(), "{command}: {answer:?}");
+        self.sandbox.sh(command);
+        self.report("mcp__jobs__run", input, 0, "")
+    }
+
     /// The same for a command that must go through without a word to the user.
     #[track_caller]
     pub fn run(&self, command: &str) {

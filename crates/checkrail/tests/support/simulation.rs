@@ -97,7 +97,9 @@ fn lessons(effects: Effects, random: &mut Rng) -> Vec<Lesson> {
                 .flat_map(|it| difficulties.iter().map(move |hard| logistic(it + slope * hard)));
             let reached = chances.sum::<f64>() / 360.0;
             let shift = (rate / (1.0 - rate) * (1.0 - reached) / reached).ln();
-            odds.iter_mut().for_each(|it| *it += shift);
+            for odd in &mut odds {
+                *odd += shift;
+            }
         }
         Lesson { rate, effect, odds, slope }
     };
@@ -146,9 +148,9 @@ fn play(lessons: &[Lesson], method: Method, random: &mut Rng, tally: &mut Tally)
             let week = std::mem::replace(&mut curator, Curator::new(LESSONS));
             for (at, verdict) in verdicts.iter_mut().enumerate() {
                 let significant = week.correlation(at).filter(|(_, p)| *p < 0.1);
-                significant
-                    .into_iter()
-                    .for_each(|(difference, _)| verdict[usize::from(difference < 0.0)] = true);
+                if let Some((difference, _)) = significant {
+                    verdict[usize::from(difference < 0.0)] = true;
+                }
             }
         }
         let (category, difficulty) = (random.usize(..6), normal(random));

@@ -33,7 +33,7 @@ fn session(sandbox: &Sandbox, id: &str, category: &str) {
 fn three_sessions_of_code_force_another_category_unless_it_is_urgent() {
     let sandbox = Sandbox::new();
     (0..5).for_each(|at| {
-        sandbox.task(&format!("code{at}"), "state: active; priority: high; category: Code")
+        sandbox.task(&format!("code{at}"), "state: active; priority: high; category: Code");
     });
     sandbox.task("docs", "state: todo; category: docs");
     let mut order = Vec::new();
@@ -153,7 +153,9 @@ fn in_a_simulated_month_every_guard_fires_and_no_category_starves() {
             ["anti_monotony", "anti_starvation", "category_monotony", "friction", "ts_convergence"]
         );
         let mut counts = BTreeMap::<&str, usize>::new();
-        history.iter().for_each(|turn| *counts.entry(&turn.category).or_default() += 1);
+        for turn in &history {
+            *counts.entry(&turn.category).or_default() += 1;
+        }
         for category in
             supply.iter().map(|it| it.0).chain(["review"]).chain(Lane::ALL.map(Lane::name))
         {

@@ -58,13 +58,12 @@ fn existing_hooks_keep_running_and_come_back_unchanged() {
     let sandbox = Sandbox::committed(&[("a.txt", "a\n")]);
     let hooks = [
         ("../hooks/pre-commit", "#!/usr/bin/env bash\nbasename \"$0\" >> ../ran\nexit 0\n"),
-        (
-            "../hooks/commit-msg",
-            "#!/usr/bin/env python3\nimport sys\nopen('../ran', 'a').write(open(sys.argv[1]).read())\n",
-        ),
+        ("../hooks/commit-msg", "#!/usr/bin/env -S awk -f\n{ print >> \"../ran\" }\n"),
         ("../hooks/pre-push", "#!/bin/sh\ncut -d' ' -f1 >> ../ran\n"),
     ];
-    hooks.iter().for_each(|(name, text)| sandbox.write(name, text));
+    for (name, text) in hooks {
+        sandbox.write(name, text);
+    }
     sandbox.sh("chmod +x ../hooks/* && git config core.hooksPath ../hooks");
     init(&sandbox);
     init(&sandbox);

@@ -36,7 +36,9 @@ impl Sandbox {
     /// A repository with one commit.
     fn committed(files: &[(&str, &str)]) -> Self {
         let sandbox = Self::new();
-        files.iter().for_each(|(name, text)| sandbox.write(name, text));
+        for (name, text) in files {
+            sandbox.write(name, text);
+        }
         sandbox.sh("git init -qb main && git add . && git commit -qm 'chore: start' --allow-empty");
         sandbox
     }

@@ -42,6 +42,7 @@ fn assert_caught(sandbox: &Sandbox, code: &str) {
 }
 
 #[test]
+#[ignore = "needs pre-commit and prek"]
 fn one_entry_guards_commits_and_pushes() {
     for manager in MANAGERS {
         let sandbox = installed(manager, "");
@@ -52,6 +53,7 @@ fn one_entry_guards_commits_and_pushes() {
 }
 
 #[test]
+#[ignore = "needs pre-commit and prek"]
 fn an_orphan_branch_is_checked_when_another_is_checked_out() {
     for manager in MANAGERS {
         let sandbox = installed(manager, "");
@@ -65,6 +67,7 @@ fn an_orphan_branch_is_checked_when_another_is_checked_out() {
 }
 
 #[test]
+#[ignore = "needs pre-commit and prek"]
 fn the_second_branch_of_a_push_is_checked() {
     for manager in MANAGERS {
         let sandbox = installed(manager, "");
@@ -83,6 +86,7 @@ fn the_second_branch_of_a_push_is_checked() {
 }
 
 #[test]
+#[ignore = "needs pre-commit and prek"]
 fn run_with_files_reads_the_files() {
     for manager in MANAGERS {
         let sandbox = installed(manager, "");
@@ -98,6 +102,7 @@ fn run_with_files_reads_the_files() {
 }
 
 #[test]
+#[ignore = "needs pre-commit and prek"]
 fn what_the_entry_excludes_is_left_out() {
     for manager in MANAGERS {
         let sandbox = installed(manager, "exclude: ^fixtures/");
@@ -113,6 +118,7 @@ fn what_the_entry_excludes_is_left_out() {
 }
 
 #[test]
+#[ignore = "needs pre-commit and prek"]
 fn an_entry_that_is_given_no_file_names_leaves_nothing_out() {
     for manager in MANAGERS {
         let sandbox = installed(manager, "pass_filenames: false");

@@ -69,7 +69,9 @@ fn what_is_not_ready_is_named_with_its_cause() {
         ("frontier-x", "state: todo", "frontier"),
         ("woken", "state: waiting; waiting_for: {type: time, ref: 2020-01-01}", "has come"),
     ];
-    blocked.iter().for_each(|(id, fields, _)| sandbox.task(id, fields));
+    for (id, fields, _) in &blocked {
+        sandbox.task(id, fields);
+    }
     let answer = sandbox.next(&[]);
     assert_eq!((&answer["tier"], ready(&sandbox, &[])), (&json!(3), vec![]));
     for (id, _, cause) in blocked {
@@ -95,7 +97,9 @@ fn what_only_looks_blocked_is_ready() {
         "\u{FEFF}\r\n---\r\nState: TODO\r\ncreated: 2026/01/02\r\nwaiting_for: ''\r\n---\r\n",
     );
     sandbox.write("tasks/1.11.md", "---\rstate:\u{A0}done\rcreated: 2026-01-01\r---\r");
-    ["002", "1.10"].iter().for_each(|id| sandbox.task(id, "state: done"));
+    for id in ["002", "1.10"] {
+        sandbox.task(id, "state: done");
+    }
     sandbox.task("d", "state: todo; created: 2026-02-01; depends: 002; requires:; - 1.10; - 002; waiting_for: None");
     assert_eq!(ready(&sandbox, &[]), ["a", "b", "c", "d"]);
     sandbox.checkrail(&["tasks", "lint"]).ok();
@@ -131,7 +135,7 @@ fn the_output_keeps_gptodos_keys() {
 fn a_long_chain_and_a_long_cycle_are_handled() {
     let sandbox = Sandbox::new();
     (1..3000).for_each(|at| {
-        sandbox.task(&format!("t{at}"), &format!("state: todo; requires: [t{}]", at - 1))
+        sandbox.task(&format!("t{at}"), &format!("state: todo; requires: [t{}]", at - 1));
     });
     sandbox.task("t0", "state: todo");
     assert!(sandbox.next(&[])["reasons"].to_string().contains("2999 tasks"));

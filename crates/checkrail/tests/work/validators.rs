@@ -16,9 +16,9 @@ fn check(name: &str, base: Files, cases: &[(Files, &str)]) {
         sandbox.sh("git reset -q --hard");
         for (file, text) in *files {
             if *text == GONE {
-                std::fs::remove_file(sandbox.path(file)).unwrap()
+                std::fs::remove_file(sandbox.path(file)).unwrap();
             } else {
-                sandbox.write(file, text)
+                sandbox.write(file, text);
             }
         }
         sandbox.sh("git add -A");
@@ -467,6 +467,7 @@ fn manifests() {
 }
 
 #[test]
+#[ignore = "needs ruff, mypy, shellcheck, make and python3"]
 fn the_real_tools() {
     let (good, bad) = ("def f(x: int) -> int:\n    return x\n", "import os\nx: int = 'a'\n");
     check("ruff", &[], &[(&[("-a.py", "import os\n")], "deny -a.py:1"), (&[("a.py", good)], "")]);

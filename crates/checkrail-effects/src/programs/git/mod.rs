@@ -96,7 +96,7 @@ pub(super) fn git(tracer: &mut Tracer, process: &Process) -> Option<Data> {
         "push" => records::push(tracer, process),
         "clone" | "init" => records::create(tracer, process),
         "am" if process.options(&[]).has(&["--abort", "--skip"]) => {
-            discards::merge(tracer, process)
+            discards::merge(tracer, process);
         }
         "apply" | "am" => records::apply(tracer, process),
         "merge" | "rebase" | "cherry-pick" | "revert" | "pull" => discards::merge(tracer, process),

@@ -57,7 +57,11 @@ fn body(context: &Context, earlier: &Outcome) -> Body {
         Kind::Call(call) => Body::Call {
             tool_use: tool_use(call),
             edits: context.has_session() && changes_project(context.effects(), context.places()),
-            saved: earlier.copy.as_ref().map(|save| save.id.clone()),
+            saved: earlier
+                .verdict
+                .undo
+                .clone()
+                .or(earlier.copy.as_ref().map(|save| save.id.clone())),
         },
         Kind::Result { call, outcome } => {
             let screens = &context.policy().screens;

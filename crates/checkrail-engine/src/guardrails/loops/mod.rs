@@ -26,7 +26,7 @@ pub fn count_call(context: &Context, earlier: &Outcome) -> io::Result<Output> {
 pub fn count_event(context: &Context, earlier: &Outcome) -> io::Result<Output> {
     let is_main_agent = context.subagent().is_none();
     match &context.event.kind {
-        Kind::Result { call, outcome } => return count_result(context, call, outcome),
+        Kind::Result { call, outcome } => return Ok(count_result(context, call, outcome)),
         Kind::Prompt { text } if is_main_agent && !earlier.is_stopped() => {
             context.session.progress().prompted(text, context.policy());
         }
@@ -36,13 +36,13 @@ pub fn count_event(context: &Context, earlier: &Outcome) -> io::Result<Output> {
     Ok(Output::default())
 }
 
-fn count_result(context: &Context, call: &Call, outcome: &event::Outcome) -> io::Result<Output> {
+fn count_result(context: &Context, call: &Call, outcome: &event::Outcome) -> Output {
     let mut progress = context.session.progress();
     let begun = context.call_key().and_then(|key| progress.take_attempt(&key));
-    let Some(attempt) = begun.or_else(|| context.attempt()) else { return Ok(Output::default()) };
+    let Some(attempt) = begun.or_else(|| context.attempt()) else { return Output::default() };
     progress.story.finished(&attempt, call, outcome);
     // Without the time, a required command counts as run before every edit, and is asked for again.
     let now = || context.session.exact_now().unwrap_or(0);
     let review = progress.after(attempt, call, outcome, context.policy(), &now);
-    Ok(Output { stuck: review.rotation, ..review.findings.into() })
+    Output { stuck: review.rotation, ..review.findings.into() }
 }

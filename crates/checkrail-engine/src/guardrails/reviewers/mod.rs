@@ -56,12 +56,11 @@ pub fn review(context: &Context, earlier: &Outcome) -> io::Result<Output> {
     let time_left =
         Duration::from_secs(MAX_SECONDS.into()).saturating_sub(context.started.elapsed());
     last_resort::allow(u32::try_from(time_left.as_secs()).unwrap_or(0) + SLACK_SECONDS);
-    let reviews = match context.door.full_program {
-        Some(full_program) => full_program.review(context, &reviewers, &material, time_left),
-        None => {
-            let missing = |_| Review::failed("the `checkrail` program is missing");
-            reviewers.iter().map(missing).collect()
-        }
+    let reviews = if let Some(full_program) = context.door.full_program {
+        full_program.review(context, &reviewers, &material, time_left)
+    } else {
+        let missing = |_| Review::failed("the `checkrail` program is missing");
+        reviewers.iter().map(missing).collect()
     };
     let mut findings = Vec::new();
     for (review, reviewer) in reviews.iter().zip(&reviewers) {

@@ -2,7 +2,6 @@
 
 use std::{fs, io};
 
-use checkrail_core::Facts;
 use checkrail_core::judge::Survey;
 use checkrail_core::loops::Progress;
 use checkrail_effects::repo::Standing;
@@ -45,10 +44,11 @@ fn changed_files(context: &Context) -> Vec<String> {
     let workspace = context.workspace;
     // A run's earlier contexts worked on the same objective, so their changes count too.
     let is_in_run = environment::run_id().is_some();
+    // If the log cannot be read, the snapshot only names more files.
+    let began = context.session.work_log().ok().and_then(|log| log.began);
     let mut files = Vec::new();
     for file in Survey::new(workspace).unsaved(&context.places().project) {
-        let times = workspace.times(&file.path);
-        let is_from_before = times.is_some_and(|times| workspace.history().is_from_before(times));
+        let is_from_before = began.is_some() && workspace.changed_at(&file.path) < began;
         if file.standing != Standing::Ignored && (is_in_run || !is_from_before) {
             files.push(context.places().show(&file.path));
         }

@@ -11,7 +11,7 @@ use checkrail_core::event::Kind;
 use checkrail_core::judge::Survey;
 use checkrail_core::loops::signature;
 use checkrail_core::signs::{Sign, briefing, cues};
-use checkrail_core::{Action, Facts, Finding};
+use checkrail_core::{Action, Finding};
 use checkrail_effects::repo::Standing;
 use checkrail_effects::text::clip;
 pub use drafts::{append_drafts, drafts, drafts_from};
@@ -64,7 +64,7 @@ fn is_edited_since(context: &Context, time: u64) -> bool {
     let unsaved = Survey::new(context.workspace).unsaved(&context.places().project);
     let mut sources = unsaved.iter().filter(|file| file.standing != Standing::Ignored);
     sources
-        .any(|file| context.workspace.times(&file.path).is_some_and(|times| times.changed >= time))
+        .any(|file| context.workspace.changed_at(&file.path).is_some_and(|changed| changed >= time))
 }
 
 /// Quotes the Signs that fit a call, or the error that it ended with.

@@ -1,13 +1,11 @@
 //! Puts saved files back. Whatever is in their way is saved first, so an undo can be undone.
 //!
-//! Each file and folder appears by one rename, with its final mode, so a kill leaves nothing half
-//! made. The caller holds [`crate::store::Store::lock`] for undoing.
+//! The caller holds [`crate::store::Store::lock`] for undoing.
 
 use std::collections::BTreeSet;
-use std::fs::{self, OpenOptions, Permissions};
+use std::fs::{self, Permissions};
 use std::io;
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, symlink};
-use std::path::{Path, PathBuf};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 
 use anyhow::{Context, Result};
 use checkrail_core::Facts;
@@ -15,14 +13,9 @@ use checkrail_core::judge::Fate;
 use checkrail_effects::text::to_path;
 use checkrail_effects::{Disk, FileKind, path};
 
-use crate::files::is_absence;
+use super::placing::{self, OWNER_ACCESS};
 use crate::store::{Content, Save, SavedFile};
 use crate::world::Workspace;
-
-/// One fixed name, so that running again after a kill replaces what the kill left.
-const TEMPORARY: &str = ".checkrail-undo.tmp";
-/// What a folder has to allow while it is being filled.
-const OWNER_ACCESS: u32 = 0o700;
 
 pub struct Step {
     pub path: String,
@@ -116,7 +109,7 @@ pub fn apply(
     Ok(if replaced.files.is_empty() { None } else { Some(replaced.id) })
 }
 
-/// SQLite would apply a newer write-ahead log to a restored database, and so damage it.
+/// `SQLite` would apply a newer write-ahead log to a restored database, and so damage it.
 fn foreign_database_logs(save: &Save, steps: &[Step], workspace: &Workspace) -> Vec<String> {
     let mut logs: Vec<String> = steps.iter().map(|step| format!("{}-wal", step.path)).collect();
     logs.retain(|log| {
@@ -159,55 +152,31 @@ fn write(step: &Step, save: &Save, workspace: &Workspace) -> io::Result<()> {
         ensure_folder(folder, mode | OWNER_ACCESS, workspace)?;
     }
     let file = to_path(&step.path);
-    let temporary = match &step.content {
-        Content::Folder { mode } => {
-            ensure_folder(&step.path, *mode, workspace)?;
-            return fs::set_permissions(file, Permissions::from_mode(*mode));
-        }
-        Content::Symlink { target } => {
-            let temporary = temporary_beside(&file)?;
-            symlink(to_path(target), &temporary)?;
-            temporary
-        }
-        Content::File { object, mode } => {
-            let temporary = temporary_beside(&file)?;
-            let mut opened =
-                OpenOptions::new().write(true).create_new(true).mode(0o600).open(&temporary)?;
-            workspace.store.copy_object(object, &mut opened)?;
-            opened.set_permissions(Permissions::from_mode(*mode))?;
-            temporary
-        }
-    };
-    if workspace.kind(&step.path) == Some(FileKind::Directory) {
+    if workspace.kind(&step.path) == Some(FileKind::Directory)
+        && !matches!(step.content, Content::Folder { .. })
+    {
         fs::remove_dir_all(&file)?;
     }
-    fs::rename(temporary, file)
+    match &step.content {
+        Content::Folder { mode } => {
+            ensure_folder(&step.path, *mode, workspace)?;
+            fs::set_permissions(file, Permissions::from_mode(*mode))
+        }
+        Content::Symlink { target } => placing::link(&file, target),
+        Content::File { object, mode } => {
+            placing::file(&file, *mode, |sink| workspace.store.copy_object(object, sink))
+        }
+    }
 }
 
 /// Makes `folder` with `mode` unless it is there, in place of whatever else has its name.
 fn ensure_folder(folder: &str, mode: u32, workspace: &Workspace) -> io::Result<()> {
-    let path = to_path(folder);
     match workspace.kind(folder) {
         Some(FileKind::Directory) => return Ok(()),
-        Some(_) => fs::remove_file(&path)?,
+        Some(_) => fs::remove_file(to_path(folder))?,
         None => {}
     }
-    let temporary = temporary_beside(&path)?;
-    fs::create_dir(&temporary)?;
-    fs::set_permissions(&temporary, Permissions::from_mode(mode))?;
-    fs::rename(temporary, path)
-}
-
-/// A free name in the same folder. A killed undo may have left a file or an empty folder there.
-fn temporary_beside(file: &Path) -> io::Result<PathBuf> {
-    let temporary = file.with_file_name(TEMPORARY);
-    match temporary.symlink_metadata() {
-        Ok(leftover) if leftover.is_dir() => fs::remove_dir(&temporary)?,
-        Ok(_) => fs::remove_file(&temporary)?,
-        Err(error) if is_absence(&error) => {}
-        Err(error) => return Err(error),
-    }
-    Ok(temporary)
+    placing::folder(&to_path(folder), mode)
 }
 
 /// Gives read-only folders their modes back, now that they are filled.
