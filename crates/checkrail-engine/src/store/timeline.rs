@@ -97,7 +97,8 @@ pub struct State {
     pub set_aside: BTreeMap<String, (Author, String)>,
     /// What has no copy, and why.
     pub unprotected: BTreeMap<String, String>,
-    /// What the user has asked not to be held.
+    /// What the user has asked not to be held. It has a file of its own, since no scan could tell it again.
+    #[serde(skip)]
     pub forgotten: Vec<String>,
 }
 
@@ -151,19 +152,37 @@ impl Timeline {
         self.state_file().exists()
     }
 
-    /// `None` before the first checkpoint.
+    /// `None` before the first checkpoint, and if a power cut has torn it: the next scan makes it anew.
     pub fn state(&self) -> io::Result<Option<State>> {
         let bytes = match fs::read(self.state_file()) {
             Err(error) if is_absence(&error) => return Ok(None),
             result => result?,
         };
-        match bytes.strip_prefix(STATE_HEADER).map(postcard::from_bytes) {
-            Some(Ok(state)) => Ok(Some(state)),
-            _ => Err(io::Error::new(
-                io::ErrorKind::InvalidData,
-                format!("{} is damaged, or from a later version", self.state_file().display()),
-            )),
+        match bytes.strip_prefix(STATE_HEADER).map(postcard::from_bytes::<State>) {
+            Some(Ok(state)) => Ok(Some(State { forgotten: self.forgotten()?, ..state })),
+            _ => Ok(None),
         }
+    }
+
+    /// The state to start from where there is none. It goes on counting after any steps that are left.
+    pub fn blank_state(&self) -> io::Result<State> {
+        let count = self.checkpoints()?.last().map_or(0, |(number, _)| *number);
+        Ok(State { count, forgotten: self.forgotten()?, ..State::default() })
+    }
+
+    fn forgotten(&self) -> io::Result<Vec<String>> {
+        Ok(load_json(&self.folder.join("forgotten.json"))?.unwrap_or_default())
+    }
+
+    pub fn forget(&self, path: &str) -> io::Result<()> {
+        let mut forgotten = self.forgotten()?;
+        forgotten.retain(|known| known != path);
+        forgotten.push(path.to_owned());
+        replace_durably(&self.folder.join("forgotten.json"), &serde_json::to_vec(&forgotten)?)
+    }
+
+    pub fn forget_nothing(&self) -> io::Result<()> {
+        remove(&self.folder.join("forgotten.json"))
     }
 
     /// `must_last` says that it names new copies, and so has to survive a power cut.
@@ -249,7 +268,7 @@ impl Timeline {
         super::replace(&self.undo_marker(), b"")
     }
 
-    /// Removes everything but what tells which project this is.
+    /// Removes everything but which project this is, and what is not to be held.
     pub fn clear(&self) -> io::Result<()> {
         for name in ["state", "steps", "calls", "waiting", "git", "undoing"] {
             remove(&self.folder.join(name))?;

@@ -4,19 +4,25 @@ use anyhow::Result;
 use checkrail_core::Facts;
 use checkrail_core::checkpoints::{Bytes, Version, is_within};
 use checkrail_effects::path;
+use checkrail_engine::store::Timeline;
 
-use super::{PATIENCE, Records, Tree};
+use super::{PATIENCE, Records};
 
 impl Records<'_> {
     /// No copy is made of `file` from now on, until the whole project is forgotten. `None` is that.
     pub fn forget(&self, file: Option<&str>) -> Result<()> {
         let store = &self.workspace.store;
         let file = file.filter(|file| *file != self.workspace.places().project);
-        for tree in &self.trees {
-            let _lock = tree.timeline.lock(PATIENCE)?;
-            match file.map(|file| path::below(tree.root(), file)) {
-                None => tree.timeline.clear()?,
-                Some(Some(inside)) => forget_within(tree, inside)?,
+        // So that a path can be kept out before the first session, too.
+        let own = store.timeline(store.project(&self.workspace.places().project)?);
+        for timeline in self.trees.iter().skip(1).map(|tree| &tree.timeline).chain([&own]) {
+            let _lock = timeline.lock(PATIENCE)?;
+            match file.map(|file| path::below(&timeline.project.path, file)) {
+                None => {
+                    timeline.clear()?;
+                    timeline.forget_nothing()?;
+                }
+                Some(Some(inside)) => forget_within(timeline, inside)?,
                 Some(None) => {}
             }
         }
@@ -33,9 +39,9 @@ impl Records<'_> {
     }
 }
 
-fn forget_within(tree: &Tree, folder: &str) -> Result<()> {
-    let timeline = &tree.timeline;
-    let mut state = timeline.state()?.unwrap_or_default();
+fn forget_within(timeline: &Timeline, folder: &str) -> Result<()> {
+    timeline.forget(folder)?;
+    let Some(mut state) = timeline.state()? else { return forget_in_steps(timeline, folder) };
     for (_, entry) in state.entries.iter_mut().filter(|(path, _)| is_within(folder, path)) {
         if let Version::File { bytes: bytes @ Bytes::Copy(_), .. } = &mut entry.version {
             *bytes = Bytes::Nowhere;
@@ -43,10 +49,11 @@ fn forget_within(tree: &Tree, folder: &str) -> Result<()> {
     }
     state.unprotected.retain(|path, _| !is_within(folder, path));
     state.set_aside.retain(|path, _| !is_within(folder, path));
-    if !state.forgotten.iter().any(|known| known == folder) {
-        state.forgotten.push(folder.to_owned());
-    }
     timeline.write_state(&state, true)?;
+    forget_in_steps(timeline, folder)
+}
+
+fn forget_in_steps(timeline: &Timeline, folder: &str) -> Result<()> {
     for (number, mut steps) in timeline.checkpoints()? {
         let mut is_changed = false;
         for step in &mut steps {

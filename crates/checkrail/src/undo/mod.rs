@@ -40,7 +40,7 @@ pub struct Tree {
 
 impl Tree {
     fn load(timeline: Timeline) -> Result<Self> {
-        let state = timeline.state()?.unwrap_or_default();
+        let state = timeline.state()?.map_or_else(|| timeline.blank_state(), Ok)?;
         Ok(Self { steps: timeline.steps()?, state, timeline })
     }
 

@@ -68,7 +68,7 @@ impl Writer<'_> {
         // Read-only folders get their modes once they are filled.
         for (path, remedy) in plan.iter().rev() {
             if let Remedy::Restore(Version::Folder { mode }) = remedy
-                && self.is_folder(path)
+                && ancestors(path).all(|folder| self.is_folder(folder))
             {
                 note(
                     path,

@@ -160,3 +160,16 @@ fn a_path_or_a_project_can_be_forgotten_but_not_by_an_agent() {
     sandbox.checkrail(&["undo", "--forget"]).ok();
     assert!(holding("Untracked").is_empty());
 }
+
+#[test]
+fn a_torn_state_is_made_anew_and_earlier_losses_stay_restorable() {
+    let sandbox = Sandbox::repository();
+    sandbox.checkrail(&["undo", "--forget", ".env"]).ok();
+    let agent = Agent::start(&sandbox);
+    agent.unseen("rm notes.md");
+    sandbox.sh("truncate -s 0 ../.local/state/checkrail/saved/projects/*/state");
+    assert!(agent.unseen("rm src/main.rs").text.contains("src/main.rs"));
+    sandbox.checkrail(&["undo", "--session"]).ok();
+    assert!(sandbox.exists("notes.md") && sandbox.exists("src/main.rs"));
+    assert_eq!(sandbox.sh("grep -rl API_TOKEN=placeholder ../.local; true"), "");
+}

@@ -90,9 +90,12 @@ fn a_path_is_taken_back_alone() {
 fn nothing_is_written_through_a_link_that_has_replaced_a_folder() {
     let sandbox = Sandbox::repository();
     sandbox.write("docs/thesis.md", "In the project.\n");
+    sandbox.sh("mkdir -m 700 docs/taxes");
+    let outside = snapshot(&sandbox.path("../Documents"));
     Agent::start(&sandbox).unseen("rm -r docs");
     sandbox.sh("ln -s ../Documents docs");
     sandbox.checkrail(&["undo"]).ok();
+    assert_eq!(snapshot(&sandbox.path("../Documents")), outside);
     assert_eq!(
         sandbox.sh("cat ../Documents/thesis.md docs.restored/thesis.md"),
         "The only copy.\nIn the project.\n"

@@ -16,8 +16,8 @@ const MILLISECOND: u64 = 1_000_000;
 /// How long before its reported start a call may really have begun, and the same after a question.
 const START_SLACK: u64 = 5000 * MILLISECOND;
 const START_SLACK_IF_ASKED: u64 = 250 * MILLISECOND;
-/// How many of a session's background and overdue calls are kept in mind.
-const MAX_LINGERING: usize = 16;
+/// How many of a session's calls are kept open. Those that never report back would pile up.
+const MAX_OPEN: usize = 64;
 /// A call of a session that never ended is forgotten after this long.
 const LONGEST_OPEN: u64 = 24 * 3_600_000 * MILLISECOND;
 /// Marks a session in which a job may be running in the background.
@@ -59,7 +59,7 @@ pub fn settle(context: &Context, timeline: &Timeline, calls: &mut [OpenCall]) ->
     let kind = &context.event.kind;
     let is_turn_over = context.subagent().is_none()
         && matches!(kind, Kind::Prompt { .. } | Kind::Answer { .. } | Kind::End);
-    let mut lingering = 0;
+    let mut own_calls = 0;
     for call in calls.iter_mut().rev() {
         let is_own = call.session == context.event.session;
         let next = match call.phase {
@@ -69,14 +69,10 @@ pub fn settle(context: &Context, timeline: &Timeline, calls: &mut [OpenCall]) ->
             Phase::Asked | Phase::Running if is_own && is_turn_over => Some(Phase::Overdue),
             unchanged => Some(unchanged),
         };
-        if is_own && matches!(next, Some(Phase::Background | Phase::Overdue)) {
-            lingering += 1;
-        }
+        own_calls += usize::from(is_own);
         match next {
             None => timeline.close_call(&call.id)?,
-            Some(Phase::Background | Phase::Overdue) if is_own && lingering > MAX_LINGERING => {
-                timeline.close_call(&call.id)?;
-            }
+            Some(_) if is_own && own_calls > MAX_OPEN => timeline.close_call(&call.id)?,
             Some(phase) if phase != call.phase => {
                 if phase == Phase::Background {
                     context.session.mark(HAS_JOBS)?;

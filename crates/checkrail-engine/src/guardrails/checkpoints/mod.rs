@@ -1,6 +1,7 @@
 //! Checkpoints: records the project around every call that could write, so that whatever it did can
 //! be seen and taken back.
 
+mod authors;
 mod calls;
 mod contents;
 mod copying;

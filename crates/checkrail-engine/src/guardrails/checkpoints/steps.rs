@@ -1,7 +1,7 @@
 //! Turns what a scan has found into steps: who changed each file, whose work it now is, and whether
 //! anything was lost.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::time::{Duration, UNIX_EPOCH};
 
 use checkrail_core::checkpoints::attribution::{OpenCall, Sighting, attribute};
@@ -9,8 +9,8 @@ use checkrail_core::checkpoints::{
     Actor, Author, Change, Step, Worth, ancestors, database_partner, is_users_record, is_within,
     join, parent,
 };
-use checkrail_effects::path;
 
+use super::authors::{author_after, author_of, authors_by_inode, set_aside, takes_in_users_work};
 use super::git_view::absolute;
 use super::losses::LossJudge;
 use super::refs::InGit;
@@ -20,7 +20,6 @@ use crate::store::{Entry, Role, new_id};
 /// How far the clock that stamps files may lag, in nanoseconds.
 const CLOCK_TICK: u64 = 20_000_000;
 const MAX_AGENTS_COMMITS: usize = 2000;
-const MAX_SET_ASIDE: usize = 5000;
 
 /// Who a step is put down to.
 pub struct Cause {
@@ -87,7 +86,7 @@ impl Difference {
         }
     }
 
-    fn is_record(&self) -> bool {
+    pub fn is_record(&self) -> bool {
         self.old
             .iter()
             .chain(&self.new)
@@ -296,100 +295,6 @@ fn step_for<'a>(
         Some(index) => Cause::of_call(&calls[index]).into_step(),
         None => Cause::new(Actor::User).into_step(),
     })
-}
-
-fn author_of(call: &OpenCall) -> Author {
-    Author::Agent { session: call.session.clone(), turn: call.turn }
-}
-
-/// Whether the new commits and stashes hold any of the user's unsaved work.
-fn takes_in_users_work(scan: &Scan, in_git: &InGit) -> bool {
-    in_git.new.files.iter().any(|file| {
-        let old = scan.before.get(file).map_or(scan.state.entries.get(file), Option::as_ref);
-        old.is_some_and(|old| {
-            old.role != Role::Committed && old.author == Author::User && !old.version.is_folder()
-        })
-    })
-}
-
-/// Remembers whose work has left its place, to know it again under another name or out of a stash.
-fn set_aside(scan: &mut Scan, differences: &[Difference]) {
-    let set_aside = &mut scan.state.set_aside;
-    if set_aside.len() > MAX_SET_ASIDE {
-        set_aside.clear();
-    }
-    for difference in differences.iter().filter(|difference| !difference.is_record()) {
-        if let Some(old) = &difference.old
-            && old.role != Role::Committed
-            && let Some(copy) = old.version.copy()
-            && (difference.is_destructive() || old.author == Author::User)
-        {
-            set_aside.insert(difference.path.clone(), (old.author.clone(), copy.to_owned()));
-        }
-    }
-}
-
-/// Whose work was in each unsaved file that has left its path, by its inode and size.
-fn authors_by_inode(differences: &[Difference]) -> HashMap<(u64, u64), Author> {
-    let mut authors = HashMap::new();
-    for difference in differences.iter().filter(|difference| difference.new.is_none()) {
-        if let Some(old) = difference
-            .old
-            .as_ref()
-            .filter(|old| old.role != Role::Committed && !old.version.is_folder())
-        {
-            authors.insert((old.stamp.inode, old.stamp.size), old.author.clone());
-        }
-    }
-    authors
-}
-
-/// Whose work a file holds after a change, and whether it is as the user left it.
-fn author_after(
-    scan: &Scan,
-    difference: &Difference,
-    call: Option<&OpenCall>,
-    is_undo: bool,
-    renamed: &HashMap<(u64, u64), Author>,
-) -> (Author, bool) {
-    let earlier = scan.state.set_aside.get(&difference.path).map(|(author, _)| author.clone());
-    let Some(call) = call else {
-        return (
-            if is_undo && difference.old.is_none() {
-                earlier.unwrap_or_default()
-            } else {
-                Author::User
-            },
-            true,
-        );
-    };
-    let file = absolute(scan.root(), &difference.path);
-    let new_copy = difference
-        .new
-        .as_ref()
-        .filter(|new| new.version.size() > 0)
-        .and_then(|new| new.version.copy());
-    let was_users = |(author, copy): &(Author, String)| {
-        *author == Author::User && Some(copy.as_str()) == new_copy
-    };
-    let unsaved_author =
-        difference.old.as_ref().filter(|old| old.role != Role::Committed).map(|old| &old.author);
-    let author = match unsaved_author {
-        _ if call.users_moved_to.iter().any(|moved| path::contains(moved, &file)) => Author::User,
-        _ if new_copy.is_some() && scan.state.set_aside.values().any(was_users) => Author::User,
-        Some(Author::User) => Author::User,
-        _ if call.footprint.unstashes => earlier.unwrap_or_default(),
-        // Work from an earlier turn stays that, however the agent goes on with it.
-        Some(same @ Author::Agent { session, .. }) if *session == call.session => same.clone(),
-        _ => {
-            let before_rename = difference
-                .new
-                .as_ref()
-                .and_then(|new| renamed.get(&(new.stamp.inode, new.stamp.size)));
-            before_rename.cloned().unwrap_or_else(|| author_of(call))
-        }
-    };
-    (author, false)
 }
 
 /// A database is restored together with its log, so a step that has one of them names both.

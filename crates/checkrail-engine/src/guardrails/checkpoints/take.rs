@@ -26,6 +26,8 @@ pub struct Recorder<'a> {
     pub timeline: &'a Timeline,
     pub state: State,
     pub calls: Vec<OpenCall>,
+    /// There is no earlier state to compare with.
+    is_first: bool,
     limits: Undo,
     batch: Batch<'a>,
     _lock: File,
@@ -53,12 +55,15 @@ impl<'a> Recorder<'a> {
     ) -> io::Result<Self> {
         let lock = timeline.lock(patience)?;
         let batch = workspace.store.begin_batch()?;
-        let state = timeline.state()?.unwrap_or_default();
+        let stored = timeline.state()?;
+        let is_first = stored.is_none();
+        let state = stored.map_or_else(|| timeline.blank_state(), Ok)?;
         Ok(Self {
             workspace,
             timeline,
             state,
             calls: timeline.open_calls()?,
+            is_first,
             limits,
             batch,
             _lock: lock,
@@ -74,7 +79,7 @@ impl<'a> Recorder<'a> {
 
     /// Puts what has changed down to the open calls or the user or, if `undo` is given, all to that.
     pub fn take(&mut self, undo: Option<Cause>) -> io::Result<Taken> {
-        let is_first = self.state.count == 0;
+        let is_first = std::mem::take(&mut self.is_first);
         let was_unprotected = self.state.unprotected.clone();
         let mut scan = Scan {
             workspace: self.workspace,
@@ -105,10 +110,8 @@ impl<'a> Recorder<'a> {
         }
         // A question that git left unanswered here only means that more was copied.
         self.workspace.take_unchecked();
-        if is_first || !steps.is_empty() {
-            self.state.count += 1;
-        }
         if !steps.is_empty() {
+            self.state.count += 1;
             debug!("checkpoint {}: {} steps", self.state.count, steps.len());
             self.timeline.write_steps(self.state.count, &steps)?;
         }
