@@ -80,7 +80,8 @@ async def test_structured_output_is_checked_as_json(project: Path, models: Model
     models.agent = lambda _: text('{"score": 11}')
     with pytest.raises(OutputGuardrailTripwireTriggered) as trip:
         await Runner.run(agent, "Grade")
-    assert "$.score breaks `maximum`" in trip.value.guardrail_result.output.output_info.reasoning
+    reasoning = trip.value.guardrail_result.output.output_info.reasoning
+    assert "`score` is greater than the maximum of 10" in reasoning
 
 
 async def test_earlier_turns_are_context_and_every_new_one_is_checked(
