@@ -1,6 +1,7 @@
 //! Checks values against a JSON Schema. A reference to another file or address is never followed.
 
 use checkrail_core::json_schema::{self, Checker, Misfit};
+use checkrail_core::screens::Screen;
 use checkrail_effects::text::clip;
 use jsonschema::Draft;
 use serde_json::Value;
@@ -19,6 +20,21 @@ pub fn compile(schema: &Value) -> Result<Checker, String> {
         // The value itself is left out, since it may be a secret.
         Some(Misfit { key, reason: clip(&error.masked_with(name).to_string(), MAX_REASON) })
     }))
+}
+
+/// What is wrong with the screens' schemas. Loading the config does not compile them.
+pub fn problems(screens: &[Screen]) -> Vec<String> {
+    let mut problems = Vec::new();
+    for screen in screens {
+        let Some(setting) = &screen.json_schema else { continue };
+        if let Err(error) = json_schema::load(setting).and_then(|schema| compile(&schema)) {
+            problems.push(format!(
+                "No text fits the screen `{}`, because its schema is wrong: {error}.",
+                screen.name
+            ));
+        }
+    }
+    problems
 }
 
 /// Why `text` is not JSON that fits the schema in `setting`, if it is not.

@@ -9,6 +9,7 @@ use serde_json::json;
 
 use super::output::local_time;
 use super::{Output, Status};
+use crate::json_schema;
 use crate::setup::doctor::{self, Health, Probing};
 use crate::setup::git_hooks;
 
@@ -36,6 +37,7 @@ pub fn run(arguments: &Arguments, workspace: &Workspace, out: &mut Output) -> Re
     if report.iter().all(Health::is_absent) {
         problems.push("No client has the hook. Run `checkrail init`.".to_owned());
     }
+    problems.extend(json_schema::problems(&Settings::load(workspace).policy.screens));
     problems.extend(doctor::machine_problems(workspace));
     for problem in &problems {
         out.labelled("", Action::Deny, "Problem: ", problem)?;

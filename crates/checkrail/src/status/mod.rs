@@ -12,6 +12,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::journal::{self, Selection};
+use crate::json_schema;
 use crate::setup::doctor::{self, Health, Probing};
 use crate::setup::git_hooks;
 use crate::undo::Records;
@@ -111,6 +112,7 @@ impl Overview {
         };
         let (_, dead_git_hooks) = git_hooks::examine(workspace);
         overview.problems.extend(dead_git_hooks);
+        overview.problems.extend(json_schema::problems(&settings.policy.screens));
         overview.problems.extend(doctor::machine_problems(workspace));
         overview.add_requests(workspace);
         match stops(workspace, since) {

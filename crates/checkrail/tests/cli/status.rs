@@ -188,3 +188,13 @@ fn the_help_starts_with_the_daily_commands_and_lists_each_once() {
         }
     }
 }
+
+#[test]
+fn a_schema_that_nothing_can_fit_is_named() {
+    let sandbox = Sandbox::repository();
+    sandbox.configure("[[screen]]\nname = 'shape'\njson_schema = { '$ref' = 'other.json' }\n");
+    for command in ["status", "doctor"] {
+        let report = sandbox.checkrail(&[command]);
+        assert!(report.stdout.contains("No text fits the screen `shape`"), "{report:?}");
+    }
+}
