@@ -49,6 +49,9 @@ fn calls(cases: &Path) {
         .filter_map(|case| Some(case["command"].as_str()?.replace("{{PROJECT}}", project)))
         .collect();
     let (joined, started) = (Agent::midway(&sandbox, "joined"), Agent::start(&sandbox));
+    // The cases include background jobs, after which every event takes a checkpoint.
+    let reader = Agent::midway(&sandbox, "reader");
+    reader.prompt();
     let mut times = [const { Vec::new() }; 5];
     for (round, command) in commands.iter().cycle().take(commands.len().max(1000)).enumerate() {
         let call = shell_call(command);
@@ -60,11 +63,9 @@ fn calls(cases: &Path) {
         times[1].push(hook(&joined, "PreToolUse", call.clone()));
         times[2].push(hook(&started, "PreToolUse", call.clone()));
         times[3].push(hook(&started, "PostToolUse", call));
-        times[4].push(hook(
-            &started,
-            "PreToolUse",
-            shell_call(&format!("grep -rn word{round} src")),
-        ));
+        let read = shell_call(&format!("grep -rn word{round} src"));
+        times[4].push(hook(&reader, "PreToolUse", read.clone()));
+        hook(&reader, "PostToolUse", read);
     }
     let bare = percentile(&mut times[0], 50);
     let names = [

@@ -11,7 +11,7 @@ const SECOND: u64 = 1_000_000_000;
 /// A call that has not reported for this long was probably refused by its client.
 const SURELY_RUNNING: u64 = 600 * SECOND;
 /// After this long, a background job or a silent call is blamed only for the files that it names.
-const PERHAPS_RUNNING: u64 = 1800 * SECOND;
+pub const PERHAPS_RUNNING: u64 = 1800 * SECOND;
 
 /// A call that may be changing the project. Paths are absolute, and times in nanoseconds since 1970.
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -227,6 +227,10 @@ impl Session {
         self.marker(what).exists()
     }
 
+    pub fn has_recent_mark(&self, what: &str, within: Duration) -> bool {
+        age(&self.marker(what)).is_some_and(|age| age < within)
+    }
+
     pub fn unmark(&self, what: &str) {
         fs::remove_file(self.marker(what)).ok();
     }

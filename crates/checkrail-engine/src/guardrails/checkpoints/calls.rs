@@ -1,8 +1,9 @@
 //! The calls that are under way, to which the next checkpoint puts down what it finds.
 
 use std::io;
+use std::time::Duration;
 
-use checkrail_core::checkpoints::attribution::{OpenCall, Phase};
+use checkrail_core::checkpoints::attribution::{OpenCall, PERHAPS_RUNNING, Phase};
 use checkrail_core::event::{self, Kind};
 use checkrail_core::{Action, Facts};
 use checkrail_effects::{Disk, path};
@@ -21,7 +22,12 @@ const MAX_OPEN: usize = 64;
 /// A call of a session that never ended is forgotten after this long.
 const LONGEST_OPEN: u64 = 24 * 3_600_000 * MILLISECOND;
 /// Marks a session in which a job may be running in the background.
-pub const HAS_JOBS: &str = "background jobs";
+const HAS_JOBS: &str = "background jobs";
+
+/// If so, even a call that only reads is a chance to see what that job has done.
+pub fn may_have_job(context: &Context) -> bool {
+    context.session.has_recent_mark(HAS_JOBS, Duration::from_nanos(PERHAPS_RUNNING))
+}
 
 /// Notes what the event shows of the session's calls, before a checkpoint is put down to them.
 pub fn update(context: &Context, calls: &mut [OpenCall]) -> io::Result<()> {
@@ -75,6 +81,7 @@ pub fn settle(context: &Context, timeline: &Timeline, calls: &mut [OpenCall]) ->
             Some(_) if is_own && own_calls > MAX_OPEN => timeline.close_call(&call.id)?,
             Some(phase) if phase != call.phase => {
                 if phase == Phase::Background {
+                    context.session.unmark(HAS_JOBS);
                     context.session.mark(HAS_JOBS)?;
                 }
                 call.phase = phase;

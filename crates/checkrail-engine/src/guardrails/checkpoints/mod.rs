@@ -21,7 +21,6 @@ mod waiting;
 use std::io;
 use std::time::Duration;
 
-use calls::HAS_JOBS;
 pub use calls::begin_call;
 use checkrail_core::checkpoints::{Actor, Step};
 use checkrail_core::event::Kind;
@@ -53,7 +52,7 @@ pub fn observe(context: &Context, _: &Outcome) -> io::Result<Output> {
         Kind::Start(_) | Kind::Prompt { .. } | Kind::Answer { .. } | Kind::End => is_main_agent,
         Kind::Compaction | Kind::Other => false,
     };
-    if !is_due && !session.has_mark(HAS_JOBS) {
+    if !is_due && !calls::may_have_job(context) {
         let is_result = matches!(context.event.kind, Kind::Result { .. });
         return Ok(if is_result { session.take_losses()?.into() } else { Output::default() });
     }
