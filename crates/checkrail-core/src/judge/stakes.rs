@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use checkrail_effects::repo::{Staged, Unsaved};
+use checkrail_effects::repo::{Staged, Standing, Unsaved};
 use checkrail_effects::{GitAction, Op};
 use serde::{Deserialize, Serialize};
 
@@ -44,6 +44,8 @@ pub struct AtStake {
     pub path: String,
     pub staged: Option<Staged>,
     pub fate: Fate,
+    /// Git's index may vouch for the file by its timestamps.
+    pub may_match_index: bool,
 }
 
 /// What a call is expected to do to a file.
@@ -71,8 +73,10 @@ impl Judge<'_> {
         };
         let stakes = &mut self.judgement.stakes;
         stakes.incomplete |= self.survey.truncated && !files.is_empty();
-        for Unsaved { path, staged, .. } in files {
-            stakes.destroyed.push(AtStake { path, staged, fate });
+        for Unsaved { path, staged, standing, fully_staged, .. } in files {
+            let may_match_index =
+                fully_staged || matches!(standing, Standing::Repository | Standing::Unknown);
+            stakes.destroyed.push(AtStake { path, staged, fate, may_match_index });
         }
     }
 }

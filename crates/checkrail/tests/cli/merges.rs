@@ -19,6 +19,8 @@ fn aborting_loses_only_what_was_done_since_git_stopped() {
         sandbox.sh(&format!("! git {operation} side"));
         sandbox.expect(&[(&abort, "pass"), ("git checkout --theirs README.md", "pass")]);
         sandbox.write("README.md", "Resolved by hand.\n");
+        // Git compares whole seconds, so only then would it notice if the hook touched a staged file.
+        sandbox.sh("sleep 1");
         assert_eq!(Agent::start(&sandbox).approved(&abort).action, "ask", "{operation}");
         sandbox.checkrail(&["undo"]).ok();
         assert_eq!(sandbox.read("README.md"), "Resolved by hand.\n");

@@ -156,7 +156,7 @@ pub fn begin_call(context: &Context, earlier: &Outcome) -> io::Result<Output> {
     for timeline in &timelines {
         timeline.write_call(&open)?;
         if is_asked {
-            waiting::link(timeline, &open)?;
+            waiting::link(timeline, &open, &judgement.stakes)?;
         }
     }
     Ok(Output::default())

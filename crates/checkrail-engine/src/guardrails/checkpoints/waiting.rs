@@ -8,6 +8,7 @@ use std::{fs, io};
 use checkrail_core::checkpoints::attribution::OpenCall;
 use checkrail_core::checkpoints::loss::is_replaced;
 use checkrail_core::checkpoints::{Actor, Author, Change, Step, Version, Worth};
+use checkrail_core::judge::Stakes;
 use checkrail_effects::path;
 use checkrail_effects::text::to_path;
 use log::debug;
@@ -21,13 +22,19 @@ use crate::store::{Batch, Role, Stamp, Store, Timeline, digest};
 const MAX_LINKED: usize = 200;
 const MAX_COMPARED: u64 = 8 << 20;
 
-pub fn link(timeline: &Timeline, call: &OpenCall) -> io::Result<()> {
+pub fn link(timeline: &Timeline, call: &OpenCall, stakes: &Stakes) -> io::Result<()> {
     let folder = timeline.links_folder(&call.id);
-    let in_project = call.stakes.keys().filter(|file| path::contains(&timeline.project.path, file));
+    // A new link changes a file's timestamp, and `git merge --abort` refuses a staged file that looks changed.
+    let linkable =
+        stakes.destroyed.iter().filter(|file| !file.may_match_index && !stakes.uncertain);
+    let in_project =
+        linkable.map(|file| &file.path).filter(|file| path::contains(&timeline.project.path, file));
     for file in in_project.filter(|file| !file.contains("/.git/")).take(MAX_LINKED) {
         fs::DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
         // Across file systems there is only the checkpoint from before the question.
-        if let Err(error) = fs::hard_link(to_path(file), folder.join(digest(file))) {
+        if let Err(error) = fs::hard_link(to_path(file), folder.join(digest(file)))
+            && error.kind() != io::ErrorKind::AlreadyExists
+        {
             debug!("{file} cannot be linked: {error}");
             break;
         }
