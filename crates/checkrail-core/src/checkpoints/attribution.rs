@@ -19,8 +19,6 @@ pub struct OpenCall {
     /// The id of its steps.
     pub id: String,
     pub session: String,
-    /// What links it to its result.
-    pub key: String,
     pub turn: u32,
     pub label: String,
     pub began: u64,
@@ -123,7 +121,6 @@ mod tests {
         OpenCall {
             id: String::new(),
             session: String::new(),
-            key: String::new(),
             turn: 0,
             label: String::new(),
             began: 0,

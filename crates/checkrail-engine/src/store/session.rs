@@ -134,12 +134,8 @@ impl Session {
         fs::read_to_string(&file).ok().filter(|_| fs::remove_file(&file).is_ok())
     }
 
-    /// The time by the clock that stamps files, and no later than any change to come.
-    pub fn now(&self) -> io::Result<u64> {
-        touch(&self.clock()?)
-    }
-
-    /// The same, and also later than every change so far. Kernels before Linux 6.13 advance that
+    /// The time by the clock that stamps files: later than every change so far, and no later than any to come.
+    /// Kernels before Linux 6.13 advance that
     /// clock only every few milliseconds, so this waits for it to tick.
     pub fn exact_now(&self) -> io::Result<u64> {
         let clock = self.clock()?;

@@ -143,7 +143,6 @@ pub fn begin_call(context: &Context, earlier: &Outcome) -> io::Result<Output> {
     let open = OpenCall {
         id: pending.id,
         session: context.event.session.clone(),
-        key,
         turn: log.turn,
         label: describe(call),
         began: take::now(),

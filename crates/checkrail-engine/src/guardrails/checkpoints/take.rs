@@ -70,13 +70,6 @@ impl<'a> Recorder<'a> {
         })
     }
 
-    /// Stores bytes that were never in the project, such as the result of a merge.
-    pub fn put(&mut self, bytes: &[u8]) -> io::Result<String> {
-        let name = self.batch.put(bytes)?;
-        self.batch.commit()?;
-        Ok(name)
-    }
-
     /// Puts what has changed down to the open calls or the user or, if `undo` is given, all to that.
     pub fn take(&mut self, undo: Option<Cause>) -> io::Result<Taken> {
         let is_first = std::mem::take(&mut self.is_first);
