@@ -115,7 +115,8 @@ impl<'a> LossJudge<'a> {
         }
         self.comparisons_left -= 1;
         let read = |entry: &Entry| self.contents.read(&difference.path, &entry.version);
-        let (Ok(before), Ok(after)) = (read(old), read(new)) else { return false };
+        // What cannot be compared is reported, rather than taken for an edit.
+        let (Ok(before), Ok(after)) = (read(old), read(new)) else { return true };
         if has_lost_settings(&difference.path, &before, &after) {
             return true;
         }

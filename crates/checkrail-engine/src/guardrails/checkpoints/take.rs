@@ -89,7 +89,7 @@ impl<'a> Recorder<'a> {
         };
         scan.run();
         scan.copy_changed(&mut self.batch);
-        let mut steps = waiting::saved_meanwhile(&mut scan, &self.calls, &mut self.batch);
+        let mut steps = waiting::saved_meanwhile(&mut scan, &self.calls, &mut self.batch)?;
         self.batch.commit()?;
         let in_git = refs::compare(&mut scan, &self.calls);
         let is_touched = !scan.before.is_empty() || scan.asks_about_all;

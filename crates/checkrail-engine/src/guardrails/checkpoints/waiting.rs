@@ -44,7 +44,11 @@ pub fn link(timeline: &Timeline, call: &OpenCall, stakes: &Stakes) -> io::Result
 
 /// A step for the files that the user changed and a call then removed or replaced. The scan is told
 /// that this, and not the last checkpoint's version, is what was there before.
-pub fn saved_meanwhile(scan: &mut Scan, calls: &[OpenCall], batch: &mut Batch) -> Vec<Step> {
+pub fn saved_meanwhile(
+    scan: &mut Scan,
+    calls: &[OpenCall],
+    batch: &mut Batch,
+) -> io::Result<Vec<Step>> {
     let mut step = Cause::new(Actor::User).into_step();
     let store = &scan.workspace.store;
     for call in calls {
@@ -72,7 +76,8 @@ pub fn saved_meanwhile(scan: &mut Scan, calls: &[OpenCall], batch: &mut Batch) -
             if is_spoilt_by_call() {
                 continue;
             }
-            let Ok(saved) = copying::copy(batch, &link) else { continue };
+            // The link may be the only copy. A checkpoint that fails leaves it for the next one.
+            let saved = copying::copy(batch, &link)?;
             if saved.version != old.version {
                 let before = Some(std::mem::replace(&mut old.version, saved.version.clone()));
                 old.author = Author::User;
@@ -88,7 +93,7 @@ pub fn saved_meanwhile(scan: &mut Scan, calls: &[OpenCall], batch: &mut Batch) -
             }
         }
     }
-    if step.changes.is_empty() { Vec::new() } else { vec![step] }
+    Ok(if step.changes.is_empty() { Vec::new() } else { vec![step] })
 }
 
 /// Tells a person's edit from what a program such as `shred` leaves before it removes a file.
